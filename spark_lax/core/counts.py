@@ -1,0 +1,93 @@
+"""Statistics that add up: a row of counts per worker, and totals for the crowd."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_lax.core.shard import Space
+
+# Every method's rows begin with these two columns; its own cells follow.
+VOTES, AGREED, CELLS = 0, 1, 2
+
+Totals = dict[str, np.ndarray]
+
+
+class Table(Protocol):
+    """Summed counts, whose rows may be in this process or spread over a cluster."""
+
+    @property
+    def totals(self) -> Totals: ...
+
+    @property
+    def size(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class Counts:
+    workers: pa.Array
+    rows: np.ndarray
+    totals: Totals
+
+    @property
+    def size(self) -> int:
+        return len(self.workers)
+
+    def rows_of(self, workers: pa.Array) -> np.ndarray:
+        """The rows of the given workers; zeros for those who have none."""
+        found = pc.index_in(workers, self.workers).fill_null(-1).to_numpy()
+        rows = np.zeros((len(workers), self.rows.shape[1]))
+        rows[found >= 0] = self.rows[found[found >= 0]]
+        return rows
+
+
+@dataclass(frozen=True)
+class Known:
+    """What a method has to go on: some workers' rows, and the totals of the whole crowd."""
+
+    rows: np.ndarray
+    totals: Totals
+    space: Space
+
+    @property
+    def votes(self) -> np.ndarray:
+        return self.rows[:, VOTES]
+
+    @property
+    def agreed(self) -> np.ndarray:
+        return self.rows[:, AGREED]
+
+    @staticmethod
+    def nothing(workers: int, space: Space) -> Known:
+        return Known(np.zeros((workers, CELLS)), {}, space)
+
+
+def tally(workers: pa.Array, columns: Sequence[np.ndarray], **totals: np.ndarray | float) -> Counts:
+    """Counts from their columns. The total `workers` is the sum of the rows."""
+    rows = np.column_stack(columns)
+    named = {name: np.asarray(total, dtype=np.float64) for name, total in totals.items()}
+    return Counts(workers, rows, {"workers": rows.sum(axis=0), **named})
+
+
+def add_totals(parts: Iterable[Totals]) -> Totals:
+    summed: Totals = {}
+    for part in parts:
+        for name, total in part.items():
+            summed[name] = summed[name] + total if name in summed else total
+    return summed
+
+
+def add(parts: Sequence[Counts]) -> Counts:
+    if len(parts) == 1:
+        return parts[0]
+    encoded = pa.concat_arrays([part.workers for part in parts]).dictionary_encode()
+    positions = np.split(encoded.indices.to_numpy(), np.cumsum([part.size for part in parts[:-1]]))
+    rows = np.zeros((len(encoded.dictionary), parts[0].rows.shape[1]))
+    for part, position in zip(parts, positions, strict=True):
+        rows[position] += part.rows
+    return Counts(encoded.dictionary, rows, add_totals(part.totals for part in parts))

@@ -1,0 +1,40 @@
+"""From a decision's logits to probabilities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spark_lax.core.vote import Decision
+
+# Keeps every probability above zero.
+LOWEST_LOGIT = -30.0
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Logits are multiplied by `scale`; then the share `doubt` is spread evenly over all classes.
+
+    Neither changes which class is the most probable.
+    """
+
+    scale: float = 1.0
+    doubt: float = 0.0
+
+
+UNCALIBRATED = Calibration()
+
+
+def probabilities(
+    decision: Decision, classes: int, calibration: Calibration = UNCALIBRATED
+) -> tuple[np.ndarray, np.ndarray]:
+    """The probability of each option and, per task, of each class that is not an option."""
+    options = decision.options
+    other = np.zeros(len(decision.winner))
+    if decision.shares is not None and calibration == UNCALIBRATED:
+        return decision.shares, other
+    odds = np.exp(np.maximum(decision.logits * calibration.scale, LOWEST_LOGIT))
+    if decision.shares is None:
+        other = np.exp(np.maximum(decision.other_logit * calibration.scale, LOWEST_LOGIT))
+    total = np.add.reduceat(odds, options.starts[:-1]) + other * (classes - np.diff(options.starts))
+    believed, even = (1 - calibration.doubt) / total, calibration.doubt / classes
+    return odds * believed[options.task] + even, other * believed + even

@@ -1,0 +1,96 @@
+"""Algorithm 1 of Yang et al.: decide each task in turn, and update its voters' qualities at once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from spark_lax.core.counts import Known
+from spark_lax.core.exact import UNIT
+from spark_lax.core.shard import NONE, Shard
+from spark_lax.core.ties import class_marks, tie_priority
+
+
+@dataclass(frozen=True)
+class Scan:
+    """The score of each voted option when its task came up, and what each worker's counts gained."""
+
+    scores: np.ndarray
+    votes: np.ndarray
+    agreed: np.ndarray
+    compiled: bool
+
+
+def scan(shard: Shard, start: Known, alpha: float, beta: float) -> Scan:
+    """Gold tasks are passed over: they are already in the counts that the scan starts from."""
+    options = shard.voted
+    priority = tie_priority(shard.keys[options.task], class_marks(shard.space.classes)[options.label])
+    inputs = [
+        np.flatnonzero(shard.gold == NONE),
+        options.starts,
+        shard.option_starts,
+        priority,
+        shard.worker,
+        start.agreed + (alpha - 1.0),
+        start.votes + (alpha + beta - 2.0),
+    ]
+    outputs: list[Any] = [np.zeros(len(priority), np.int64), *np.zeros((2, len(shard.workers)))]
+    kernel = compiled_kernel()
+    if kernel:
+        kernel(*inputs, *outputs)
+    else:
+        # Plain Python indexes lists several times faster than arrays.
+        outputs = [output.tolist() for output in outputs]
+        _kernel(*(array.tolist() for array in inputs), *outputs)
+    scores, votes, agreed = outputs
+    return Scan(np.asarray(scores, np.int64), np.asarray(votes), np.asarray(agreed), kernel is not None)
+
+
+@cache
+def compiled_kernel() -> Callable[..., None] | None:
+    """Compiled once per Python worker. None without Numba."""
+    try:
+        from numba import njit
+    except ImportError:
+        return None
+    try:
+        return njit(cache=True, nogil=True)(_kernel)
+    except RuntimeError:  # No folder to keep the compiled code in.
+        return njit(nogil=True)(_kernel)
+
+
+def _kernel(
+    tasks: Any,
+    task_options: Any,
+    option_votes: Any,
+    priority: Any,
+    worker: Any,
+    start_agreed: Any,
+    start_votes: Any,
+    scores: Any,
+    votes: Any,
+    agreed: Any,
+) -> None:
+    for task in tasks:
+        first, end = task_options[task], task_options[task + 1]
+        best = 0
+        for option in range(first, end):
+            score = 0
+            for vote in range(option_votes[option], option_votes[option + 1]):
+                voter = worker[vote]
+                quality = (start_agreed[voter] + agreed[voter]) / (start_votes[voter] + votes[voter])  # eq. 8
+                score += int(quality * UNIT + 0.5)  # eq. 5
+            scores[option] = score
+            best = max(best, score)
+        # Each weight is rounded by up to half a unit, so scores this close may be equal.
+        lowest_tied = best - (option_votes[end] - option_votes[first])
+        winner = -1
+        for option in range(first, end):
+            if scores[option] >= lowest_tied and (winner < 0 or priority[option] >= priority[winner]):
+                winner = option
+        for vote in range(option_votes[first], option_votes[end]):
+            votes[worker[vote]] += 1.0
+        for vote in range(option_votes[winner], option_votes[winner + 1]):
+            agreed[worker[vote]] += 1.0

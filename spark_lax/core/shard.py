@@ -1,0 +1,110 @@
+"""Whole tasks and their votes, as arrays in scan order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+NONE = -1
+
+
+@dataclass(frozen=True)
+class Space:
+    """The classes, and the groups that a method tells apart, as sorted text."""
+
+    classes: tuple[str, ...]
+    groups: tuple[str, ...] = ()
+
+    @property
+    def class_count(self) -> int:
+        return len(self.classes)
+
+    @property
+    def group_slots(self) -> int:
+        """One slot per group, and a last one for tasks that have none."""
+        return len(self.groups) + 1
+
+    def including(self, classes: Iterable[str], groups: Iterable[str] = ()) -> Space:
+        return Space(tuple(sorted({*self.classes, *classes})), tuple(sorted({*self.groups, *groups})))
+
+
+@dataclass(frozen=True)
+class Options:
+    """The classes that each task can get. Task i has options `starts[i]` to `starts[i + 1]`."""
+
+    starts: np.ndarray
+    task: np.ndarray
+    label: np.ndarray
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Task i has votes `starts[i]` to `starts[i + 1]`, sorted by label."""
+
+    space: Space
+    workers: pa.Array
+    # One entry per task.
+    tasks: pa.Array
+    keys: np.ndarray
+    starts: np.ndarray
+    gold: np.ndarray
+    groups: pa.Array | None
+    priors: pa.MapArray | None
+    has_repeats: np.ndarray
+    # One entry per vote: positions in `workers` and in `space.classes`.
+    worker: np.ndarray
+    label: np.ndarray
+
+    def within(self, space: Space) -> Shard:
+        """The same votes, coded in a space that holds all of this shard's classes."""
+        position = {text: index for index, text in enumerate(space.classes)}
+        codes = np.array([*(position[text] for text in self.space.classes), NONE], dtype=np.int16)
+        return replace(self, space=space, label=codes[self.label], gold=codes[self.gold])
+
+    def without_gold(self) -> Shard:
+        return replace(self, gold=np.full_like(self.gold, NONE))
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    @cached_property
+    def task(self) -> np.ndarray:
+        """Each vote's task."""
+        return np.repeat(np.arange(len(self.tasks)), self.sizes)
+
+    @cached_property
+    def option_starts(self) -> np.ndarray:
+        """Where each run of votes for one task and one class begins, and where the last one ends."""
+        begins = np.ones(len(self.label) + 1, dtype=bool)
+        begins[1:-1] = self.label[1:] != self.label[:-1]
+        begins[self.starts] = True
+        return np.flatnonzero(begins)
+
+    @cached_property
+    def option_votes(self) -> np.ndarray:
+        return np.diff(self.option_starts)
+
+    @cached_property
+    def voted(self) -> Options:
+        first_votes = self.option_starts[:-1]
+        task = self.task[first_votes]
+        starts = np.concatenate([[0], np.cumsum(np.bincount(task, minlength=len(self.tasks)))])
+        return Options(starts, task, self.label[first_votes])
+
+    @cached_property
+    def group_slot(self) -> np.ndarray:
+        no_group = len(self.space.groups)
+        if self.groups is None or not no_group:
+            return np.full(len(self.tasks), no_group)
+        slots = pc.index_in(self.groups, pa.array(self.space.groups, self.groups.type))
+        return slots.fill_null(no_group).to_numpy().astype(np.int64)
+
+    def per_worker(self, values: np.ndarray | None = None) -> np.ndarray:
+        """Each worker's sum of a value per vote, or their number of votes."""
+        return np.bincount(self.worker, values, len(self.workers)).astype(np.float64)

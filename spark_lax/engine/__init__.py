@@ -1,0 +1,1 @@
+"""Checking votes, sharding them, running kernels over the shards, merging and voting."""

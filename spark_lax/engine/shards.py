@@ -1,0 +1,174 @@
+"""Shuffle the votes once into shards of whole tasks, and run kernels over them."""
+
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial, reduce
+from operator import add as add_surveys
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from pyspark import TaskContext
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from spark_lax import limits
+from spark_lax.core.counts import Counts, Known, Table, add
+from spark_lax.core.packing import pack
+from spark_lax.core.passes import Passes, PassesInMemory, Statistic, known_to
+from spark_lax.core.shard import Shard, Space
+from spark_lax.core.survey import Survey
+from spark_lax.engine import parcels, spread
+from spark_lax.engine.count_frames import as_parcels
+from spark_lax.engine.hold import Holder
+from spark_lax.engine.parcels import Parcel
+from spark_lax.engine.rows import task_key
+from spark_lax.errors import InputError
+
+Value = TypeVar("Value")
+
+_BYTES_PER_MERGE = 192_000_000
+
+
+def packed(rows: DataFrame, count: int, seed: int, holder: Holder) -> tuple[DataFrame, Survey]:
+    """One parcel for each shard that has rows, and what the checks found."""
+    key = task_key(F.col("task"), seed)
+    # Rows with no task belong together nowhere, and could be too many for one shard.
+    placement = F.when(F.col("task") != "", key).otherwise(F.xxhash64("worker", "label"))
+    shuffled = rows.repartition(count, placement).withColumn("key", key)
+    # The id keeps Spark from answering with the cache of an earlier run, whose source may have changed.
+    frame = holder.hold(shuffled.mapInArrow(partial(_pack_partition, uuid.uuid4().hex), parcels.SCHEMA))
+    survey = parcels.summed(parcels.notes(frame), count, lambda parts: reduce(add_surveys, parts, Survey()))
+    if survey.problems:
+        raise InputError(survey.problems[0])
+    return frame, survey
+
+
+def _pack_partition(run_id: str, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    context = TaskContext.get()
+    assert context is not None
+    kept, rows = [], 0
+    for batch in batches:
+        rows += len(batch)
+        if rows <= limits.MAX_SHARD_ROWS:
+            kept.append(batch)
+    if not rows:
+        return
+    try:
+        if rows > limits.MAX_SHARD_ROWS:
+            raise InputError(
+                f"One shard would hold {rows:,} rows; the limit is {limits.MAX_SHARD_ROWS:,}. "
+                "Ask for more shards, and check that the task column tells the tasks apart."
+            )
+        shard, survey = pack(pa.Table.from_batches(kept))
+    except InputError as error:
+        # Raised here, it would be retried and then reach the user inside a Java stack trace.
+        shard, survey = None, Survey(problems=[str(error)])
+    del kept
+    yield from parcels.wrapped([Parcel(context.partitionId(), shard, note=survey)])
+
+
+@dataclass(frozen=True)
+class Shards:
+    """`core.passes.Passes` on Spark."""
+
+    frame: DataFrame
+    count: int
+    survey: Survey
+    space: Space
+    holder: Holder
+    # The most workers whose counts may come to the driver, and how many numbers each has.
+    driver_limit: int
+    row_width: int
+    # Raised past `driver_limit`, by methods that cannot work with a spread table.
+    refusal: InputError | None = None
+
+    @property
+    def has_gold(self) -> bool:
+        return self.survey.gold_tasks > 0
+
+    def solve(self, fit: Callable[[Passes], Value], prior: Table | None) -> Value:
+        """With one shard all passes run inside one Spark task, which saves a job for each."""
+        workers = self.survey.shard_workers + (prior.size if prior else 0)
+        if self.count > 1 or workers > self.driver_limit:
+            return fit(self)
+        results = self._each(lambda shard, _: fit(PassesInMemory([shard])), None)
+        return parcels.collected(results)[0]
+
+    def total(self, statistic: Statistic, given: Table | None = None, plus: Table | None = None) -> Table:
+        parts = self._each(statistic, given)
+        limit, shard_workers = self.driver_limit, self.survey.shard_workers
+        if max(shard_workers / self.count, given.size if given else 0, plus.size if plus else 0) <= limit:
+            workers = min(max(given.size, shard_workers / self.count) if given else shard_workers, limit)
+            fan_in = int(np.clip(_BYTES_PER_MERGE / (workers * (8 * self.row_width + 16)), 2, 32))
+            counts = parcels.summed(parts, self.count, partial(_add_within, limit), fan_in)
+            if counts is not None and isinstance(plus, Counts):
+                counts = _add_within(limit, [counts, plus])
+            if counts is not None:
+                return counts
+        if self.refusal:
+            raise self.refusal
+        if plus is not None:
+            parts = parts.union(as_parcels(self.frame.sparkSession, plus))
+        return spread.merged(parts, spread.bucket_count(shard_workers + (plus.size if plus else 0)), self.holder)
+
+    def rows(
+        self, function: Callable[[Shard, Known], pa.RecordBatch], given: Table | None, schema: T.StructType | str
+    ) -> DataFrame:
+        frame, informed = self._informed(given)
+
+        def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for _, shard, known in informed(parcels.opened(batches)):
+                yield function(shard, known)
+
+        return frame.mapInArrow(run, schema)
+
+    def repeating_tasks(self) -> DataFrame:
+        def tasks(shard: Shard, _: Known) -> pa.RecordBatch:
+            return pa.record_batch([shard.tasks.filter(shard.has_repeats)], names=["task"])
+
+        return self.rows(tasks, None, "task string")
+
+    def _each(self, function: Callable[[Shard, Known], Any], given: Table | None) -> DataFrame:
+        frame, informed = self._informed(given)
+        return parcels.mapped(
+            frame, lambda arrived: (Parcel(at, function(shard, known)) for at, shard, known in informed(arrived))
+        )
+
+    def _informed(
+        self, given: Table | None
+    ) -> tuple[DataFrame, Callable[[Iterator[Parcel]], Iterator[tuple[int, Shard, Known]]]]:
+        """Parcels, and a reader of them that yields each shard with its workers' rows of `given`."""
+        if not isinstance(given, spread.Spread):
+            return self.frame, partial(_with_table, self.space, given)
+        frame = parcels.delivered(self.frame.union(spread.looked_up(given, self.frame)), self.count)
+        return frame, partial(_with_replies, Known(np.zeros((0, given.width)), given.totals, self.space))
+
+
+def _add_within(limit: int, parts: list[Counts | None]) -> Counts | None:
+    """None once the workers are more than the limit."""
+    counts = [part for part in parts if part is not None]
+    if len(counts) < len(parts):
+        return None
+    total = add(counts)
+    return total if total.size <= limit else None
+
+
+def _with_table(space: Space, table: Table | None, arrived: Iterator[Parcel]) -> Iterator[tuple[int, Shard, Known]]:
+    for parcel in arrived:
+        if len(parcel.contents.tasks):
+            shard = parcel.contents.within(space)
+            yield parcel.address, shard, known_to(shard, table)
+
+
+def _with_replies(empty: Known, arrived: Iterator[Parcel]) -> Iterator[tuple[int, Shard, Known]]:
+    for address, here in parcels.by_address(arrived):
+        shard = next(here).contents
+        if len(shard.tasks):
+            rows = np.zeros((len(shard.workers), empty.rows.shape[1]))
+            for reply in here:
+                positions, found = reply.contents
+                rows[positions] = found
+            yield address, shard.within(empty.space), Known(rows, empty.totals, empty.space)

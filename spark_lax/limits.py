@@ -1,0 +1,23 @@
+"""Sizes that spark-lax refuses to pass, and sizes at which it changes strategy (docs/reference.md)."""
+
+MAX_CLASSES = 10_000
+MAX_GROUPS = 1_000
+MAX_SHARDS = 1_000_000
+MAX_SHARD_ROWS = 20_000_000
+
+# Methods that iterate send their whole table to every executor on each pass.
+MAX_ITERATED_WORKERS = 1_000_000
+MAX_CONFUSION_CELLS = 10_000_000
+MAX_CONFUSION_CLASSES = 200
+
+MAX_COLUMNS = 2_000
+MAX_CELL_CHARACTERS = 1_000_000
+MAX_WORKBOOK_BYTES = 50_000_000
+MAX_WORKBOOK_CELLS = 10_000_000
+
+VOTES_PER_SHARD = 500_000
+SCORES_PER_SHARD = 4_000_000
+# Above this many workers, their table stays on the executors.
+DRIVER_WORKERS = 200_000
+# Above this many classes, `probabilities` leaves out those that nobody voted for.
+LISTED_CLASSES = 32

@@ -1,0 +1,41 @@
+"""The aggregation methods, by name."""
+
+from dataclasses import fields
+from typing import Any
+
+from spark_lax.errors import InputError, listed
+from spark_lax.methods.base import Method
+from spark_lax.methods.bayes import Bayes
+from spark_lax.methods.bwa import Bwa
+from spark_lax.methods.dawid_skene import DawidSkene
+from spark_lax.methods.iwmv import Iwmv
+from spark_lax.methods.la_confusion import LaConfusion
+from spark_lax.methods.la_onepass import LaOnePass
+from spark_lax.methods.la_twopass import LaTwoPass
+from spark_lax.methods.majority import Majority
+from spark_lax.methods.one_coin import OneCoin
+
+AUTO = "auto"
+
+_REGISTERED: list[type[Method]] = [
+    Majority,
+    LaOnePass,
+    LaTwoPass,
+    LaConfusion,
+    Bayes,
+    DawidSkene,
+    OneCoin,
+    Iwmv,
+    Bwa,
+]
+METHODS = {method.name: method for method in _REGISTERED}
+
+
+def method_named(name: str, settings: dict[str, Any]) -> Method:
+    if not isinstance(name, str) or name not in METHODS:
+        raise InputError(f"There is no method {name!r}. Choose one of: {listed([*METHODS, AUTO])}.")
+    accepted = [field.name for field in fields(METHODS[name])]
+    for setting in settings:
+        if setting not in accepted:
+            raise InputError(f"{name} has no setting '{setting}'. Its settings are: {listed(accepted)}.")
+    return METHODS[name](**settings)

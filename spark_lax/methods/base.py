@@ -1,0 +1,67 @@
+"""What every method provides: statistics of a shard, and weights from their sum."""
+
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from spark_lax.core.counts import Counts, Known, Table, tally
+from spark_lax.core.passes import Passes
+from spark_lax.core.shard import Shard, Space
+from spark_lax.core.vote import Decision, Weights, vote
+
+
+@dataclass(frozen=True)
+class Fit:
+    counts: Table
+    # What a scan started from; it needs the same start to repeat its decisions.
+    start: Table | None = None
+    iterations: int = 1
+    converged: bool | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(ABC):
+    """The fields of a subclass are the settings that users can give."""
+
+    name: ClassVar[str]
+    takes_prior: ClassVar[bool] = False
+    # These two put a limit on the number of workers.
+    iterates: ClassVar[bool] = False
+    has_confusion: ClassVar[bool] = False
+    by_group: ClassVar[bool] = False
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {name: v.item() if isinstance(v, np.generic) else v for name, v in asdict(self).items()}
+
+    @property
+    def beta_prior(self) -> tuple[float, float]:
+        """The α and β behind the reported quality of a worker."""
+        return 2.0, 2.0
+
+    @abstractmethod
+    def fit(self, passes: Passes, prior: Table | None) -> Fit: ...
+
+    @abstractmethod
+    def weights(self, known: Known) -> Weights: ...
+
+    def basis(self, fit: Fit) -> Table | None:
+        """The table that `decide` is given for the votes that were fitted."""
+        return fit.counts
+
+    def decide(self, shard: Shard, known: Known) -> Decision:
+        return vote(shard, self.weights(known))
+
+    def check(self, space: Space) -> None:  # noqa: B027
+        """Refuse settings that do not fit the classes."""
+
+    def widened(self, counts: Counts, old: Space, new: Space) -> Counts:
+        """The same counts, laid out for a space with more classes or groups."""
+        return counts
+
+
+def agreement_counts(shard: Shard, label: np.ndarray, **totals: np.ndarray | float) -> Counts:
+    """Each worker's votes, and how many of them match the given label of their task."""
+    return tally(shard.workers, [shard.per_worker(), shard.per_worker(shard.label == label[shard.task])], **totals)

@@ -1,0 +1,38 @@
+"""The Bayesian vote of Singer et al.: P(Y | votes, X, A)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spark_lax.core.counts import Known
+from spark_lax.errors import require_number
+from spark_lax.methods.confusion import normalised, shrunk, worker_cells
+from spark_lax.methods.la_confusion import LaConfusion
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bayes(LaConfusion):
+    """A confusion matrix per worker and group (A), and a class prior per group or per task (X).
+
+    Each group's matrix and prior are shrunk, by `group_strength` votes or tasks, toward those of all groups.
+    """
+
+    name = "bayes"
+    takes_prior = False
+    by_group = True
+
+    group_strength: float = 20.0
+    max_iterations: int = 10
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_number("group_strength", self.group_strength, 0.001, 1e9)
+
+    def confusion(self, known: Known) -> np.ndarray:
+        overall = super().confusion(known)
+        return shrunk(worker_cells(known), overall, self.group_strength) if known.space.groups else overall
+
+    def class_prior(self, known: Known) -> np.ndarray:
+        tasks = known.totals["classes"]
+        overall = normalised(tasks.sum(axis=0, keepdims=True) + 1)
+        return shrunk(tasks, overall, self.group_strength) if known.space.groups else overall

@@ -1,0 +1,34 @@
+"""Dawid and Skene (1979), and with a prior, LFC (Raykar et al. 2010)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spark_lax.core.counts import Known
+from spark_lax.errors import require_number
+from spark_lax.methods.confusion import ConfusionMethod, crowd_cells, normalised, shrunk, worker_cells
+
+# Keeps logarithms finite, and gives a worker with no votes the crowd's matrix.
+_TRACE = 0.01
+
+
+@dataclass(frozen=True, kw_only=True)
+class DawidSkene(ConfusionMethod):
+    """EM on a free confusion matrix per worker.
+
+    `smoothing` is a Dirichlet prior: that many votes are added to each wrong answer's cell,
+    and twice as many to the right one's.
+    """
+
+    name = "dawid-skene"
+
+    smoothing: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_number("smoothing", self.smoothing, 0, 1e9)
+
+    def confusion(self, known: Known) -> np.ndarray:
+        right_twice = 1 + np.eye(known.space.class_count)
+        crowd = normalised(crowd_cells(known) + right_twice)
+        return shrunk(worker_cells(known) + self.smoothing * right_twice, crowd, _TRACE)

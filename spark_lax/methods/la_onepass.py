@@ -1,0 +1,76 @@
+"""LA-onepass (Yang et al., Algorithm 1)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spark_lax.core.counts import Counts, Known, Table, tally
+from spark_lax.core.passes import Passes
+from spark_lax.core.scan import scan
+from spark_lax.core.shard import NONE, Shard
+from spark_lax.core.vote import Decision, WorkerWeights, decide
+from spark_lax.errors import InputError, require_number
+from spark_lax.methods.base import Fit, Method
+
+TYPICAL_QUALITY = 0.75
+
+
+def typical_logit(classes: int) -> float:
+    """What the vote of a typical worker adds to a logit.
+
+    That is K·quality − 1, as in eq. 21, but no more than the worker's true log odds,
+    which are far smaller when the classes are many.
+    """
+    classes = max(classes, 2)
+    log_odds = float(np.log(TYPICAL_QUALITY * (classes - 1) / (1 - TYPICAL_QUALITY)))
+    return min(classes * TYPICAL_QUALITY - 1, log_odds)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LaOnePass(Method):
+    """A task gets the class with the largest sum of its voters' qualities, as they stand then (eq. 5).
+
+    quality = (agreed + α − 1) / (votes + α + β − 2), the mode of a Beta posterior (eq. 8).
+    """
+
+    name = "la-onepass"
+    takes_prior = True
+
+    alpha: float = 2.0
+    beta: float = 2.0
+
+    def __post_init__(self) -> None:
+        require_number("alpha", self.alpha, 1, 1e9)
+        require_number("beta", self.beta, 1, 1e9)
+        if self.alpha + self.beta <= 2:
+            raise InputError("alpha and beta are both 1, which leaves a new worker no quality. Raise one.")
+
+    @property
+    def beta_prior(self) -> tuple[float, float]:
+        return self.alpha, self.beta
+
+    def fit(self, passes: Passes, prior: Table | None) -> Fit:
+        start = passes.total(_gold_counts, plus=prior) if passes.has_gold else prior
+        return Fit(passes.total(self._scan_counts, given=start, plus=start), start)
+
+    def quality(self, known: Known) -> np.ndarray:
+        return (known.agreed + self.alpha - 1) / (known.votes + self.alpha + self.beta - 2)
+
+    def weights(self, known: Known) -> WorkerWeights:
+        return WorkerWeights(self.quality(known), typical_logit(known.space.class_count) / TYPICAL_QUALITY)
+
+    def basis(self, fit: Fit) -> Table | None:
+        return fit.start
+
+    def decide(self, shard: Shard, known: Known) -> Decision:
+        scores = scan(shard, known, self.alpha, self.beta).scores
+        return decide(shard, shard.voted, scores, self.weights(known).sharpness)
+
+    def _scan_counts(self, shard: Shard, known: Known) -> Counts:
+        added = scan(shard, known, self.alpha, self.beta)
+        return tally(shard.workers, [added.votes, added.agreed], uncompiled=not added.compiled)
+
+
+def _gold_counts(shard: Shard, known: Known) -> Counts:
+    gold = shard.gold[shard.task]
+    return tally(shard.workers, [shard.per_worker(gold != NONE), shard.per_worker(shard.label == gold)])

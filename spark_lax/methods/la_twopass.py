@@ -1,0 +1,28 @@
+"""LA-twopass (Yang et al., eq. 21)."""
+
+from dataclasses import dataclass
+
+from spark_lax.core.counts import Known, Table
+from spark_lax.core.shard import Shard
+from spark_lax.core.vote import Decision, WorkerWeights, vote
+from spark_lax.methods.base import Fit
+from spark_lax.methods.la_onepass import TYPICAL_QUALITY, LaOnePass, typical_logit
+
+
+@dataclass(frozen=True, kw_only=True)
+class LaTwoPass(LaOnePass):
+    """The scan learns the qualities; then every task is decided again with weights K·quality − 1."""
+
+    name = "la-twopass"
+
+    def weights(self, known: Known) -> WorkerWeights:
+        classes = max(known.space.class_count, 2)
+        # Divided by K, so that sums stay far from overflow however many the classes are.
+        sharpness = typical_logit(classes) / (TYPICAL_QUALITY - 1 / classes)
+        return WorkerWeights(self.quality(known) - 1 / classes, sharpness)
+
+    def basis(self, fit: Fit) -> Table | None:
+        return fit.counts
+
+    def decide(self, shard: Shard, known: Known) -> Decision:
+        return vote(shard, self.weights(known))
