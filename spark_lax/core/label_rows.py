@@ -27,6 +27,7 @@ def label_rows(shard: Shard, decision: Decision, calibration: Calibration, class
         "votes": shard.sizes.astype(np.int64),
         "agreement": agreeing / shard.sizes,
         "tied": decision.tied & ~is_gold,
+        "overruled": agreeing < np.maximum.reduceat(shard.option_votes, shard.voted.starts[:-1]),
     }
     if shard.groups is not None:
         columns["group"] = shard.groups

@@ -42,10 +42,12 @@ class PassesInMemory:
 
 @dataclass(frozen=True)
 class GoldHidden:
-    """Passes that do not see the gold labels, so that these can judge the result."""
+    """Passes that do not see one fold of the gold labels, so that these can judge the result."""
 
     passes: Passes
-    has_gold = False
+    fold: int
+    has_gold = True
 
     def total(self, statistic: Statistic, given: Table | None = None, plus: Table | None = None) -> Table:
-        return self.passes.total(lambda shard, known: statistic(shard.without_gold(), known), given, plus)
+        fold = self.fold
+        return self.passes.total(lambda shard, known: statistic(shard.hiding(fold), known), given, plus)

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 NONE = -1
+FOLDS = 2
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,12 @@ class Shard:
         codes = np.array([*(position[text] for text in self.space.classes), NONE], dtype=np.int16)
         return replace(self, space=space, label=codes[self.label], gold=codes[self.gold])
 
-    def without_gold(self) -> Shard:
-        return replace(self, gold=np.full_like(self.gold, NONE))
+    def in_fold(self, fold: int) -> np.ndarray:
+        return (self.keys >> 40) % FOLDS == fold
+
+    def hiding(self, fold: int) -> Shard:
+        """Without the gold labels of the tasks in one fold."""
+        return replace(self, gold=np.where(self.in_fold(fold), NONE, self.gold).astype(np.int16))
 
     @cached_property
     def sizes(self) -> np.ndarray:

@@ -51,6 +51,15 @@ class Decision:
     def label(self) -> np.ndarray:
         return self.options.label[self.winner]
 
+    def of_tasks(self, tasks: np.ndarray) -> "Decision":
+        """`tasks` are positions, in rising order."""
+        kept = np.flatnonzero(np.isin(self.options.task, tasks))
+        task = np.searchsorted(tasks, self.options.task[kept])
+        options = Options(np.searchsorted(task, np.arange(len(tasks) + 1)), task, self.options.label[kept])
+        winner = np.searchsorted(kept, self.winner[tasks])
+        shares = None if self.shares is None else self.shares[kept]
+        return Decision(options, winner, self.tied[tasks], self.logits[kept], self.other_logit[tasks], shares)
+
 
 def vote(shard: Shard, weights: Weights) -> Decision:
     if isinstance(weights, WorkerWeights):

@@ -1,5 +1,6 @@
 """Finding the user's columns, and turning their values into the engine's text and back."""
 
+import json
 from collections.abc import Collection, Sequence
 
 import pyarrow as pa
@@ -67,6 +68,11 @@ def _of_type(field: T.StructField, allowed: tuple[type, ...]) -> T.StructField:
     return field
 
 
+def constant(value: object, kind: str) -> Column:
+    """A large literal in one call; Spark parses it once, when it plans the query."""
+    return F.from_json(F.lit(json.dumps(value)), kind)
+
+
 def own_name(name: str, taken: Collection[str]) -> str:
     """The name of one of our columns. It gives way to a user's column of the same name."""
     lowered = {other.lower() for other in taken}
@@ -124,3 +130,12 @@ def typed_classes(classes: Sequence[str], kind: T.DataType) -> pa.Array:
             f"The label column has the type {kind.simpleString()}, which cannot hold all of these classes from "
             f"the votes, the gold labels and the model: {listed(classes)}. Spell the classes the same way in each."
         ) from None
+
+
+def require_storable(values: DataFrame, kind: T.DataType, what: str) -> None:
+    """Refuses text in the one column of `values` that the type `kind` would lose or change."""
+    if isinstance(kind, T.StringType | T.BinaryType | T.TimestampType):
+        return
+    back = as_text(F.expr(f"try_cast(text as {kind.simpleString()})"), kind)
+    for (misfit,) in values.toDF("text").where(~is_blank(F.col("text")) & ~back.eqNullSafe(F.col("text"))).take(1):
+        raise InputError(f"{what} has the type {kind.simpleString()}, which cannot hold '{misfit}'. Correct that value.")

@@ -42,7 +42,7 @@ def as_frame(spark: SparkSession, table: Table) -> DataFrame:
     return as_parcels(spark, table).mapInArrow(unpack, COUNTS_SCHEMA)
 
 
-def as_table(frame: DataFrame, size: int, driver_limit: int, totals: Totals, holder: Holder) -> Table:
+def as_table(frame: DataFrame, size: int, driver_limit: int, totals: Totals, holder: Holder | None) -> Table:
     """`frame` has `size` rows, at least one. `totals` are those that cannot be summed from the rows."""
 
     def to_counts(batches: Iterable[pa.RecordBatch]) -> Iterator[Parcel]:

@@ -1,6 +1,8 @@
 """The one place where an intermediate result is kept for later passes."""
 
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from pyspark import StorageLevel
 from pyspark.errors import PySparkException
@@ -33,6 +35,14 @@ class Holder:
                 "Give scratch= (--scratch) a path that Spark can write."
             ]
         return frame
+
+    @contextmanager
+    def released_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self.release()
+            raise
 
     def release(self) -> None:
         while self._cached:

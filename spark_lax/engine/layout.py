@@ -15,6 +15,8 @@ from spark_lax.errors import InputError
 LEFT_OUT_COL = "lax_left_out"
 GOLD_COL = "lax_gold"
 TIME_COL = "lax_time"
+# The key in the label column's metadata under which `read_votes` leaves notes for the summary.
+NOTES_KEY = "lax_notes"
 
 LABEL_DETAILS = ("confidence", "probabilities", "votes", "agreement", "tied")
 
@@ -76,15 +78,17 @@ class Layout:
             "votes": T.LongType(),
             "agreement": T.DoubleType(),
             "tied": T.BooleanType(),
+            "overruled": T.BooleanType(),
             **({"group": T.StringType()} if self.group else {}),
         }
         return T.StructType([T.StructField(name, kind) for name, kind in kinds.items()])
 
-    def labels_table(self, labels: DataFrame) -> DataFrame:
+    def labels_table(self, labels: DataFrame, *more: str) -> DataFrame:
         taken = [field.name for field in (self.task, self.label, self.group) if field]
         return labels.select(
             from_text(F.col("task"), self.task.dataType).alias(self.task.name),
             F.col("label").alias(self.label.name),
             *(F.col(name).alias(own_name(name, taken)) for name in LABEL_DETAILS),
             *([from_text(F.col("group"), self.group.dataType).alias(self.group.name)] if self.group else []),
+            *(F.col(name).alias(own_name(name, taken)) for name in more),
         )

@@ -1,6 +1,5 @@
 """The weighted vote as a join and a `groupBy`. It gives what `core.vote` gives, with no Python per vote."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
@@ -15,15 +14,10 @@ from spark_lax.core.probabilities import LOWEST_LOGIT, UNCALIBRATED, Calibration
 from spark_lax.core.shard import NONE, Space
 from spark_lax.core.vote import SMALLEST_PRIOR, UNVOTED_MARGIN, AnswerWeights, Weights, WorkerWeights
 from spark_lax.engine import parcels
-from spark_lax.engine.columns import from_text
+from spark_lax.engine.columns import constant, from_text
 from spark_lax.engine.count_frames import list_array
 from spark_lax.engine.layout import Layout
 from spark_lax.engine.rejects import tie_priority
-
-
-def constant(value: object, kind: str) -> Column:
-    """A large literal in one call; Spark parses it once, when it plans the query."""
-    return F.from_json(F.lit(json.dumps(value)), kind)
 
 
 def weights_frame(counts: DataFrame, weights_of: Callable[[Counts], Weights], space: Space) -> DataFrame:

@@ -41,7 +41,7 @@ def split(counts: Counts, buckets: int) -> Iterator[Parcel]:
         yield Parcel(bucket, Counts(counts.workers.take(positions), counts.rows[positions], totals))
 
 
-def merged(parts: DataFrame, buckets: int, holder: Holder) -> Spread:
+def merged(parts: DataFrame, buckets: int, holder: Holder | None) -> Spread:
     """The distributed sum of parcels of Counts."""
 
     def scatter(arrived: Iterator[Parcel]) -> Iterator[Parcel]:
@@ -55,7 +55,8 @@ def merged(parts: DataFrame, buckets: int, holder: Holder) -> Spread:
                 total = [add([*total, *chunk])]
             yield Parcel(bucket, total[0], note=(total[0].totals, *total[0].rows.shape))
 
-    frame = holder.hold(parcels.mapped(parcels.delivered(parcels.mapped(parts, scatter), buckets), gather))
+    frame = parcels.mapped(parcels.delivered(parcels.mapped(parts, scatter), buckets), gather)
+    frame = holder.hold(frame) if holder else frame
     totals, sizes, widths = zip(*parcels.collected(parcels.notes(frame)), strict=True)
     return Spread(frame, buckets, add_totals(totals), sum(sizes), widths[0])
 

@@ -39,3 +39,12 @@ def method_named(name: str, settings: dict[str, Any]) -> Method:
         if setting not in accepted:
             raise InputError(f"{name} has no setting '{setting}'. Its settings are: {listed(accepted)}.")
     return METHODS[name](**settings)
+
+
+def candidates_named(name: str, settings: dict[str, Any]) -> list[Method]:
+    """The method of that name or, for `auto`, those that it chooses among, its default first."""
+    if name != AUTO:
+        return [method_named(name, settings)]
+    if settings:
+        raise InputError(f"auto takes no settings, but got {listed(settings)}. Name the method that they are for.")
+    return [LaConfusion(), OneCoin(), DawidSkene(smoothing=1.0), LaTwoPass()]

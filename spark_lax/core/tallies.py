@@ -1,0 +1,38 @@
+"""Votes summed by worker, answer and the task's label: the evidence behind flags and label stores."""
+
+import numpy as np
+import pyarrow as pa
+
+from spark_lax.core.shard import NONE, Shard
+
+TALLIES_SCHEMA = "worker string, answer string, label string, votes long, paired long, peers long"
+# `peers` is in these units, so that it adds exactly.
+PEER_UNIT = 2**16
+
+
+def tally_rows(shard: Shard, label: np.ndarray) -> pa.RecordBatch:
+    """`paired` counts the votes that can be checked, against gold or else against the task's other votes.
+
+    `peers` sums, over those, the share of that check that gives the same answer. A vote never backs itself.
+    """
+    task, classes = shard.voted.task, shard.space.class_count
+    others, gold = shard.sizes[task].astype(np.int64) - 1, shard.gold[task]
+    peers = (shard.option_votes - 1) * PEER_UNIT // np.maximum(others, 1)
+    peers = np.where(gold == NONE, peers, (shard.voted.label == gold) * PEER_UNIT)
+    cell = (shard.worker.astype(np.int64) * classes + shard.label) * classes + label[shard.task]
+    encoded = pa.array(cell).dictionary_encode()
+    cells, position = encoded.dictionary.to_numpy(), encoded.indices.to_numpy()
+
+    def summed(of_option: np.ndarray) -> np.ndarray:
+        return np.bincount(position, np.repeat(of_option, shard.option_votes)).astype(np.int64)
+
+    names = pa.array(shard.space.classes, pa.string())
+    columns = {
+        "worker": shard.workers.take(cells // classes**2),
+        "answer": names.take(cells // classes % classes),
+        "label": names.take(cells % classes),
+        "votes": np.bincount(position),
+        "paired": summed((others > 0) | (gold != NONE)),
+        "peers": summed(peers),
+    }
+    return pa.RecordBatch.from_pydict(columns)
