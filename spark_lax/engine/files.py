@@ -60,7 +60,10 @@ class Location:
         return self._backend.read(self._path)
 
     def read_json(self) -> Any:
-        return json.loads(self.read_bytes())
+        try:
+            return json.loads(self.read_bytes())
+        except ValueError as error:
+            raise InputError(f"'{self}' is not valid JSON ({error}). Check the path, or restore the file.") from None
 
     def write_text(self, text: str) -> None:
         self._backend.write(self._path, text.encode())

@@ -1,0 +1,125 @@
+"""Group-wise histograms of the scores, computed in Spark. Only bins reach the driver."""
+
+from collections.abc import Mapping
+
+from pyspark.sql import Column, DataFrame, Row
+from pyspark.sql import functions as F
+
+from spark_lax import limits
+from spark_lax.engine.columns import constant, text_column
+from spark_lax.engine.hold import Holder
+from spark_lax.errors import InputError, counted
+from spark_lax.fairness.histogram import HASH_BITS, LOWEST_HASH, NEUTRAL_RANK, Bin, Histogram
+from spark_lax.fairness.scores import Scored
+from spark_lax.fitting.checks import too_many_groups
+
+_MOST_BINS = 2048
+_BINS_IN_ALL = 100_000
+_FEWEST_ID_LIKE = 30
+_HALF = 2 ** (HASH_BITS - 1)
+
+
+class Binning:
+    """Checks the table, and holds a narrow copy of it for the passes that refine the histograms."""
+
+    def __init__(self, table: DataFrame, scored: Scored, seed: int, holder: Holder) -> None:
+        self._table, self._scored, self._seed = table, scored, seed
+        narrow = table.select(
+            scored.group_text.alias("group"),
+            scored.rank.alias("rank"),
+            scored.hashed(seed).alias("hash"),
+            (scored.label_text if scored.label else F.lit(None).cast("string")).alias("label"),
+            scored.lists_positive.alias("lists_positive"),
+        )
+        self._held = holder.hold(narrow)
+        self.tasks_without_group, self.classes, sizes = self._overview()
+        self._refuse_repeated_tasks()
+        self._bins = min(_MOST_BINS, _BINS_IN_ALL // len(sizes))
+        whole = {name: (0, 2**63 - 1, size) for name, size in sizes.items()}
+        self.groups = {name: Histogram(bins) for name, bins in sorted(self._bins_within(whole).items())}
+
+    def refine(self, cuts: Mapping[str, int]) -> None:
+        """Splits the bins in which the given numbers of tasks end."""
+        windows = {}
+        for name, taken in cuts.items():
+            bins = self.groups[name].around(taken, self._bins)
+            windows[name] = (bins[-1].low_key, bins[0].high_key, sum(each.tasks for each in bins))
+        for name, finer in self._bins_within(windows).items():
+            if len(finer) == 1:
+                raise InputError("Two tasks on a threshold have the same 64-bit hash. Choose another seed.")
+            self.groups[name] = self.groups[name].refined(*windows[name][:2], finer)
+
+    def _bins_within(self, windows: Mapping[str, tuple[int, int, int]]) -> dict[str, list[Bin]]:
+        """A window is a range of keys and its number of tasks. In a small one each task gets its own bin."""
+        plans = {
+            name: [low, high, 0 if tasks <= self._bins else (max(high - low, 1) // self._bins).bit_length() + 1]
+            for name, (low, high, tasks) in windows.items()
+        }
+        plan = F.try_element_at(constant(plans, "map<string,array<long>>"), "group")
+        key = F.shiftleft("rank", HASH_BITS) + (F.shiftright("hash", HASH_BITS) + _HALF)
+        inside = self._held.withColumns({"key": key, "plan": plan}).where("key between plan[0] and plan[1]")
+        position = F.expr("shiftright(key - plan[0], int(greatest(plan[2] - 1, 0)))")
+        own_hash = F.when(F.col("plan")[2] == 0, F.col("hash"))
+        positive, steps = F.col("rank") % 2, F.shiftright("rank", 1)
+        binned = inside.groupBy("group", position.alias("position"), own_hash.alias("own_hash")).agg(
+            F.min("key"),
+            F.max("key"),
+            F.count("*"),
+            F.sum(positive),
+            F.sum(steps),
+            F.sum(steps * positive),
+            F.count_if(F.col("rank") >= NEUTRAL_RANK),
+        )
+        found: dict[str, list[Bin]] = {}
+        for name, _, own, low_key, *rest in binned.collect():  # At most `_bins` + 1 rows a group.
+            low_hash = ((low_key % 2**HASH_BITS) << HASH_BITS) + LOWEST_HASH if own is None else own
+            found.setdefault(name, []).append(Bin(low_key, low_hash, *rest))
+        return found
+
+    def _overview(self) -> tuple[int, dict[str, int], dict[str, int]]:
+        scored = self._scored
+        sums = [F.count("*").alias("tasks"), F.count("rank").alias("scored"), F.max("lists_positive").alias("listed")]
+        sides = self._held.select("*", F.posexplode(F.array("group", "label")).alias("side", "name"))
+        most = limits.MAX_GROUPS + limits.MAX_CLASSES + 3
+        rows = sides.groupBy("side", "name").agg(*sums).orderBy("side", "name").take(most)
+        groups: dict[str | None, Row] = {row["name"]: row for row in rows if row["side"] == 0}
+        classes = {row["name"]: row["tasks"] for row in rows if row["side"] == 1 and row["name"] is not None}
+        sizes = {name: row["tasks"] for name, row in groups.items() if name is not None}
+        if not groups:
+            raise InputError("The table of labels has no rows. Check the source and any filter on it.")
+        if len(sizes) > limits.MAX_GROUPS or len(sizes) >= max(_FEWEST_ID_LIKE, sum(sizes.values()) / 2):
+            raise too_many_groups(scored.group.name)
+        if any(row["scored"] < row["tasks"] for row in groups.values()):
+            task, score = self._first(scored.rank.isNull(), scored.value)
+            raise InputError(f"Task '{task}' has the score {score}. Give every task a probability from 0 to 1.")
+        if scored.label and not any(row["listed"] for row in groups.values()) and len(classes) > 1:
+            raise scored.unknown_positive(classes)
+        if len(sizes) < 2:
+            raise TooFewGroupsError(
+                f"Column '{scored.group.name}' has {counted(len(sizes), 'group')}, and a gap needs two or more. "
+                "Check group_col (--group-col)."
+            )
+        return groups[None]["tasks"] if None in groups else 0, classes, sizes
+
+    def _refuse_repeated_tasks(self) -> None:
+        """Hashes are cheap to compare; the tasks themselves are compared only where those repeat."""
+        scored = self._scored
+        repeated = self._held.groupBy("hash").count().where("count > 1").select("hash")
+        hashes = [row[0] for row in repeated.take(100)]
+        if not hashes:
+            return
+        suspects = self._table.where(scored.hashed(self._seed).isin(hashes))
+        per_task = suspects.groupBy(text_column(scored.task).alias("task")).agg(
+            F.count("*").alias("rows"), F.min(scored.group_text), F.max(scored.group_text)
+        )
+        for task, rows, one, other in per_task.where("rows > 1").orderBy("task").take(1):
+            if one != other:
+                raise InputError(f"Task '{task}' has two groups, '{one}' and '{other}'. Give each task one group.")
+            raise InputError(f"Task '{task}' has {rows} rows. Give one row per task, such as result.labels.")
+
+    def _first(self, condition: Column, value: Column) -> Row:
+        return self._table.where(condition).select(text_column(self._scored.task), value).take(1)[0]
+
+
+class TooFewGroupsError(InputError):
+    """There is no gap to measure."""

@@ -1,0 +1,171 @@
+"""Fit the FairCrowd rule to a table, and apply it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from spark_lax.core.text import text_of
+from spark_lax.engine.files import PathLike
+from spark_lax.engine.hold import Holder
+from spark_lax.engine.steps import Steps, log
+from spark_lax.errors import InputError, counted, require_number, require_seed
+from spark_lax.fairness import band
+from spark_lax.fairness.binning import Binning
+from spark_lax.fairness.histogram import HASH_BITS, HIGHEST_RANK, LOWEST_HASH, SCORE_STEPS, Histogram
+from spark_lax.fairness.rule import Cuts, Rule
+from spark_lax.fairness.scores import Scored
+
+TRADE_OFF_EPSILONS = (0.0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
+# After this many refinements the counts stand, and further passes only find their cuts.
+_SOLVING_ROUNDS = 8
+
+
+@dataclass(frozen=True)
+class FairResult:
+    labels: DataFrame
+    rule: Rule
+    summary: dict[str, Any]
+
+
+def fair_crowd(
+    labels: DataFrame,
+    *,
+    group_col: str,
+    epsilon: float,
+    positive: Any,
+    task_col: str | None = None,
+    label_col: str | None = None,
+    score_col: str | None = None,
+    negative: Any = None,
+    seed: int = 0,
+    scratch: PathLike | None = None,
+) -> FairResult:
+    """Labels whose positive rates differ between groups by at most `epsilon`, at the least expected cost.
+
+    Args:
+        labels: `result.labels`, or any table with one row per task and a column of scores.
+        score_col: P(positive). By default it comes from `probabilities`, or else from a column `score`.
+        negative: What a positive label turns into where `probabilities` does not say.
+    """
+    require_number("epsilon", epsilon, 0, 1)
+    require_seed(seed)
+    scored = Scored.of(labels, group_col, positive, task_col, label_col, score_col)
+    steps, holder = Steps(), Holder(labels.sparkSession, scratch)
+    try:
+        with steps.step("fairness", f"Fitting thresholds for a gap of at most {epsilon:g}"):
+            binning = Binning(labels, scored, seed, holder)
+            taken = _exact_counts(binning, epsilon)
+    finally:
+        holder.release()
+
+    groups = binning.groups
+    thresholds = [0.5] * len(groups) if taken is None else band.thresholds(list(groups.values()), taken)
+    other = scored.default_negative(binning.classes) if negative is None else text_of(negative)
+    if other == scored.positive or (other is None and (taken is not None or not scored.label)):
+        raise InputError(f"The table shows no class besides '{scored.positive}'. Name another with negative=.")
+    cuts = Cuts(
+        positive=scored.positive,
+        negative=other,
+        epsilon=float(epsilon),
+        seed=int(seed),
+        columns=scored.column_names,
+        thresholds=dict(zip(groups, thresholds, strict=True)),
+        cuts={} if taken is None else dict(zip(groups, map(_cut, groups.values(), taken, thresholds), strict=True)),
+    )
+    summary = _summary(binning, cuts, taken) | {"timings": steps.seconds}
+    for warning in summary["warnings"]:
+        log.warning(warning)
+    return FairResult(cuts.applied(labels, scored), Rule(labels.sparkSession, cuts), summary)
+
+
+def trade_off(groups: Sequence[Histogram], epsilons: Sequence[float]) -> list[dict[str, Any]]:
+    """Flips and cost are interpolated inside the bin that holds each cut."""
+    return [{"epsilon": float(epsilon), **_outcome(groups, _counts(groups, epsilon))} for epsilon in epsilons]
+
+
+def _counts(groups: Sequence[Histogram], epsilon: float) -> list[int] | None:
+    """None where the labels already meet ε."""
+    width = band.reachable(epsilon, groups)
+    return None if band.gap_of([group.positives for group in groups], groups) <= width else band.best_counts(groups, width)
+
+
+def _exact_counts(binning: Binning, epsilon: float) -> list[int] | None:
+    """Refines the histograms until every count ends on the edge of a bin."""
+    rounds, taken = 0, None
+    while True:
+        if rounds <= _SOLVING_ROUNDS:
+            taken = _counts(list(binning.groups.values()), epsilon)
+        if taken is None:
+            return None
+        inside = {name: count for (name, g), count in zip(binning.groups.items(), taken, strict=True) if not g.is_edge(count)}
+        if not inside:
+            return taken
+        binning.refine(inside)
+        rounds += 1
+
+
+def _cut(group: Histogram, taken: int, threshold: float) -> list[int]:
+    last = group.bins[group.bin_at(taken - 1)] if taken else None
+    last_rank = last.low_key >> HASH_BITS if last else HIGHEST_RANK + 1
+    next_rank = group.bins[group.bin_at(taken)].high_key >> HASH_BITS if taken < group.size else -1
+    if last and last_rank == next_rank:
+        return [last_rank, last.low_hash]
+    return [min(max(2 * round(threshold * SCORE_STEPS) + 1, next_rank + 1), last_rank), LOWEST_HASH]
+
+
+def _outcome(groups: Sequence[Histogram], taken: list[int] | None) -> dict[str, Any]:
+    if taken is None:
+        gap = band.gap_of([group.positives for group in groups], groups)
+        return {"gap": float(gap), "flips": 0, "expected_accuracy_cost": 0.0}
+    pairs = list(zip(groups, taken, strict=True))
+    lost = sum(group.gain_now - group.gain(count) for group, count in pairs)
+    return {
+        "gap": float(band.gap_of(taken, groups)),
+        "flips": sum(group.flips(count) for group, count in pairs),
+        "expected_accuracy_cost": lost / sum(group.size for group in groups),
+    }
+
+
+def _summary(binning: Binning, cuts: Cuts, taken: list[int] | None) -> dict[str, Any]:
+    groups = list(binning.groups.values())
+    total, outcome = sum(group.size for group in groups), _outcome(groups, taken)
+    met = float(band.reachable(cuts.epsilon, groups))
+    warnings = []
+    if met > cuts.epsilon:
+        name, smallest = min(binning.groups.items(), key=lambda item: item[1].size)
+        warnings.append(
+            f"epsilon {cuts.epsilon:g} is finer than one task of the group '{name}', which has "
+            f"{counted(smallest.size, 'task')}, so the limit met is {met:.4g}. Merge small groups to meet a finer one."
+        )
+    if binning.tasks_without_group:
+        warnings.append(
+            f"{counted(binning.tasks_without_group, 'task')} had no group. Such tasks keep their label and are "
+            "outside the limit."
+        )
+    after = taken or [group.positives for group in groups]
+    return {
+        "epsilon": cuts.epsilon,
+        "epsilon_met": met,
+        "positive": cuts.positive,
+        "tasks": total,
+        "tasks_without_group": binning.tasks_without_group,
+        "gap_before": _outcome(groups, None)["gap"],
+        "gap_after": outcome["gap"],
+        "flips": outcome["flips"],
+        "expected_accuracy_cost": outcome["expected_accuracy_cost"],
+        "beta": sum(g.size * abs(2 * cuts.thresholds[name] - 1) for name, g in binning.groups.items()) / (2 * total),
+        "groups": {
+            name: {
+                "tasks": group.size,
+                "rate_before": group.positives / group.size,
+                "rate_after": count / group.size,
+                "threshold": cuts.thresholds[name],
+                "flips": 0 if taken is None else group.flips(count),
+            }
+            for (name, group), count in zip(binning.groups.items(), after, strict=True)
+        },
+        "trade_off": trade_off(groups, sorted({*TRADE_OFF_EPSILONS, cuts.epsilon})),
+        "warnings": warnings,
+    }
