@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 from spark_lax import limits
 from spark_lax.engine.columns import constant, text_column
 from spark_lax.engine.hold import Holder
-from spark_lax.errors import InputError, counted
+from spark_lax.errors import InputError, counted, listed
 from spark_lax.fairness.histogram import HASH_BITS, LOWEST_HASH, NEUTRAL_RANK, Bin, Histogram
 from spark_lax.fairness.scores import Scored
 from spark_lax.fitting.checks import too_many_groups
@@ -93,7 +93,9 @@ class Binning:
             task, score = self._first(scored.rank.isNull(), scored.value)
             raise InputError(f"Task '{task}' has the score {score}. Give every task a probability from 0 to 1.")
         if scored.label and not any(row["listed"] for row in groups.values()) and len(classes) > 1:
-            raise scored.unknown_positive(classes)
+            raise UnknownPositiveError(
+                f"positive is '{scored.positive}', which is not a class. Name one of: {listed(sorted(classes))}."
+            )
         if len(sizes) < 2:
             raise TooFewGroupsError(
                 f"Column '{scored.group.name}' has {counted(len(sizes), 'group')}, and a gap needs two or more. "
@@ -123,3 +125,7 @@ class Binning:
 
 class TooFewGroupsError(InputError):
     """There is no gap to measure."""
+
+
+class UnknownPositiveError(InputError):
+    """No task has, or could have, the positive class."""

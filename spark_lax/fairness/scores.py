@@ -20,7 +20,7 @@ from spark_lax.engine.columns import (
     require_frame,
     text_column,
 )
-from spark_lax.errors import InputError, listed
+from spark_lax.errors import InputError
 from spark_lax.fairness.histogram import SCORE_STEPS
 
 _OPPOSITES = {"1": "0", "0": "1", "true": "false", "false": "true"}
@@ -134,9 +134,6 @@ class Scored:
         """The commonest other label, or the opposite of 1 or true."""
         others = sorted((-tasks, name) for name, tasks in classes.items() if name != self.positive)
         return others[0][1] if others else _OPPOSITES.get(self.positive)
-
-    def unknown_positive(self, classes: dict[str, int]) -> InputError:
-        return InputError(f"positive is '{self.positive}', which is not a class. Name one of: {listed(sorted(classes))}.")
 
     @property
     def lists_positive(self) -> Column:

@@ -1,0 +1,1 @@
+"""The label store: nightly and streaming aggregation, exactly once."""

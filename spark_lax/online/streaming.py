@@ -1,0 +1,45 @@
+"""Structured Streaming into a store."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pyspark.sql import DataFrame
+from pyspark.sql.streaming.query import StreamingQuery
+
+from spark_lax.engine.files import locate
+from spark_lax.errors import InputError
+from spark_lax.gates import Gates
+
+
+@dataclass(frozen=True)
+class Sink:
+    """Holds no session, because under Spark Connect it runs in another process."""
+
+    path: str
+    given: dict[str, Any]
+    checkpoint: str
+    scratch: str | None
+    gates: Gates | None
+    publish: str | None
+
+    def __call__(self, votes: DataFrame, epoch: int) -> None:
+        from spark_lax.online.store import LabelStore
+
+        spark = votes.sparkSession
+        store = LabelStore(spark, self.path, scratch=self.scratch, **self.given)
+        # Epochs restart with a new checkpoint, so the batch id includes the query's own id.
+        query = (locate(spark, self.checkpoint) / "metadata").read_json()["id"]
+        store._update(votes, f"stream-{query}-{epoch}", gates=self.gates, stream=query)
+        if self.publish and store._latest().layout:
+            store.publish(self.publish)
+
+    def start(self, votes: DataFrame, every: str | None) -> StreamingQuery:
+        if not getattr(votes, "isStreaming", False):
+            raise InputError("votes is not a streaming DataFrame. Make one with spark.readStream, or call update.")
+        writer = votes.writeStream.foreachBatch(lambda batch, epoch: self(batch, epoch))
+        writer = writer.option("checkpointLocation", self.checkpoint)
+        try:
+            writer = writer.trigger(availableNow=True) if every is None else writer.trigger(processingTime=every)
+        except Exception:
+            raise InputError(f"every is {every!r}. Give an interval such as '5 minutes'.") from None
+        return writer.start()
