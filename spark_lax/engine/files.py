@@ -23,7 +23,8 @@ PathLike = str | os.PathLike[str]
 class _Backend(Protocol):
     def kind(self, path: str) -> str | None: ...
     def names(self, path: str) -> list[str]: ...
-    def read(self, path: str) -> bytes: ...
+    def size(self, path: str) -> int: ...
+    def read(self, path: str, most: int) -> bytes: ...
     def write(self, path: str, data: bytes) -> None: ...
     def delete(self, path: str) -> None: ...
     def move(self, path: str, target: str) -> None: ...
@@ -56,8 +57,11 @@ class Location:
     def names(self) -> list[str]:
         return sorted(self._backend.names(self._path)) if self.is_folder() else []
 
-    def read_bytes(self) -> bytes:
-        return self._backend.read(self._path)
+    def size(self) -> int:
+        return self._backend.size(self._path)
+
+    def read_bytes(self, most: int | None = None) -> bytes:
+        return self._backend.read(self._path, self.size() if most is None else most)
 
     def read_json(self) -> Any:
         try:
@@ -126,9 +130,12 @@ class _Arrow:
     def names(self, path: str) -> list[str]:
         return [info.base_name for info in self.system.get_file_info(fs.FileSelector(path))]
 
-    def read(self, path: str) -> bytes:
+    def size(self, path: str) -> int:
+        return int(self.system.get_file_info(path).size)
+
+    def read(self, path: str, most: int) -> bytes:
         with self.system.open_input_stream(path, compression=None) as stream:
-            return bytes(stream.read())
+            return bytes(stream.read(most))
 
     def write(self, path: str, data: bytes) -> None:
         folder = path.rsplit("/", 1)[0]
@@ -170,10 +177,13 @@ class _Hadoop:
     def names(self, path: str) -> list[str]:
         return [status.getPath().getName() for status in self.system.listStatus(self._at(path))]
 
-    def read(self, path: str) -> bytes:
+    def size(self, path: str) -> int:
+        return int(self.system.getFileStatus(self._at(path)).getLen())
+
+    def read(self, path: str, most: int) -> bytes:
         stream = self.system.open(self._at(path))
         try:
-            return bytes(stream.readAllBytes())
+            return bytes(stream.readNBytes(most))
         finally:
             stream.close()
 

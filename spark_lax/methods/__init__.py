@@ -47,4 +47,4 @@ def candidates_named(name: str, settings: dict[str, Any]) -> list[Method]:
         return [method_named(name, settings)]
     if settings:
         raise InputError(f"auto takes no settings, but got {listed(settings)}. Name the method that they are for.")
-    return [LaConfusion(), OneCoin(), DawidSkene(smoothing=1.0), LaTwoPass()]
+    return [LaConfusion(), OneCoin(), DawidSkene(), Bwa()]

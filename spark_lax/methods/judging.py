@@ -16,7 +16,7 @@ from spark_lax.methods.base import Fit, Method
 
 FEWEST_GOLD_TASKS = 20
 # Another method replaces the first candidate when it is ahead by this many standard errors.
-SWITCH_MARGIN = 1.5
+SWITCH_MARGIN = 0.5
 
 _CALIBRATIONS = [
     Calibration(scale, doubt)

@@ -1,0 +1,1 @@
+"""Reading the files and tables that users have, and writing results."""

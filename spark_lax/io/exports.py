@@ -1,0 +1,117 @@
+"""The exports of labelling platforms, each as a declaration. Column names here are glob patterns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from pyspark.sql import DataFrame
+
+from spark_lax.io import nested
+from spark_lax.io.names import plain
+
+
+@dataclass(frozen=True)
+class Export:
+    task: str
+    worker: str
+    label: str
+    time: str
+    # Columns that mark a file as this export; by default its task and worker.
+    signature: tuple[str, ...] = ()
+    # The platform's own columns, which are no answers.
+    not_label: tuple[str, ...] = ()
+    # The column, its value, and the reason why such a row is rejected.
+    left_out: tuple[tuple[str, str, str], ...] = ()
+    # The column of known answers, from the name of the label column.
+    gold: Callable[[str], str] | None = None
+    # A column that is true where the row's own answer is the known one.
+    is_gold: str | None = None
+    month_first: bool = False
+    # Whether an answer can be JSON text such as {"choices": ["a"]}.
+    has_choices: bool = False
+    json_schema: str | None = None
+    json_signature: str | None = None
+    flatten: Callable[[DataFrame], DataFrame] | None = None
+
+    @property
+    def header_names(self) -> list[str]:
+        return [self.task, self.worker, self.time, *self.signature]
+
+
+EXPORTS = {
+    "mturk": Export(
+        task="HITId",
+        worker="WorkerId",
+        label="Answer.*",
+        time="SubmitTime",
+        left_out=(("AssignmentStatus", "rejected", "rejected on the platform"),),
+    ),
+    "toloka": Export(
+        task="INPUT:*",
+        worker="ASSIGNMENT:worker_id",
+        label="OUTPUT:*",
+        time="ASSIGNMENT:submitted",
+        left_out=(("ASSIGNMENT:status", "rejected", "rejected on the platform"),),
+        gold=lambda label: "GOLDEN:" + label.partition(":")[2],
+    ),
+    "appen": Export(
+        task="_unit_id",
+        worker="_worker_id",
+        label="*",
+        time="_created_at",
+        signature=("_unit_id", "_worker_id", "_id"),
+        not_label=("_*", "*_gold", "*_gold_reason", "orig_*"),
+        left_out=(("_tainted", "true", "tainted"),),
+        gold=lambda label: f"{label}_gold",
+        month_first=True,
+    ),
+    "label-studio": Export(
+        task="id",
+        worker="annotator",
+        label="*",
+        time="updated_at",
+        signature=("id", "annotator", "annotation_id"),
+        not_label=(
+            *("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"),
+            *("was_cancelled", "ground_truth", "data.*"),
+        ),
+        left_out=(("was_cancelled", "true", "cancelled"),),
+        is_gold="ground_truth",
+        has_choices=True,
+        json_schema=nested.LABEL_STUDIO_SCHEMA,
+        json_signature="annotations",
+        flatten=nested.label_studio_rows,
+    ),
+    "sagemaker": Export(
+        task="index",
+        worker="workerId",
+        label=nested.QUESTION + "*",
+        time="submissionTime",
+        signature=("answers",),
+        json_schema=nested.SAGEMAKER_SCHEMA,
+        json_signature="answers",
+        flatten=nested.sagemaker_rows,
+    ),
+}
+
+
+def columns_like(columns: Sequence[str], *patterns: str) -> list[str]:
+    """Case and spacing are ignored, but not a leading underscore, which tells Appen's `_id` from `id`."""
+
+    def spelled(name: str) -> str:
+        return "_" * name.startswith("_") + plain(name)
+
+    def is_like(name: str, pattern: str) -> bool:
+        return fnmatchcase(name.strip().lower(), pattern.lower()) if "*" in pattern else spelled(name) == spelled(pattern)
+
+    return [name for name in columns if any(is_like(name, pattern) for pattern in patterns)]
+
+
+def looks_like(columns: Sequence[str], is_json: bool) -> str | None:
+    for name, export in EXPORTS.items():
+        signature = export.signature or (export.task, export.worker)
+        if is_json and export.json_signature:
+            signature = (export.json_signature,)
+        if all(columns_like(columns, pattern) for pattern in signature):
+            return name
+    return None

@@ -1,0 +1,61 @@
+"""JSON and JSON Lines."""
+
+import json
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from spark_lax.engine.columns import column
+from spark_lax.errors import InputError
+from spark_lax.io.dialect import PADDING
+from spark_lax.io.source import Source
+
+_UNREADABLE = "lax_unreadable"
+
+
+def read_json(source: Source, schema: str | None = None) -> DataFrame:
+    """With a schema, the column `file` holds each row's path."""
+    head = source.head(source.files[0])[0]
+    reader = source.reader(
+        multiLine=not _is_json_lines(head), columnNameOfCorruptRecord=_UNREADABLE, recursiveFileLookup=bool(schema)
+    )
+    with source.reading():
+        if schema:
+            reader = reader.option("pathGlobFilter", "*.json*").schema(f"{schema}, {_UNREADABLE} string")
+        frame = reader.json(source.pattern)
+        located = frame.withColumn("file" if schema else "lax_file", F.col("_metadata.file_path"))
+        if frame.columns == [_UNREADABLE]:
+            raise InputError(f"'{source.name}' is not valid JSON in UTF-8{_fault_in(head)}. Correct it, or export it again.")
+        # Spark refuses a query that reads nothing but the unreadable records.
+        for row in located.where(F.col(_UNREADABLE).isNotNull()).take(1) if _UNREADABLE in frame.columns else []:
+            raise InputError(
+                f"'{row[-1].rpartition('/')[2]}' has a record that is not valid JSON of this format: "
+                f"{row[_UNREADABLE][:80]!r}. Correct or remove it."
+            )
+    if schema:
+        return located.drop(_UNREADABLE)
+    if not frame.columns:
+        raise InputError(f"'{source.name}' has no rows. Check the path.")
+    return frame.select(*(_trimmed(field) for field in frame.schema if field.name != _UNREADABLE))
+
+
+def _trimmed(field: T.StructField) -> F.Column:
+    value = column(field.name)
+    return F.btrim(value, F.lit(PADDING)).alias(field.name) if isinstance(field.dataType, T.StringType) else value
+
+
+def _is_json_lines(head: bytes) -> bool:
+    first = head.removeprefix(b"\xef\xbb\xbf").lstrip().split(b"\n", 1)[0]
+    try:
+        return isinstance(json.loads(first), dict) and b"\0" not in first
+    except ValueError:
+        return False
+
+
+def _fault_in(head: bytes) -> str:
+    try:
+        json.loads(head)
+    except ValueError as error:
+        return f" ({error})"
+    return ""
