@@ -39,7 +39,9 @@ def shards_of(votes, seed=0, shards=1, gold=None):
     if gold is not None:
         votes = votes.assign(gold=votes["task"].map(gold))
     placement = votes["shard"] if "shard" in votes else votes["key"] % shards
-    packed = [pack(pa.Table.from_pandas(part, preserve_index=False))[0] for _, part in votes.groupby(placement)]
+    packed = [
+        pack(pa.Table.from_pandas(part, preserve_index=False))[0] for _, part in votes.groupby(placement)
+    ]
     space = Space(()).including(text for shard in packed for text in shard.space.classes)
     return [shard.within(space) for shard in packed]
 

@@ -57,7 +57,9 @@ def known_labels(table: DataFrame, task: T.StructField, label: T.StructField, wh
     # A table of tasks may carry both the crowd's label and the truth.
     label_name = first_present(what, label.name, "label", "truth", "gold")
     its_task = find_id(table, first_present(task.name, "task"), "task_col", f"{what} table")
-    its_label = find_label(table, label_name if label_name in present else label.name, "label_col", f"{what} table")
+    its_label = find_label(
+        table, label_name if label_name in present else label.name, "label_col", f"{what} table"
+    )
     return table.select(
         text_like(its_task, task.dataType).alias("task"), text_like(its_label, label.dataType).alias("gold")
     )
@@ -102,5 +104,7 @@ def _prior_map(field: T.StructField, positive: object) -> Column:
             "Give the probability of the positive class, or a map from class to probability."
         )
     if positive is None:
-        raise InputError(f"'{field.name}' holds one probability. Say of which class with positive= (--positive).")
+        raise InputError(
+            f"'{field.name}' holds one probability. Say of which class with positive= (--positive)."
+        )
     return F.when(value.isNotNull(), F.create_map(F.lit(text_of(positive)), value.cast("double")))

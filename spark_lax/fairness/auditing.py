@@ -72,7 +72,9 @@ def audit(
         summary["trade_off"] = trade_off(list(binning.groups.values()), epsilons) if has_scores else None
 
         tasks = labels.select(
-            text_column(scored.task).alias("task"), scored.group_text.alias("group"), scored.was_positive.alias("labelled")
+            text_column(scored.task).alias("task"),
+            scored.group_text.alias("group"),
+            scored.was_positive.alias("labelled"),
         ).where("group is not null")
         reference = F.col("labelled")
         if truth is not None:
@@ -86,13 +88,18 @@ def audit(
         with steps.step("workers", "Measuring each worker's gap"):
             layout = Layout.of(votes, scored.task.name, worker_col, label.name, time_col)
             columns = engine_columns(votes, layout)
-            columns |= {"task": text_like(layout.task, scored.task.dataType), "label": text_like(layout.label, label.dataType)}
+            columns |= {
+                "task": text_like(layout.task, scored.task.dataType),
+                "label": text_like(layout.label, label.dataType),
+            }
             rows = counted_rows(votes.select(*(value.alias(name) for name, value in columns.items())), seed)
             says = rows.select("task", "worker", (F.col("label") == scored.positive).alias("says"))
             joined = says.join(tasks.withColumn("reference", reference), "task", "inner")
             counts = worker_gaps.by_worker_and_group(joined)
             pair = [summary["lowest_group"], summary["highest_group"]]
-            summary["diagnostics"] = worker_gaps.crowd_diagnostics(joined, holder.hold(counts), pair, skill_margin)
+            summary["diagnostics"] = worker_gaps.crowd_diagnostics(
+                joined, holder.hold(counts), pair, skill_margin
+            )
             summary["diagnostics"]["accuracy_against"] = "labels" if truth is None else "truth"
         return Audit(summary, worker_gaps.gaps_table(counts, layout.worker, scored.group.dataType))
     finally:
@@ -110,11 +117,18 @@ def _rates(groups: Mapping[str, Histogram]) -> dict[str, Any]:
     per_group = {}
     for name, group in groups.items():
         rate_low, rate_high = share_interval(group.positives, group.size)
-        per_group[name] = {"tasks": group.size, "rate": group.positives / group.size, "rate_low": rate_low, "rate_high": rate_high}
+        per_group[name] = {
+            "tasks": group.size,
+            "rate": group.positives / group.size,
+            "rate_low": rate_low,
+            "rate_high": rate_high,
+        }
     return {
         "gap": float(difference.max()),
         "gap_low": max(float((difference - np.hypot((rate - low)[:, None], high - rate))[others].max()), 0.0),
-        "gap_high": min(float((difference + np.hypot((high - rate)[:, None], rate - low))[others].max()), 1.0),
+        "gap_high": min(
+            float((difference + np.hypot((high - rate)[:, None], rate - low))[others].max()), 1.0
+        ),
         "lowest_group": ranked[0],
         "highest_group": ranked[-1],
         "groups": per_group,

@@ -37,7 +37,11 @@ def best_counts(groups: Sequence[Histogram], width: Fraction) -> list[int]:
 
     def worth(taken: list[int]) -> tuple[float, int, list[int]]:
         pairs = list(zip(groups, taken, strict=True))
-        return round(sum(g.gain(count) for g, count in pairs), 6), -sum(g.flips(count) for g, count in pairs), taken
+        return (
+            round(sum(g.gain(count) for g, count in pairs), 6),
+            -sum(g.flips(count) for g, count in pairs),
+            taken,
+        )
 
     return max((_inside(groups, min(max(low, Fraction(0)), 1 - width), width) for low in floors), key=worth)
 

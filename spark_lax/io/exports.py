@@ -102,7 +102,11 @@ def columns_like(columns: Sequence[str], *patterns: str) -> list[str]:
         return "_" * name.startswith("_") + plain(name)
 
     def is_like(name: str, pattern: str) -> bool:
-        return fnmatchcase(name.strip().lower(), pattern.lower()) if "*" in pattern else spelled(name) == spelled(pattern)
+        return (
+            fnmatchcase(name.strip().lower(), pattern.lower())
+            if "*" in pattern
+            else spelled(name) == spelled(pattern)
+        )
 
     return [name for name in columns if any(is_like(name, pattern) for pattern in patterns)]
 

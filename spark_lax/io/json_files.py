@@ -9,7 +9,7 @@ from pyspark.sql import types as T
 from spark_lax.engine.columns import column
 from spark_lax.errors import InputError
 from spark_lax.io.dialect import PADDING
-from spark_lax.io.source import Source
+from spark_lax.io.source import NoRowsError, Source
 
 _UNREADABLE = "lax_unreadable"
 
@@ -18,17 +18,23 @@ def read_json(source: Source, schema: str | None = None) -> DataFrame:
     """With a schema, the column `file` holds each row's path."""
     head = source.head(source.files[0])[0]
     reader = source.reader(
-        multiLine=not _is_json_lines(head), columnNameOfCorruptRecord=_UNREADABLE, recursiveFileLookup=bool(schema)
+        multiLine=not _is_json_lines(head),
+        columnNameOfCorruptRecord=_UNREADABLE,
+        recursiveFileLookup=bool(schema),
     )
     with source.reading():
         if schema:
             reader = reader.option("pathGlobFilter", "*.json*").schema(f"{schema}, {_UNREADABLE} string")
-        frame = reader.json(source.pattern)
+        frame = reader.json(source.patterns)
         located = frame.withColumn("file" if schema else "lax_file", F.col("_metadata.file_path"))
         if frame.columns == [_UNREADABLE]:
-            raise InputError(f"'{source.name}' is not valid JSON in UTF-8{_fault_in(head)}. Correct it, or export it again.")
+            raise InputError(
+                f"'{source.name}' is not valid JSON in UTF-8{_fault_in(head)}. Correct it, or export it again."
+            )
         # Spark refuses a query that reads nothing but the unreadable records.
-        for row in located.where(F.col(_UNREADABLE).isNotNull()).take(1) if _UNREADABLE in frame.columns else []:
+        for row in (
+            located.where(F.col(_UNREADABLE).isNotNull()).take(1) if _UNREADABLE in frame.columns else []
+        ):
             raise InputError(
                 f"'{row[-1].rpartition('/')[2]}' has a record that is not valid JSON of this format: "
                 f"{row[_UNREADABLE][:80]!r}. Correct or remove it."
@@ -36,13 +42,17 @@ def read_json(source: Source, schema: str | None = None) -> DataFrame:
     if schema:
         return located.drop(_UNREADABLE)
     if not frame.columns:
-        raise InputError(f"'{source.name}' has no rows. Check the path.")
+        raise NoRowsError(source.name)
     return frame.select(*(_trimmed(field) for field in frame.schema if field.name != _UNREADABLE))
 
 
 def _trimmed(field: T.StructField) -> F.Column:
     value = column(field.name)
-    return F.btrim(value, F.lit(PADDING)).alias(field.name) if isinstance(field.dataType, T.StringType) else value
+    return (
+        F.btrim(value, F.lit(PADDING)).alias(field.name)
+        if isinstance(field.dataType, T.StringType)
+        else value
+    )
 
 
 def _is_json_lines(head: bytes) -> bool:

@@ -39,21 +39,36 @@ class Shape:
         ours = self.roles | self.extras
         others = [name for name in self.frame.columns if name not in self.used and name not in self.extras]
         taken = [*ours, *others]
-        renamed = {name: own_name(f"source_{name}", taken) if name.lower() in ours else name for name in others}
+        renamed = {
+            name: own_name(f"source_{name}", taken) if name.lower() in ours else name for name in others
+        }
         return self.frame.select(
-            *(value.alias(name) for name, value in ours.items()), *(column(old).alias(new) for old, new in renamed.items())
+            *(value.alias(name) for name, value in ours.items()),
+            *(column(old).alias(new) for old, new in renamed.items()),
         )
 
 
 def long_shape(frame: DataFrame, given: Named) -> Shape:
     found: dict[str, str] = {}
-    explicit = [names.for_role(frame.columns, role, name) for role in ("task", "worker", "label") if (name := getattr(given, role))]
+    explicit = [
+        names.for_role(frame.columns, role, name)
+        for role in ("task", "worker", "label")
+        if (name := getattr(given, role))
+    ]
     for role in ("task", "worker", "label"):
-        free = frame.columns if getattr(given, role) else [name for name in frame.columns if name not in explicit]
+        free = (
+            frame.columns
+            if getattr(given, role)
+            else [name for name in frame.columns if name not in explicit]
+        )
         found[role] = names.for_role(free, role, getattr(given, role))
     if len(set(found.values())) < len(found):
-        raise InputError(f"One column is named for two roles ({listed(found.values())}). Give each its own column.")
-    return Shape(frame, {role: column(name) for role, name in found.items()}, list(found.values()), _time(frame, given))
+        raise InputError(
+            f"One column is named for two roles ({listed(found.values())}). Give each its own column."
+        )
+    return Shape(
+        frame, {role: column(name) for role, name in found.items()}, list(found.values()), _time(frame, given)
+    )
 
 
 def wide_shape(frame: DataFrame, given: Named, worker_cols: list[str] | None, is_json: bool) -> Shape:
@@ -67,9 +82,13 @@ def wide_shape(frame: DataFrame, given: Named, worker_cols: list[str] | None, is
         workers = [names.named(frame.columns, name, "worker_cols") for name in worker_cols]
     else:
         for name in names.matching(workers, [*names.SYNONYMS["truth"], "text", "group"])[:1]:
-            raise InputError(f"Column '{name}' does not look like a worker. Name the workers with worker_cols= (--worker-cols).")
+            raise InputError(
+                f"Column '{name}' does not look like a worker. Name the workers with worker_cols= (--worker-cols)."
+            )
     if not workers:
-        raise InputError(f"The table has no column besides '{task}'. A wide table needs a column for each worker.")
+        raise InputError(
+            f"The table has no column besides '{task}'. A wide table needs a column for each worker."
+        )
     for name in [name for name in workers if name != name.rstrip()][:1]:
         if name.rstrip().lower() in map(str.lower, workers):
             raise InputError(f"Two columns are named '{name.rstrip()}'. Give each worker their own name.")
@@ -78,7 +97,10 @@ def wide_shape(frame: DataFrame, given: Named, worker_cols: list[str] | None, is
     kinds = {each.dataType for each in fields} - {T.NullType()}
     keeps_type = len(kinds) == 1 or all(isinstance(kind, T.NumericType) for kind in kinds)
     answers = [
-        F.struct(F.lit(each.name).alias("worker"), (column(each.name) if keeps_type else text_column(each)).alias("label"))
+        F.struct(
+            F.lit(each.name).alias("worker"),
+            (column(each.name) if keeps_type else text_column(each)).alias("label"),
+        )
         for each in fields
     ]
     vote = own_name("vote", frame.columns)
@@ -98,7 +120,9 @@ def export_shape(frame: DataFrame, export: Export, name: str, given: Named) -> S
             return [names.named(columns, chosen, f"{role}_col")]
         found = columns_like(columns, pattern)
         if not found:
-            raise InputError(f"A {name} export has a column {pattern}, but this has: {listed(columns)}. Check the format.")
+            raise InputError(
+                f"A {name} export has a column {pattern}, but this has: {listed(columns)}. Check the format."
+            )
         return found
 
     tasks = sorted(required(export.task, "task"), key=names.plain)
@@ -106,7 +130,11 @@ def export_shape(frame: DataFrame, export: Export, name: str, given: Named) -> S
     label = _label_column(columns, export, given)
     # JSON keeps the parts of a task apart, whatever they contain.
     parts = F.array(*map(column, tasks))
-    task = column(tasks[0]) if len(tasks) == 1 else F.when(F.coalesce(*map(column, tasks)).isNotNull(), F.to_json(parts))
+    task = (
+        column(tasks[0])
+        if len(tasks) == 1
+        else F.when(F.coalesce(*map(column, tasks)).isNotNull(), F.to_json(parts))
+    )
 
     answer = column(label)
     reasons = [
@@ -123,13 +151,19 @@ def export_shape(frame: DataFrame, export: Export, name: str, given: Named) -> S
         # Appen lists several accepted answers on separate lines; then none is the one known answer.
         extras[GOLD_COL] = F.when(~column(found).contains("\n"), column(found))
     for found in columns_like(columns, export.is_gold) if export.is_gold else []:
-        extras[GOLD_COL] = F.when((F.lower(column(found).cast("string")) == "true") & extras[LEFT_OUT_COL].isNull(), answer)
+        extras[GOLD_COL] = F.when(
+            (F.lower(column(found).cast("string")) == "true") & extras[LEFT_OUT_COL].isNull(), answer
+        )
     time = _time(frame, given) or next(iter(columns_like(columns, export.time)), None)
-    return Shape(frame, {"task": task, "worker": column(worker), "label": answer}, [worker, label], time, extras)
+    return Shape(
+        frame, {"task": task, "worker": column(worker), "label": answer}, [worker, label], time, extras
+    )
 
 
 def _label_column(columns: list[str], export: Export, given: Named) -> str:
-    candidates = [name for name in columns_like(columns, export.label) if not columns_like([name], *export.not_label)]
+    candidates = [
+        name for name in columns_like(columns, export.label) if not columns_like([name], *export.not_label)
+    ]
     if given.label is None:
         return names.only_one(candidates, columns, "label", "label_col")
     prefixes = ("", export.label.rstrip("*"), QUESTION)

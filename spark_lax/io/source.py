@@ -31,14 +31,21 @@ _BY_SUFFIX = {name: name for name in CONTAINERS[:6]} | {
 HEAD_BYTES = 1_000_000
 
 
+class NoRowsError(InputError):
+    """The source is there, but empty. For a label store that is a quiet night."""
+
+    def __init__(self, name: object) -> None:
+        super().__init__(f"'{name}' is empty, so there are no rows. Check the path.")
+
+
 @dataclass(frozen=True)
 class Source:
     spark: SparkSession
     name: str
     # csv, json, parquet, orc, delta, xlsx or table.
     container: str
-    # The path or glob, as Spark's readers take it, and the files in it.
-    pattern: str
+    # The paths or globs, as Spark's readers take them, and the files in them.
+    patterns: list[str]
     files: list[str]
 
     @staticmethod
@@ -55,15 +62,24 @@ class Source:
                 return _table(spark, name)
             raise InputError(f"There is no file or folder '{name}'. Check the path.")
         if container == "delta" or (place.is_folder() and (place / "_delta_log").exists()):
-            return Source(spark, name, "delta", place.uri, [])
+            return Source(spark, name, "delta", [place.uri], [])
         pattern = place.uri if is_glob else place.pattern
         try:
             files = _listed_files(spark, place, pattern, deep)
         except AnalysisException:
             files = []
+        if not files and (is_glob or any(entry[0] not in "._" for entry in place.names())):
+            raise InputError(
+                f"'{name}' matches no file. Check the path; for files in folders, use a glob such as */*.csv."
+            )
         if not files:
-            raise InputError(f"'{name}' is empty or matches no file, so there are no rows. Check the path.")
-        return Source(spark, name, container or _container_of(name, files), pattern, files)
+            raise NoRowsError(name)
+        return Source(spark, name, container or _container_of(name, files), [pattern], files)
+
+    @staticmethod
+    def of_files(spark: SparkSession, files: list[str], container: str | None) -> Source:
+        container = _BY_SUFFIX.get(container, container) if container else _container_of(files[0], files)
+        return Source(spark, files[0], container, [locate(spark, file).pattern for file in files], files)
 
     def reader(self, **options: Any) -> DataFrameReader:
         return file_reader(self.spark).options(**options)
@@ -81,7 +97,9 @@ class Source:
             unzipper = zlib.decompressobj(zlib.MAX_WBITS | 16)
             return unzipper.decompress(data, HEAD_BYTES), unzipper.eof and not unzipper.unused_data
         except zlib.error:
-            raise InputError(f"'{place}' is not a gzip file. Remove .gz from its name, or zip it again.") from None
+            raise InputError(
+                f"'{place}' is not a gzip file. Remove .gz from its name, or zip it again."
+            ) from None
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -91,7 +109,9 @@ class Source:
         except Exception as error:
             if not isinstance(error, PySparkException) and type(error).__name__ != "Py4JJavaError":
                 raise
-            causes = [line for line in str(error).splitlines() if line.startswith("Caused by")] or str(error).splitlines()
+            causes = [line for line in str(error).splitlines() if line.startswith("Caused by")] or str(
+                error
+            ).splitlines()
             cause = causes[-1 if causes[0].startswith("Caused by") else 0].removeprefix("Caused by: ")[:300]
             raise InputError(
                 f"Cannot read '{self.name}' as {self.container} ({cause}). Check the file, or name its format= (--format)."
@@ -108,7 +128,9 @@ def _listed_files(spark: SparkSession, place: Location, pattern: str, deep: bool
     reader = file_reader(spark).format("binaryFile").option("recursiveFileLookup", deep)
     files = sorted(unquote(file) for file in reader.load(pattern).inputFiles())
     if not files and place.exists() and not place.is_folder() and place.size():
-        raise InputError(f"Spark skips files whose name starts with _ or a dot, such as '{place}'. Rename it.")
+        raise InputError(
+            f"Spark skips files whose name starts with _ or a dot, such as '{place}'. Rename it."
+        )
     return [file for file in files if locate(spark, file).size()] if len(files) == 1 else files
 
 
@@ -122,8 +144,12 @@ def _container_of(name: str, files: list[str]) -> str:
         return container
     kinds = sorted({f".{_suffix(file.rpartition('/')[2])}" for file in files})
     if len(kinds) > 1:
-        raise InputError(f"'{name}' holds files of several kinds ({listed(kinds)}). Pick some with a glob, such as *.csv.")
-    raise InputError(f"Cannot tell the format of '{name}' from its name. Give format= (--format): {listed(CONTAINERS)}.")
+        raise InputError(
+            f"'{name}' holds files of several kinds ({listed(kinds)}). Pick some with a glob, such as *.csv."
+        )
+    raise InputError(
+        f"Cannot tell the format of '{name}' from its name. Give format= (--format): {listed(CONTAINERS)}."
+    )
 
 
 def _table(spark: SparkSession, name: str) -> Source:
@@ -132,5 +158,7 @@ def _table(spark: SparkSession, name: str) -> Source:
     except AnalysisException:
         exists = False
     if not exists:
-        raise InputError(f"There is no file, folder or table '{name}'. Check the name, and the catalog of the session.")
-    return Source(spark, name, "table", sql_name(name), [])
+        raise InputError(
+            f"There is no file, folder or table '{name}'. Check the name, and the catalog of the session."
+        )
+    return Source(spark, name, "table", [sql_name(name)], [])

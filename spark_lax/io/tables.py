@@ -34,5 +34,7 @@ def read_table(source: Source, expected: Sequence[str | None], options: TextOpti
         return read_json(source)
     with source.reading(), needs_delta():
         if source.container == "table":
-            return source.spark.table(source.pattern)
-        return source.spark.read.format(source.container).option("mergeSchema", True).load(source.pattern)
+            return source.spark.table(source.patterns[0])
+        if source.container == "delta":
+            return source.spark.read.format("delta").load(source.patterns[0])
+        return source.spark.read.format(source.container).option("mergeSchema", True).load(source.patterns)

@@ -1,5 +1,6 @@
 """`read_votes`: from what a platform or a spreadsheet gave, to one row per vote."""
 
+import os
 from collections.abc import Sequence
 
 from pyspark.sql import DataFrame, SparkSession
@@ -12,7 +13,7 @@ from spark_lax.engine.files import PathLike
 from spark_lax.engine.layout import GOLD_COL, NOTES_KEY, TIME_COL
 from spark_lax.errors import InputError, listed
 from spark_lax.io import names, spellings
-from spark_lax.io.exports import EXPORTS, Export, looks_like
+from spark_lax.io.exports import EXPORTS, looks_like
 from spark_lax.io.json_files import read_json
 from spark_lax.io.shapes import Named, Shape, export_shape, long_shape, wide_shape
 from spark_lax.io.source import CONTAINERS, Source
@@ -25,7 +26,7 @@ FORMATS = (*CONTAINERS, WIDE, *EXPORTS)
 
 def read_votes(
     spark: SparkSession,
-    source: PathLike | DataFrame,
+    source: PathLike | list[str] | DataFrame,
     format: str | None = None,
     *,
     task_col: str | None = None,
@@ -46,7 +47,7 @@ def read_votes(
     Times, gold and reasons for rejection go to columns that `aggregate` and `LabelStore` pick up.
 
     Args:
-        source: A file, folder, glob, catalog table or DataFrame.
+        source: A file, list of files, folder, glob, catalog table or DataFrame.
         format: By default it follows from the file's name. Exports and `wide` must be named.
         worker_cols: For `wide`, the columns that are workers; by default all but the task and the group.
         exact_labels: Keep `Cat` and `cat`, or `1` and `1.0`, apart in a text file.
@@ -55,8 +56,8 @@ def read_votes(
     if format is not None and format not in FORMATS:
         raise InputError(f"There is no format {format!r}. Choose one of: {listed(FORMATS)}.")
     given, export = Named(task_col, worker_col, label_col, time_col, group_col), EXPORTS.get(format or "")
-    if isinstance(source, str) or hasattr(source, "__fspath__"):
-        frame, container = _read(spark, source, format, given, TextOptions(encoding, separator, sheet))  # type: ignore[arg-type]
+    if isinstance(source, str | os.PathLike | list):
+        frame, container = _read(spark, source, format, given, TextOptions(encoding, separator, sheet))
     else:
         require_frame("source", source)
         frame, container = source, "table"
@@ -80,23 +81,28 @@ def read_votes(
 
 
 def _read(
-    spark: SparkSession, path: PathLike, format: str | None, given: Named, options: TextOptions
+    spark: SparkSession, path: PathLike | list[str], format: str | None, given: Named, options: TextOptions
 ) -> tuple[DataFrame, str]:
     export = EXPORTS.get(format or "")
+    source = _source(spark, path, format)
+    if export and export.flatten and source.container == "json":
+        return export.flatten(read_json(source, export.json_schema)), "json"
+    expected = [*vars(given).values(), *(export.header_names if export else [])]
+    return read_table(source, expected, options), source.container
+
+
+def _source(spark: SparkSession, path: PathLike | list[str], format: str | None) -> Source:
+    container = format if format in CONTAINERS else "json" if format == "sagemaker" else None
+    if isinstance(path, list):
+        if not path:
+            raise InputError("The list of files is empty. Name at least one.")
+        return Source.of_files(spark, [str(file) for file in path], container)
     try:
-        source = Source.of(spark, path, format if format in CONTAINERS else _container(export), deep=format == "sagemaker")
+        return Source.of(spark, path, container, deep=format == "sagemaker")
     except InputError:
         if format is None and _is_sagemaker_folder(spark, path):
             raise _name_the_format("sagemaker") from None
         raise
-    if export and export.flatten and source.container == "json":
-        return export.flatten(read_json(source, export.json_schema)), "json"
-    expected = [*vars(given).values(), *(name for each in EXPORTS.values() for name in each.header_names if each is export)]
-    return read_table(source, expected, options), source.container
-
-
-def _container(export: Export | None) -> str | None:
-    return "json" if export is EXPORTS["sagemaker"] else None
 
 
 def _is_sagemaker_folder(spark: SparkSession, path: PathLike) -> bool:
@@ -108,15 +114,23 @@ def _is_sagemaker_folder(spark: SparkSession, path: PathLike) -> bool:
 
 def _long_shape(frame: DataFrame, given: Named, container: str, format: str | None) -> Shape:
     """Read as a plain table, an export would count the answers that its platform rejected."""
-    export = looks_like(frame.columns, container == "json") if format is None and container in TEXT_CONTAINERS else None
+    export = (
+        looks_like(frame.columns, container == "json")
+        if format is None and container in TEXT_CONTAINERS
+        else None
+    )
     if export and not all(names.matching(frame.columns, [role]) for role in ("task", "worker", "label")):
         raise _name_the_format(export)
     try:
         return long_shape(frame, given)
     except InputError as error:
-        if given.worker or names.matching(frame.columns, [*names.SYNONYMS["worker"], *names.SYNONYMS["label"]]):
+        if given.worker or names.matching(
+            frame.columns, [*names.SYNONYMS["worker"], *names.SYNONYMS["label"]]
+        ):
             raise
-        raise InputError(f"{error} If it has a column for each worker, pass format='wide' (--format wide).") from None
+        raise InputError(
+            f"{error} If it has a column for each worker, pass format='wide' (--format wide)."
+        ) from None
 
 
 def _name_the_format(name: str) -> InputError:
@@ -127,7 +141,9 @@ def _with_one_spelling(votes: DataFrame, classes: list[str], exact: bool, is_csv
     counts = spellings.count_spellings(votes.select("label"))
     for text in sorted(counts) if is_csv else []:
         if any(sum(line.count(mark) for mark in ",;\t|") >= 2 for line in text.splitlines()[1:]):
-            raise InputError(f"The label {text[:80]!r} runs on into the rows below it. Close its quote, or remove it.")
+            raise InputError(
+                f"The label {text[:80]!r} runs on into the rows below it. Close its quote, or remove it."
+            )
     if exact:
         return votes
     changes = spellings.respellings(counts, classes)

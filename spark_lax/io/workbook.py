@@ -15,7 +15,7 @@ from spark_lax.core.text import text_of
 from spark_lax.errors import InputError, listed
 from spark_lax.io.dialect import too_many_columns, without_padding
 from spark_lax.io.names import distinct_names, header_position, matching
-from spark_lax.io.source import Source
+from spark_lax.io.source import NoRowsError, Source
 
 _TITLE_ROWS = 50
 Rows = list[tuple[str, ...]]
@@ -33,8 +33,13 @@ def _read(source: Source, file: str, expected: Sequence[str], sheet: str | None)
     try:
         book = openpyxl.load_workbook(io.BytesIO(place.read_bytes()), read_only=True, data_only=True)
     except (zipfile.BadZipFile, InvalidFileException, KeyError):
-        raise InputError(f"'{place}' is not an xlsx workbook. Save it again as .xlsx, without a password.") from None
-    heads = {each.title: _texts(each.iter_rows(max_row=_TITLE_ROWS, values_only=True), place) for each in book.worksheets}
+        raise InputError(
+            f"'{place}' is not an xlsx workbook. Save it again as .xlsx, without a password."
+        ) from None
+    heads = {
+        each.title: _texts(each.iter_rows(max_row=_TITLE_ROWS, values_only=True), place)
+        for each in book.worksheets
+    }
     title = _chosen_sheet(heads, expected, sheet, place)
     # The stated size of a sheet can be wrong, and would cut rows off.
     book[title].reset_dimensions()
@@ -46,8 +51,14 @@ def _read(source: Source, file: str, expected: Sequence[str], sheet: str | None)
     for number, row in enumerate(rows[position:], position + 1):
         if len(row) > len(header):
             cell = f"{get_column_letter(len(row))}{number}"
-            raise InputError(f"'{place}', cell {cell}: its column has no name. Name the column, or clear the cell.")
-    data = [[cell or None for cell in row] + [None] * (len(header) - len(row)) for row in rows[position + 1 :] if row]
+            raise InputError(
+                f"'{place}', cell {cell}: its column has no name. Name the column, or clear the cell."
+            )
+    data = [
+        [cell or None for cell in row] + [None] * (len(header) - len(row))
+        for row in rows[position + 1 :]
+        if row
+    ]
     schema = ", ".join(f"c{at} string" for at in range(len(header)))
     return source.spark.createDataFrame(data, schema).toDF(*distinct_names(header))
 
@@ -55,14 +66,16 @@ def _read(source: Source, file: str, expected: Sequence[str], sheet: str | None)
 def _chosen_sheet(heads: dict[str, Rows], expected: Sequence[str], sheet: str | None, place: object) -> str:
     filled = [title for title, rows in heads.items() if any(rows)]
     if not filled:
-        raise InputError(f"'{place}' is empty, so there are no rows. Check the path.")
+        raise NoRowsError(place)
     if sheet is not None:
         candidates = matching(filled, [sheet])
     else:
         known = {title: max(len(matching(row, expected)) for row in heads[title]) for title in filled}
         candidates = [title for title in filled if known[title] == max(known.values())]
     if len(candidates) != 1:
-        raise InputError(f"'{place}' has the sheets {listed(filled)}. Name the one to read with sheet= (--sheet).")
+        raise InputError(
+            f"'{place}' has the sheets {listed(filled)}. Name the one to read with sheet= (--sheet)."
+        )
     return candidates[0]
 
 

@@ -9,6 +9,7 @@ from pyspark.sql import types as T
 from spark_lax.engine.columns import column
 from spark_lax.engine.files import Location
 from spark_lax.engine.tables import needs_delta
+from spark_lax.errors import InputError, listed
 
 OUTPUT_FORMATS = ("parquet", "csv", "json", "jsonl", "orc", "delta")
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
@@ -21,7 +22,12 @@ def write_table(table: DataFrame, folder: Location, format: str, rows: int) -> N
     if format in ("csv", "json", "jsonl") and rows <= _ONE_FILE_ROWS:
         table = table.repartition(1).sortWithinPartitions(column(table.columns[0]))
     if format == "csv":
-        options = {"header": True, "escape": '"', "ignoreLeadingWhiteSpace": False, "ignoreTrailingWhiteSpace": False}
+        options = {
+            "header": True,
+            "escape": '"',
+            "ignoreLeadingWhiteSpace": False,
+            "ignoreTrailingWhiteSpace": False,
+        }
         for_spreadsheets(table).write.options(**options).csv(folder.uri)
         return
     writer = table.write.format("json" if format == "jsonl" else format)
@@ -39,7 +45,10 @@ def for_spreadsheets(table: DataFrame) -> DataFrame:
     """An apostrophe keeps text from being a formula. Excel reads UTF-8 only after a byte-order mark."""
     header = ["'" + name if re.search(_FORMULA, name) else name for name in table.columns]
     cells = table.select(*(_cell(field).alias(f"c{at}") for at, field in enumerate(table.schema)))
-    is_ascii = "".join(header).isascii() and cells.where(F.concat_ws("", *cells.columns).rlike(r"[^\x00-\x7f]")).isEmpty()
+    is_ascii = (
+        "".join(header).isascii()
+        and cells.where(F.concat_ws("", *cells.columns).rlike(r"[^\x00-\x7f]")).isEmpty()
+    )
     if not is_ascii and not re.search('[",\r\n]', header[0]):
         header[0] = "\ufeff" + header[0]
     return cells.toDF(*header)
@@ -60,3 +69,9 @@ def _cell(field: T.StructField) -> Column:
         text = value.cast("string")
         return F.when(text.rlike(_FORMULA) & ~text.rlike(_NUMBER), F.concat(F.lit("'"), text)).otherwise(text)
     return value
+
+
+def output_format(name: str | None) -> str:
+    if name is not None and name not in OUTPUT_FORMATS:
+        raise InputError(f"There is no output format {name!r}. Choose one of: {listed(OUTPUT_FORMATS)}.")
+    return name or "parquet"

@@ -46,5 +46,7 @@ def candidates_named(name: str, settings: dict[str, Any]) -> list[Method]:
     if name != AUTO:
         return [method_named(name, settings)]
     if settings:
-        raise InputError(f"auto takes no settings, but got {listed(settings)}. Name the method that they are for.")
+        raise InputError(
+            f"auto takes no settings, but got {listed(settings)}. Name the method that they are for."
+        )
     return [LaConfusion(), OneCoin(), DawidSkene(), Bwa()]

@@ -42,7 +42,12 @@ class Attempt:
     @property
     def outcome(self) -> Snapshot:
         """The store as it would be after this attempt."""
-        after = Snapshot(self._before.spark, self._before.root, self._before.commits | {self.number: self.name}, self.number)
+        after = Snapshot(
+            self._before.spark,
+            self._before.root,
+            self._before.commits | {self.number: self.name},
+            self.number,
+        )
         after.__dict__["manifest"] = self.manifest
         return after
 
@@ -70,7 +75,9 @@ class Attempt:
         )
 
 
-def fit_fairness(attempt: Attempt, settings: StoreSettings, scratch: PathLike | None, steps: Steps) -> dict[str, Any] | None:
+def fit_fairness(
+    attempt: Attempt, settings: StoreSettings, scratch: PathLike | None, steps: Steps
+) -> dict[str, Any] | None:
     """Fits the rule to all current labels, and puts it in the attempt's state. Without ε it only measures."""
     after, state = attempt.outcome, attempt.manifest["state"]
     layout = after.layout
@@ -80,13 +87,24 @@ def fit_fairness(attempt: Attempt, settings: StoreSettings, scratch: PathLike | 
     epsilon = 1.0 if settings.epsilon is None else settings.epsilon
     try:
         fair = fair_crowd(
-            labels, group_col=layout.group.name, epsilon=epsilon, positive=settings.positive, seed=settings.seed, scratch=scratch
+            labels,
+            group_col=layout.group.name,
+            epsilon=epsilon,
+            positive=settings.positive,
+            seed=settings.seed,
+            scratch=scratch,
         )
     except (TooFewGroupsError, UnknownPositiveError) as error:
         # An early batch can lack a group or a class. Then there is no gap.
         scored = Scored.of(labels, layout.group.name, settings.positive)
         cuts = Cuts(scored.positive, None, epsilon, settings.seed, scored.column_names, {}, {})
-        summary = {"gap_before": 0.0, "gap_after": 0.0, "flips": 0, "groups": {}, "warnings": [f"No gap yet: {error}"]}
+        summary = {
+            "gap_before": 0.0,
+            "gap_after": 0.0,
+            "flips": 0,
+            "groups": {},
+            "warnings": [f"No gap yet: {error}"],
+        }
         log.warning(summary["warnings"][0])  # type: ignore[index]
     else:
         cuts, summary = fair.rule._cuts, fair.summary
@@ -116,7 +134,11 @@ def clean_up(before: Snapshot, keep: int) -> dict[str, int]:
                 current = oldest.read("votes", oldest.segments).join(labels, ["task", "commit"], "left_semi")
                 current.hint("rebalance").write.parquet((attempt.folder / "votes").uri)
             covered = ranges_of(number for number in batches if number <= oldest.number)
-            attempt.manifest["base"] = {"commit": attempt.number, "through": oldest.number, "batches": covered}
+            attempt.manifest["base"] = {
+                "commit": attempt.number,
+                "through": oldest.number,
+                "batches": covered,
+            }
         attempt.manifest["summary"] = {"segments_compacted": len(oldest.segments) if compacts else 0}
     return attempt.manifest["summary"] | {"attempts_removed": _remove_unused(attempt.outcome)}
 
@@ -133,7 +155,11 @@ def _remove_unused(now: Snapshot) -> int:
         # The oldest readable batch can be a quiet one, which uses the tallies of an earlier commit.
         needed_tallies = now.at(base["through"]).state["tallies"]
         later = set(range(base["through"] + 1, now.number + 1))
-        old_bases = {number for number in later if number < base["commit"] and now.at(number).manifest["kind"] == "clean-up"}
+        old_bases = {
+            number
+            for number in later
+            if number < base["commit"] and now.at(number).manifest["kind"] == "clean-up"
+        }
         for number in sorted({*range(1, base["through"] + 1), *old_bases} - {base["commit"]}):
             for table in ("votes", "labels", *(["tallies"] if number != needed_tallies else [])):
                 (now.folder(number) / table).delete()

@@ -22,7 +22,9 @@ def publish(labels: DataFrame, target: str, store_id: str) -> dict[str, int]:
     table = sql_name(target) if is_table_name(target) else f"delta.{quoted(locate(spark, target).uri)}"
     _create(spark, table, target, labels.schema, store_id)
     view, task = f"lax_{uuid.uuid4().hex}", quoted(labels.columns[0])
-    differs = " OR ".join(f"NOT ({_comparable('old', field)} <=> {_comparable('new', field)})" for field in labels.schema)
+    differs = " OR ".join(
+        f"NOT ({_comparable('old', field)} <=> {_comparable('new', field)})" for field in labels.schema
+    )
     labels.createTempView(view)
     try:
         merged = spark.sql(
@@ -41,7 +43,9 @@ def _create(spark: SparkSession, table: str, target: str, schema: T.StructType, 
     if any(_NEEDS_MAPPING.search(field.name) for field in schema):
         properties["delta.columnMapping.mode"] = "name"
     listed = ", ".join(f"'{name}' = '{value}'" for name, value in properties.items())
-    exists = spark.catalog.tableExists(table) if is_table_name(target) else bool(locate(spark, target).names())
+    exists = (
+        spark.catalog.tableExists(table) if is_table_name(target) else bool(locate(spark, target).names())
+    )
     with needs_delta():
         if not exists:
             spark.sql(f"CREATE TABLE IF NOT EXISTS {table} ({columns}) USING delta TBLPROPERTIES ({listed})")

@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING, Any
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.streaming.query import StreamingQuery
 
+from spark_lax.core.survey import BLANK_TASK, REPEAT
 from spark_lax.engine.files import PathLike, locate
 from spark_lax.engine.hold import Holder
 from spark_lax.engine.layout import NOTES_KEY, Layout
+from spark_lax.engine.rejects import rejected_table
+from spark_lax.engine.rows import engine_columns
 from spark_lax.engine.steps import Steps, log
 from spark_lax.errors import InputError, require_whole_number
 from spark_lax.gates import Gates
@@ -33,15 +36,23 @@ class LabelStore:
     `half_life` (in batches), `epsilon`, `positive`, and the method's own. Later ones may leave them out.
     """
 
-    def __init__(self, spark: SparkSession, path: PathLike, *, scratch: PathLike | None = None, **settings: Any) -> None:
+    def __init__(
+        self, spark: SparkSession, path: PathLike, *, scratch: PathLike | None = None, **settings: Any
+    ) -> None:
         self._spark, self._scratch, self._given = spark, scratch, settings
         self._root = locate(spark, path)
         self._log = CommitLog(self._root / "commits")
         latest = self._latest()
         if not latest.number:
-            foreign = [name for name in self._root.names() if name not in ("commits", "attempts") and name[0] not in "._"]
+            foreign = [
+                name
+                for name in self._root.names()
+                if name not in ("commits", "attempts", "report.html") and name[0] not in "._"
+            ]
             if foreign or (self._root.exists() and not self._root.is_folder()):
-                raise InputError(f"'{self._root}' holds other files and is not a label store. Name a new or empty folder.")
+                raise InputError(
+                    f"'{self._root}' holds other files and is not a label store. Name a new or empty folder."
+                )
         self._settings(latest)
 
     @property
@@ -90,6 +101,14 @@ class LabelStore:
             raise InputError("batch_id is empty. Give one that a retry would repeat, such as the date.")
         return self._update(votes, str(batch_id), gold, overlap, gates)
 
+    def rejected_in(self, votes: DataFrame) -> DataFrame:
+        """The rows of a batch that `update` does not count, with a `reason`. The store keeps only their number."""
+        settings = self._settings(self._latest())
+        layout = Layout.of(votes, **{name: getattr(settings, name) for name in COLUMNS})
+        return rejected_table(
+            votes, engine_columns(votes, layout), settings.seed, {BLANK_TASK: 1, REPEAT: 1}, None
+        )
+
     def stream(
         self,
         votes: DataFrame,
@@ -100,6 +119,9 @@ class LabelStore:
         gates: Gates | None = None,
     ) -> StreamingQuery:
         """Starts a query that adds each micro-batch. Without `every` it takes what is there, and stops."""
+        return self._sink(checkpoint, publish, gates).start(votes, every)
+
+    def _sink(self, checkpoint: PathLike, publish: str | None, gates: Gates | None) -> Sink:
         folder, latest = locate(self._spark, checkpoint), self._latest()
         if latest.state["stream"] and not self._settings(latest).keep_votes:
             metadata = folder / "metadata"
@@ -109,7 +131,7 @@ class LabelStore:
                     "Use the old checkpoint, or start a new store."
                 )
         scratch = None if self._scratch is None else locate(self._spark, self._scratch).uri
-        return Sink(self._root.uri, self._given, folder.uri, scratch, gates, publish).start(votes, every)
+        return Sink(self._root.uri, self._given, folder.uri, scratch, gates, publish)
 
     def roll_back(self, batch_id: str) -> None:
         """Returns to the state after that batch. The ids of the batches since then can be used again."""
@@ -153,7 +175,9 @@ class LabelStore:
         if seen and (overlap is not None or stream):
             return seen.manifest["summary"] | {"replayed": True}
         if overlap is not None and not settings.keep_votes:
-            raise InputError("overlap reads some votes twice, which only a store that keeps votes can tell. Filter the source.")
+            raise InputError(
+                "overlap reads some votes twice, which only a store that keeps votes can tell. Filter the source."
+            )
         steps, holder = Steps(), Holder(self._spark, self._scratch)
         try:
             with steps.step("check", f"Checking the batch '{batch_id}'"):
@@ -169,14 +193,23 @@ class LabelStore:
                 batch.apply()
                 state = batch.state | {
                     "batches": ranges_of([*numbers_in(before.state["batches"]), attempt.number]),
-                    "newest_time": window.newest_time(before.state["newest_time"], intake.newest_time, layout.time),
+                    "newest_time": window.newest_time(
+                        before.state["newest_time"], intake.newest_time, layout.time
+                    ),
                     "stream": stream or before.state["stream"],
                 }
-                attempt.manifest |= {"settings": settings.flat, "state": state, "fingerprint": intake.fingerprint}
+                attempt.manifest |= {
+                    "settings": settings.flat,
+                    "state": state,
+                    "fingerprint": intake.fingerprint,
+                }
                 if batch.summary["tasks"]:
                     state["fairness"] = commits.fit_fairness(attempt, settings, self._scratch, steps)
                 summary = {"batch_id": batch_id, "replayed": False} | batch.summary | _store_facts(state)
-                summary |= {"notes": list((layout.label.metadata or {}).get(NOTES_KEY, [])), "timings": steps.seconds}
+                summary |= {
+                    "notes": list((layout.label.metadata or {}).get(NOTES_KEY, [])),
+                    "timings": steps.seconds,
+                }
                 if gates and summary["rows_in"]:
                     gates.check(summary, summary["fairness"])
                 attempt.manifest["summary"] = summary

@@ -1,5 +1,6 @@
 """Structured Streaming into a store."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,12 +22,16 @@ class Sink:
     scratch: str | None
     gates: Gates | None
     publish: str | None
+    # Turns a micro-batch into votes, given the classes that the store has.
+    prepare: Callable[[DataFrame, list[str]], DataFrame] | None = None
 
     def __call__(self, votes: DataFrame, epoch: int) -> None:
         from spark_lax.online.store import LabelStore
 
         spark = votes.sparkSession
         store = LabelStore(spark, self.path, scratch=self.scratch, **self.given)
+        if self.prepare:
+            votes = self.prepare(votes, store._latest().state["classes"])
         # Epochs restart with a new checkpoint, so the batch id includes the query's own id.
         query = (locate(spark, self.checkpoint) / "metadata").read_json()["id"]
         store._update(votes, f"stream-{query}-{epoch}", gates=self.gates, stream=query)
@@ -35,11 +40,15 @@ class Sink:
 
     def start(self, votes: DataFrame, every: str | None) -> StreamingQuery:
         if not getattr(votes, "isStreaming", False):
-            raise InputError("votes is not a streaming DataFrame. Make one with spark.readStream, or call update.")
+            raise InputError(
+                "votes is not a streaming DataFrame. Make one with spark.readStream, or call update."
+            )
         writer = votes.writeStream.foreachBatch(lambda batch, epoch: self(batch, epoch))
         writer = writer.option("checkpointLocation", self.checkpoint)
         try:
-            writer = writer.trigger(availableNow=True) if every is None else writer.trigger(processingTime=every)
+            writer = (
+                writer.trigger(availableNow=True) if every is None else writer.trigger(processingTime=every)
+            )
         except Exception:
             raise InputError(f"every is {every!r}. Give an interval such as '5 minutes'.") from None
         return writer.start()

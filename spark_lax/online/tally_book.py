@@ -49,7 +49,9 @@ def taken_back(votes: DataFrame, kept_per_batch: float, age: int) -> DataFrame:
         F.col("counted").alias("label"),
         F.lit(-1).cast("long").alias("votes"),
         (-((size > 1) | has_gold).cast("long")).alias("paired"),
-        (-F.when(has_gold, (F.col("label") == F.col("gold")).cast("long") * PEER_UNIT).otherwise(peers)).alias("peers"),
+        (
+            -F.when(has_gold, (F.col("label") == F.col("gold")).cast("long") * PEER_UNIT).otherwise(peers)
+        ).alias("peers"),
         (-gridded(F.pow(F.lit(kept_per_batch), age - F.col("age")))).alias("weight"),
     )
 
@@ -72,10 +74,16 @@ def _confusion_counts(tallies: DataFrame, space: Space) -> Counts | None:
     def to_counts(batches: Iterable[pa.RecordBatch]) -> Iterator[parcels.Parcel]:
         for batch in filter(len, batches):
             workers = batch["worker"].cast(pa.string()).dictionary_encode()
-            truth, answer = (pc.index_in(batch[name].cast(pa.string()), classes).to_numpy() for name in ("label", "answer"))
+            truth, answer = (
+                pc.index_in(batch[name].cast(pa.string()), classes).to_numpy() for name in ("label", "answer")
+            )
             cells = np.zeros((len(workers.dictionary), count, count))
             np.add.at(cells, (workers.indices.to_numpy(), truth, answer), batch["weight"].to_numpy())
-            columns = [cells.sum(axis=(1, 2)), np.trace(cells, axis1=1, axis2=2), cells.reshape(len(cells), -1)]
+            columns = [
+                cells.sum(axis=(1, 2)),
+                np.trace(cells, axis1=1, axis2=2),
+                cells.reshape(len(cells), -1),
+            ]
             yield parcels.Parcel(0, tally(workers.dictionary, columns, classes=cells.sum(axis=(0, 2))[None]))
 
     by_worker = tallies.repartition("worker").sortWithinPartitions("worker")
@@ -87,7 +95,11 @@ def per_task(counts: Table | None, votes_per_task: float) -> Table | None:
     """Turns the class totals of `_confusion_counts` from votes into tasks."""
     if not isinstance(counts, Counts) or "classes" not in counts.totals:
         return counts
-    return Counts(counts.workers, counts.rows, counts.totals | {"classes": on_grid(counts.totals["classes"] / votes_per_task)})
+    return Counts(
+        counts.workers,
+        counts.rows,
+        counts.totals | {"classes": on_grid(counts.totals["classes"] / votes_per_task)},
+    )
 
 
 def sharp_drops(before: DataFrame, batch: DataFrame) -> list[dict[str, Any]]:
@@ -95,7 +107,9 @@ def sharp_drops(before: DataFrame, batch: DataFrame) -> list[dict[str, Any]]:
 
     def agreement(tallies: DataFrame, when: str) -> DataFrame:
         agreed = F.sum(F.when(F.col("answer") == F.col("label"), F.col("votes")).otherwise(0))
-        counts = tallies.groupBy("worker").agg(F.sum("votes").alias(f"votes_{when}"), agreed.alias(f"agreed_{when}"))
+        counts = tallies.groupBy("worker").agg(
+            F.sum("votes").alias(f"votes_{when}"), agreed.alias(f"agreed_{when}")
+        )
         return counts.where(F.col(f"votes_{when}") >= _FEWEST_VOTES)
 
     both = agreement(before, "before").join(agreement(batch, "now"), "worker", "inner")
@@ -104,6 +118,9 @@ def sharp_drops(before: DataFrame, batch: DataFrame) -> list[dict[str, Any]]:
     error = F.sqrt(pooled * (1 - pooled) * F.expr("1 / votes_before + 1 / votes_now"))
     dropped = both.where((earlier - now >= _SHARP_DROP) & (earlier - now >= _SURE * error))
     shown = dropped.orderBy(now - earlier, "worker").select(
-        "worker", earlier.alias("agreement_before"), now.alias("agreement_now"), F.col("votes_now").alias("votes")
+        "worker",
+        earlier.alias("agreement_before"),
+        now.alias("agreement_now"),
+        F.col("votes_now").alias("votes"),
     )
     return [row.asDict() for row in shown.take(_MOST_LISTED)]

@@ -1,0 +1,3 @@
+from spark_lax.cli import run
+
+run()

@@ -1,0 +1,101 @@
+"""spark-lax audit"""
+
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from spark_lax.cli import inputs
+from spark_lax.cli.arguments import Arguments
+from spark_lax.cli.printing import figure, print_table, print_warnings
+from spark_lax.engine.columns import column
+from spark_lax.errors import InputError
+from spark_lax.fairness.auditing import audit
+from spark_lax.io import names
+from spark_lax.io.output import SUMMARY, OutputFolder
+from spark_lax.io.writing import output_format, write_table
+
+_SHOWN = 10
+
+
+def run_audit(spark: SparkSession, arguments: Arguments) -> None:
+    format = output_format(arguments.get("output_format"))
+    folder = (
+        OutputFolder(spark, arguments["output"], arguments.get("overwrite", False))
+        if "output" in arguments
+        else None
+    )
+    settings = arguments.pick("positive", "seed", "scratch")
+    if "epsilons" in arguments:
+        try:
+            settings["epsilons"] = [float(text) for text in arguments["epsilons"]]
+        except ValueError:
+            raise InputError(
+                f"--epsilons is {','.join(arguments['epsilons'])}. Give numbers, such as 0.01,0.05."
+            ) from None
+    labels, task, label = inputs.labels_of(spark, arguments, uses_format="votes" not in arguments)
+    if "tasks" in arguments:
+        labels = inputs.side_tables(spark, arguments).joined(
+            labels, task, arguments["tasks"], arguments.pick("group_col")
+        )
+    for name in arguments.pick("group_col", "score_col"):
+        settings[name] = names.named(labels.columns, arguments[name], name)
+    spelled = labels.select(column(label) if label else F.lit(arguments["positive"]))
+    votes = None
+    if "votes" in arguments:
+        classes = [row[0] for row in spelled.distinct().take(100) if row[0] is not None]
+        columns = {"task_col": task, "worker_col": "worker", "label_col": label or "label"}
+        votes = inputs.renamed(inputs.votes_of(spark, arguments, "votes", classes), columns)
+    truth = inputs.known_labels(spark, arguments, "truth", spelled)
+    found = audit(labels, task_col=task, label_col=label, votes=votes, truth=truth, **settings)
+    if folder:
+        with folder.replacing() as staging:
+            if found.workers is not None:
+                write_table(found.workers, staging / "workers", format, 0)
+            (staging / SUMMARY).write_json(found.summary)
+    _print(found.summary, found.workers)
+
+
+def _print(summary: dict[str, Any], workers: DataFrame | None) -> None:
+    print(
+        f"Gap: {figure(summary['gap'])} (95% interval {figure(summary['gap_low'])} to {figure(summary['gap_high'])})"
+    )
+    shown = [
+        "rate",
+        "rate_low",
+        "rate_high",
+        *(["f1", "false_positive_rate", "false_negative_rate"] if "overall" in summary else []),
+    ]
+    rows = [
+        [name, f"{group['tasks']:,}", *(figure(group.get(key)) for key in shown)]
+        for name, group in summary["groups"].items()
+    ]
+    print_table(["group", "tasks", *shown], rows)
+    if summary["trade_off"]:
+        print("What each limit would cost:")
+        rows = [
+            [f"{p['epsilon']:g}", figure(p["gap"]), f"{p['flips']:,}", figure(p["expected_accuracy_cost"])]
+            for p in summary["trade_off"]
+        ]
+        print_table(["epsilon", "gap", "flips", "expected accuracy cost"], rows)
+    if workers is not None:
+        print("Workers with the surest gaps:")
+        top = workers.where("gap is not null").orderBy(F.desc("gap_low"), "worker").take(_SHOWN)
+        rows = [
+            [
+                row["worker"],
+                f"{row['votes']:,}",
+                figure(row["gap"]),
+                figure(row["excess_gap"]),
+                row["highest_group"],
+            ]
+            for row in top
+        ]
+        print_table(["worker", "votes", "gap", "beyond the labels", "highest group"], rows)
+        bounds = summary["diagnostics"]
+        print(
+            f"Diagnostics, whose assumptions are in the docs and in summary.json: large-crowd bound "
+            f"{figure(bounds['large_crowd_bound']['majority'])} (majority), {figure(bounds['large_crowd_bound']['bayes'])} "
+            f"(Bayes); small-crowd bound {figure(bounds['small_crowd_bound'])}."
+        )
+    print_warnings(summary["warnings"])

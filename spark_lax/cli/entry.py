@@ -1,0 +1,89 @@
+"""Runs a command, and turns what goes wrong into one message and an exit status."""
+
+import re
+import sys
+import traceback
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+from spark_lax.cli.arguments import Arguments, parse
+from spark_lax.errors import MISSING_SPARK, ConcurrentWriteError, GateError, InputError
+
+FAILED, BAD_INPUT, GATE_BREACHED, INTERRUPTED = 1, 2, 3, 130
+_STORE = "store_commands"
+# Each command's module, and the options that it cannot do without.
+_COMMANDS = {
+    "aggregate": ("aggregate_command", ["input"]),
+    "update": (_STORE, ["input", "store", "batch_id"]),
+    "stream": (_STORE, ["input", "store", "checkpoint"]),
+    "history": (_STORE, ["store"]),
+    "rollback": (_STORE, ["store", "batch_id"]),
+    "cleanup": (_STORE, ["store"]),
+    "audit": ("audit_command", ["input", "group_col", "positive"]),
+    "evaluate": ("evaluate_command", ["input"]),
+    "demo": ("demo_command", []),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns the exit status: 2 for a wrong call or bad input, 3 for a breached gate, 1 for other failures."""
+    arguments = Arguments()
+    try:
+        arguments = parse(sys.argv[1:] if argv is None else argv)
+        _execute(arguments)
+    except KeyboardInterrupt:
+        print("spark-lax: interrupted. Earlier output is whole.", file=sys.stderr)
+        return INTERRUPTED
+    except Exception as error:
+        if arguments.get("verbose"):
+            traceback.print_exc()
+        print(f"spark-lax: {_message(error)}", file=sys.stderr)
+        return (
+            BAD_INPUT
+            if isinstance(error, InputError)
+            else GATE_BREACHED
+            if isinstance(error, GateError)
+            else FAILED
+        )
+    return 0
+
+
+def run(argv: Sequence[str] | None = None) -> None:
+    """Exits only on failure, because a Databricks task takes any exit for one."""
+    if status := main(argv):
+        sys.exit(status)
+
+
+def _execute(arguments: Arguments) -> None:
+    command, verbose = arguments["command"], arguments.get("verbose", False)
+    module, required = _COMMANDS[command]
+    arguments.require(*required)
+    if find_spec("pyspark") is None:
+        raise InputError(MISSING_SPARK)
+    from spark_lax.cli.progress import showing_progress
+    from spark_lax.cli.session import spark_session
+
+    action = getattr(import_module(f"spark_lax.cli.{module}"), f"run_{command}")
+    with (
+        spark_session(command, arguments.get("spark", {}), _wants_delta(arguments), verbose) as spark,
+        showing_progress(spark, verbose),
+    ):
+        action(spark, arguments)
+
+
+def _wants_delta(arguments: Arguments) -> bool:
+    paths = arguments.pick("input", "gold", "truth", "tasks", "votes").values()
+    is_named = "publish" in arguments or "delta" in arguments.pick("format", "output_format").values()
+    return is_named or any(
+        Path(path, *inside, "_delta_log").is_dir() for path in paths for inside in ([], ["labels"])
+    )
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, InputError | GateError | ConcurrentWriteError):
+        return str(error)
+    lines = str(error).strip().splitlines() or [""]
+    causes = [line for line in lines if re.match(r"(Caused by: |: )?[\w.]+(Error|Exception)\b", line)]
+    return f"failed with {type(error).__name__}: {(causes or lines)[-1 if causes else 0][:500]} (--verbose shows more)"

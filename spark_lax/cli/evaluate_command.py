@@ -1,0 +1,74 @@
+"""spark-lax evaluate"""
+
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from spark_lax.cli import inputs
+from spark_lax.cli.arguments import Arguments
+from spark_lax.cli.printing import figure, print_table
+from spark_lax.engine.columns import column
+from spark_lax.errors import InputError, counted
+from spark_lax.fitting.comparison import compare_methods
+from spark_lax.fitting.scoring import evaluate
+from spark_lax.io.output import SUMMARY, OutputFolder
+
+_SHOWN_CLASSES = 50
+
+
+def run_evaluate(spark: SparkSession, arguments: Arguments) -> None:
+    if ("truth" in arguments) == ("gold" in arguments):
+        raise InputError(
+            "evaluate needs one of --truth, to score labels, and --gold, to compare methods on votes."
+        )
+    folder = (
+        OutputFolder(spark, arguments["output"], arguments.get("overwrite", False))
+        if "output" in arguments
+        else None
+    )
+    summary = _score(spark, arguments) if "truth" in arguments else _compare(spark, arguments)
+    if folder:
+        with folder.replacing() as staging:
+            (staging / SUMMARY).write_json(summary)
+
+
+def _score(spark: SparkSession, arguments: Arguments) -> dict[str, Any]:
+    labels, task, label = inputs.labels_of(spark, arguments, uses_format=True)
+    truth = inputs.known_labels(spark, arguments, "truth", labels.select(column(str(label))))
+    assert truth is not None
+    scores = evaluate(labels, truth, task_col=task, label_col=str(label))
+    print(
+        f"Accuracy: {figure(scores['accuracy'])} on {counted(scores['tasks'], 'task')} (95% interval "
+        f"{figure(scores['accuracy_low'])} to {figure(scores['accuracy_high'])}); macro F1 {figure(scores['macro_f1'])}"
+    )
+    classes = sorted(scores["classes"].items(), key=lambda item: -item[1]["truths"])[:_SHOWN_CLASSES]
+    rows = [
+        [name, f"{each['truths']:,}", *(figure(each[key]) for key in ("precision", "recall", "f1"))]
+        for name, each in sorted(classes)
+    ]
+    print_table(["class", "truths", "precision", "recall", "F1"], rows)
+    if scores["truths_without_label"]:
+        print(f"  Not scored: {counted(scores['truths_without_label'], 'truth')} with no label.")
+    return scores
+
+
+def _compare(spark: SparkSession, arguments: Arguments) -> dict[str, Any]:
+    votes = inputs.votes_of(spark, arguments)
+    gold = inputs.known_labels(spark, arguments, "gold", votes.select("label"))
+    assert gold is not None
+    compared = compare_methods(votes, gold, **arguments.pick("methods", "shards", "seed", "scratch"))
+
+    def with_interval(row: dict[str, Any], name: str, bounds: str) -> str:
+        return f"{figure(row[name], 3)} ({figure(row[f'{bounds}_low'], 3)} to {figure(row[f'{bounds}_high'], 3)})"
+
+    print(f"On {counted(compared[0]['gold_tasks'], 'gold task')}, each held out from the fit that it judges:")
+    rows = [
+        [
+            row["method"],
+            with_interval(row, "accuracy", "accuracy"),
+            with_interval(row, "behind_best", "behind"),
+        ]
+        for row in compared
+    ]
+    print_table(["method", "accuracy (95% interval)", "behind the best"], rows)
+    return {"methods": compared}

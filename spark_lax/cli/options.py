@@ -1,0 +1,125 @@
+"""Every option, once: it is both a flag and, with underscores, a key of the config file."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    kind: type
+    commands: str
+    help: str
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+
+COMMANDS = {
+    "aggregate": "Turn a table of votes into labels and worker qualities.",
+    "update": "Add one batch of votes to a label store.",
+    "stream": "Add new files or rows to a label store as they arrive.",
+    "history": "List the batches of a label store.",
+    "rollback": "Return a label store to the state after a batch.",
+    "cleanup": "Compact a label store, and remove abandoned attempts.",
+    "audit": "Measure the gap between groups in a table of labels.",
+    "evaluate": "Score labels against --truth, or compare methods on votes with --gold.",
+    "demo": "Aggregate simulated votes, and show the gain over majority vote.",
+}
+
+_READERS = "aggregate update stream audit evaluate"
+_FITTERS = "aggregate update stream"
+_STORE_WRITERS = "update stream"
+
+OPTIONS = [
+    Option("input", str, _READERS, "a file, folder, glob or catalog table"),
+    Option("output", str, "aggregate update audit evaluate demo", "the folder for the results"),
+    Option(
+        "output_table", str, "aggregate", "write the tables PREFIX_labels, PREFIX_workers and PREFIX_rejected"
+    ),
+    Option("output_format", str, "aggregate update audit", "parquet (default), csv, jsonl, orc or delta"),
+    Option(
+        "overwrite", bool, "aggregate update audit evaluate", "replace earlier output, once the new is whole"
+    ),
+    Option("report", bool, "aggregate update", "write report.html (default)"),
+    Option("review", int, "aggregate", "also write the N tasks most worth another vote"),
+    Option("store", str, "update stream history rollback cleanup", "the folder of the label store"),
+    Option("batch_id", str, "update rollback", "names the batch; a retry must repeat it"),
+    Option(
+        "format",
+        str,
+        _READERS,
+        "csv, tsv, json, jsonl, parquet, orc, delta, xlsx, table, wide, mturk, toloka, appen, label-studio or sagemaker",
+    ),
+    Option("task_col", str, _READERS, "the column of tasks"),
+    Option("worker_col", str, _READERS, "the column of workers"),
+    Option("label_col", str, _READERS, "the column of labels"),
+    Option("time_col", str, _READERS, "the column of times; a worker's latest vote counts"),
+    Option("group_col", str, f"{_FITTERS} audit", "the column of each task's group"),
+    Option("worker_cols", list, _READERS, "for wide tables, the workers' columns, separated by commas"),
+    Option("exact_labels", bool, _READERS, "keep Cat and cat, or 1 and 1.0, apart in text files"),
+    Option("day_first", bool, _READERS, "01/02/2026 is the first of February"),
+    Option("encoding", str, _READERS, "of a CSV file, if not UTF-8, UTF-16 or Windows-1252"),
+    Option("separator", str, _READERS, "of a CSV file, if not a comma, semicolon, tab or bar"),
+    Option("sheet", str, _READERS, "the sheet of a workbook"),
+    Option(
+        "method",
+        str,
+        _FITTERS,
+        "la-twopass (default), la-onepass, majority, la-confusion, auto, bayes, dawid-skene, one-coin, iwmv or bwa",
+    ),
+    Option("methods", list, "evaluate", "the methods to compare, separated by commas"),
+    Option("alpha", float, _FITTERS, "la-onepass and la-twopass: the Beta prior's α (default 2)"),
+    Option("beta", float, _FITTERS, "la-onepass and la-twopass: the Beta prior's β (default 2)"),
+    Option("tie_label", str, _FITTERS, "majority: the class that wins ties"),
+    Option(
+        "confusion_strength",
+        float,
+        _FITTERS,
+        "la-confusion and bayes: shrinkage of a matrix, in votes (default 10)",
+    ),
+    Option(
+        "accuracy_strength",
+        float,
+        _FITTERS,
+        "la-confusion and bayes: shrinkage of an accuracy, in votes (default 4)",
+    ),
+    Option(
+        "group_strength", float, "aggregate", "bayes: shrinkage of a group toward all groups (default 20)"
+    ),
+    Option("smoothing", float, "aggregate", "dawid-skene: the Dirichlet prior; 1 gives LFC (default 0)"),
+    Option("prior_strength", float, "aggregate", "bwa: the prior's weight, in votes (default 15)"),
+    Option("max_iterations", int, _FITTERS, "methods that iterate: the most passes"),
+    Option("tolerance", float, _FITTERS, "methods that iterate: the change per vote at which to stop"),
+    Option("shards", int, f"{_FITTERS} evaluate", "by default one for each 500,000 rows"),
+    Option("seed", int, f"{_READERS} demo", "orders tasks and settles ties (default 0)"),
+    Option("gold", str, "aggregate update evaluate", "a table of known labels: task and label"),
+    Option("calibrate", bool, "aggregate", "calibrate confidence on the gold (default)"),
+    Option("prior", str, "aggregate", "a saved model to continue from"),
+    Option("prior_col", str, "aggregate", "bayes: a classifier's probability of --positive for each task"),
+    Option("tasks", str, "aggregate update audit", "a table of per-task columns, joined on the task"),
+    Option("epsilon", float, _FITTERS, "the largest gap between the groups' positive rates"),
+    Option("positive", str, f"{_FITTERS} audit", "the class whose rate is compared"),
+    Option("truth", str, "audit evaluate", "a table of true labels: task and label"),
+    Option("votes", str, "audit", "the votes behind the labels, for each worker's own gap"),
+    Option("score_col", str, "audit", "the column of P(positive), if there is no column of probabilities"),
+    Option("epsilons", list, "audit", "the limits of the trade-off curve, separated by commas"),
+    Option("keep_votes", bool, _STORE_WRITERS, "keep votes, so that late ones can join them (default)"),
+    Option("half_life", float, _STORE_WRITERS, "the number of batches after which a vote counts half"),
+    Option("overlap", str, "update", "read only the rows from this long before the newest stored time on"),
+    Option(
+        "publish",
+        str,
+        f"{_STORE_WRITERS} rollback",
+        "a Delta table, by name or path, to keep equal to the labels",
+    ),
+    Option("checkpoint", str, "stream", "the stream's checkpoint folder"),
+    Option("every", str, "stream", "keep running at this interval, such as '5 minutes'"),
+    Option("files_per_batch", int, "stream", "the most files in one batch (default 100)"),
+    Option("keep", int, "cleanup", "how many of the latest batches stay readable (default 7)"),
+    Option("max_rejected_share", float, _FITTERS, "gate: the largest share of rows rejected"),
+    Option("min_agreement", float, _FITTERS, "gate: the lowest Krippendorff's alpha"),
+    Option("max_gap", float, _FITTERS, "gate: the largest gap between groups"),
+    Option("scratch", str, _READERS, "a path for intermediate files, where Spark may not cache"),
+    Option("verbose", bool, " ".join(COMMANDS), "show Spark's own log, and tracebacks"),
+]

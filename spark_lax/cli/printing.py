@@ -1,0 +1,50 @@
+"""Summaries as a few readable lines."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from spark_lax.errors import counted, listed
+
+
+def figure(number: float | None, digits: int = 4) -> str:
+    return "-" if number is None else f"{number:.{digits}f}"
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    cells = [[_printable(cell)[:40] for cell in row] for row in [header, *rows]]
+    widths = [max(map(len, each)) for each in zip(*cells, strict=True)]
+    for first, *rest in cells:
+        print("  " + "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]))
+
+
+def print_run(summary: dict[str, Any], fairness: dict[str, Any] | None) -> None:
+    print(
+        f"Labelled {counted(summary['tasks'], 'task')} with {summary['method']}, from "
+        f"{counted(summary['votes_counted'], 'vote')}; {counted(summary['workers'], 'worker')}."
+    )
+    print(f"  Classes: {_printable(listed(summary['classes'], most=8)) or 'none yet'}")
+    alpha = summary["krippendorff_alpha"]
+    print(f"  Agreement beyond chance: {'undefined' if alpha is None else figure(alpha, 3)}")
+    if summary["rows_rejected"]:
+        reasons = listed(f"{reason}: {rows:,}" for reason, rows in summary["rejected_by_reason"].items())
+        print(f"  Rejected {counted(summary['rows_rejected'], 'row')} ({_printable(reasons)})")
+    if fairness:
+        changed = (
+            f", from {figure(fairness['gap_before'])} by {counted(fairness['flips'], 'flip')}"
+            if fairness["flips"]
+            else ""
+        )
+        print(f"  Gap between groups: {figure(fairness['gap_after'])}{changed}")
+    for note in summary["notes"]:
+        print(f"  Note: {_printable(note)}")
+    print_warnings([*summary["warnings"], *(fairness["warnings"] if fairness else [])])
+
+
+def print_warnings(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        print(f"  Warning: {_printable(warning)}")
+
+
+def _printable(value: object) -> str:
+    """Users' text must not move the terminal's cursor."""
+    return "".join(letter if letter.isprintable() else " " for letter in str(value))

@@ -1,0 +1,80 @@
+"""One line per step, Spark jobs named after the step, and a sign of life on long runs."""
+
+import logging
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pyspark.sql import SparkSession
+
+from spark_lax.cli.session import is_classic
+
+_QUIET_SECONDS = 15.0
+
+
+class _StepLines(logging.Handler):
+    def __init__(self, spark: SparkSession) -> None:
+        super().__init__()
+        self._context = spark.sparkContext if is_classic(spark) else None
+        self._started = self._last_line = time.monotonic()
+        self._step = "starting"
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            return  # Warnings are shown once, with the summary.
+        if hasattr(record, "step"):
+            self._step = record.step
+            if self._context:
+                self._context.setJobDescription(f"spark-lax: {record.getMessage()}")
+        self._line(record.getMessage())
+
+    def beat_until(self, done: threading.Event, quiet_seconds: float) -> None:
+        while not done.wait(quiet_seconds / 5):
+            if time.monotonic() - self._last_line >= quiet_seconds:
+                self._line(f"  still at '{self._step}'{self._stages()}")
+
+    def _stages(self) -> str:
+        if not self._context:
+            return ""
+        tracker = self._context.statusTracker()
+        stages = [info for stage in tracker.getActiveStageIds() if (info := tracker.getStageInfo(stage))]
+        return "".join(
+            f"; stage {info.stageId}: {info.numCompletedTasks} of {info.numTasks} tasks" for info in stages
+        )
+
+    def _line(self, text: str) -> None:
+        self._last_line = time.monotonic()
+        print(f"[{self._last_line - self._started:6.1f}s] {text}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def showing_progress(
+    spark: SparkSession, verbose: bool, quiet_seconds: float = _QUIET_SECONDS
+) -> Iterator[None]:
+    log, lines, done = logging.getLogger("spark_lax"), _StepLines(spark), threading.Event()
+    # Spark 4 logs each failed query as a block of JSON, also those that we turn into a plain message.
+    hushed = (
+        []
+        if verbose
+        else [
+            logging.getLogger(name)
+            for name in ("py4j", "SQLQueryContextLogger", "DataFrameQueryContextLogger")
+        ]
+    )
+    levels = {each: each.level for each in (log, *hushed)}
+    log.setLevel(logging.DEBUG if verbose else logging.INFO)
+    for each in hushed:
+        each.setLevel(logging.CRITICAL)
+    log.addHandler(lines)
+    beat = threading.Thread(target=lines.beat_until, args=(done, quiet_seconds), daemon=True)
+    beat.start()
+    try:
+        yield
+    finally:
+        done.set()
+        beat.join()
+        log.removeHandler(lines)
+        for each, level in levels.items():
+            each.setLevel(level)

@@ -1,0 +1,1 @@
+"""The HTML report: bounded aggregates, findings in words, and charts."""

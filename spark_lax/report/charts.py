@@ -1,0 +1,172 @@
+"""The report's charts. Each takes a report, a result or a store, draws on `ax`, and returns it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter, PercentFormatter
+
+from spark_lax.errors import InputError
+from spark_lax.report.facts import CONFIDENCE_BINS, SHOWN_CLASSES, UNSURE_BELOW, Facts
+
+__all__ = ["class_balance", "confidence", "confusion", "group_rates", "trade_off", "trend", "worker_quality"]
+
+_BLUE, _ORANGE, _GREY, _INK = "#2f6db5", "#d2601a", "#b4bdc9", "#3b4554"
+_LONGEST_LABEL = 16
+
+
+def class_balance(source: Any, ax: Axes | None = None) -> Axes:
+    """Tasks by label, for the commonest classes."""
+    facts, ax = _start(source, ax)
+    counts = list(facts.tasks_by_class.items())
+    if len(counts) > SHOWN_CLASSES:
+        rest = counts[SHOWN_CLASSES - 1 :]
+        counts[SHOWN_CLASSES - 1 :] = [(f"({len(rest):,} others)", sum(tasks for _, tasks in rest))]
+    bars = ax.barh(range(len(counts)), [tasks for _, tasks in counts], color=_BLUE, height=0.6)
+    ax.bar_label(bars, [f"{tasks / facts.tasks:.0%}" for _, tasks in counts], padding=3, color=_INK)
+    _name_ticks(ax.yaxis, [name for name, _ in counts])
+    ax.invert_yaxis()
+    ax.margins(x=0.15)
+    _count_ticks(ax.xaxis)
+    ax.set_xlabel("tasks")
+    return ax
+
+
+def confidence(source: Any, ax: Axes | None = None) -> Axes:
+    """Tasks by the confidence of their label."""
+    facts, ax = _start(source, ax)
+    edges = np.arange(CONFIDENCE_BINS) / CONFIDENCE_BINS
+    colours = [_ORANGE if edge < UNSURE_BELOW - 1e-9 else _BLUE for edge in edges]
+    ax.bar(edges, facts.confidence, 0.9 / CONFIDENCE_BINS, align="edge", color=colours)
+    ax.set(xlim=(0, 1), xlabel="confidence", ylabel="tasks")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    _count_ticks(ax.yaxis)
+    return ax
+
+
+def worker_quality(source: Any, ax: Axes | None = None) -> Axes:
+    """Quality with its 95% interval, against votes."""
+    facts, ax = _start(source, ax)
+    for rows, colour, marker, name in (
+        (facts.unflagged, _BLUE, "o", "not flagged"),
+        (facts.flagged, _ORANGE, "D", "flagged"),
+    ):
+        if rows:
+            votes, quality, low, high = (
+                [row[key] for row in rows] for key in ("votes", "quality", "quality_low", "quality_high")
+            )
+            ax.vlines(votes, low, high, color=colour, alpha=0.25, linewidth=1)
+            ax.plot(votes, quality, marker, color=colour, markersize=3.5, alpha=0.85, label=name)
+    ax.set(xscale="log", ylim=(0, 1.02), xlabel="votes", ylabel="quality")
+    ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+    ax.xaxis.set_minor_formatter(NullFormatter())
+    low, high = np.log10(ax.get_xlim())
+    ax.set_xlim(0.8 * 10 ** np.floor(max(low, 0)), max(10**high, 12 * 10 ** np.floor(max(low, 0))))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    if facts.flagged:
+        _legend(ax)
+    return ax
+
+
+def confusion(source: Any, ax: Axes | None = None) -> Axes:
+    """For each label, the share of its votes that each answer got."""
+    facts, ax = _start(source, ax)
+    votes = np.array([list(row.values()) for row in facts.confusion.values()], dtype=float).reshape(
+        len(facts.confusion), -1
+    )
+    shares = votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)
+    edges = np.arange(len(shares) + 1) - 0.5
+    ax.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white")
+    for (row, column), share in np.ndenumerate(shares) if len(shares) <= 7 else []:
+        ax.text(
+            column, row, f"{share:.0%}", ha="center", va="center", color="white" if share > 0.55 else _INK
+        )
+    is_crowded = sum(len(name[:_LONGEST_LABEL]) + 2 for name in facts.confusion) > 36
+    _name_ticks(ax.xaxis, list(facts.confusion), **({"rotation": 45, "ha": "right"} if is_crowded else {}))
+    _name_ticks(ax.yaxis, list(facts.confusion))
+    ax.invert_yaxis()
+    ax.set(xlabel="answer", ylabel="label")
+    return ax
+
+
+def group_rates(source: Any, ax: Axes | None = None) -> Axes:
+    """The positive rate before and after FairCrowd, for the largest groups."""
+    facts, ax = _start(source, ax)
+    groups = sorted(_fairness(facts)["groups"].items(), key=lambda item: -item[1]["tasks"])[:SHOWN_CLASSES]
+    at = np.arange(len(groups))
+    ax.barh(at - 0.19, [group["rate_before"] for _, group in groups], 0.36, color=_GREY, label="before")
+    ax.barh(at + 0.19, [group["rate_after"] for _, group in groups], 0.36, color=_BLUE, label="after")
+    _name_ticks(ax.yaxis, [name for name, _ in groups])
+    ax.invert_yaxis()
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.set_xlabel("positive rate")
+    _legend(ax)
+    return ax
+
+
+def trade_off(source: Any, ax: Axes | None = None) -> Axes:
+    """The expected cost in accuracy of each gap."""
+    facts, ax = _start(source, ax)
+    fair = _fairness(facts)
+    points = sorted({(point["gap"], 100 * point["expected_accuracy_cost"]) for point in fair["trade_off"]})
+    ax.plot(*zip(*points, strict=True), "o-", color=_BLUE, markersize=4, label="other limits")
+    ax.plot(
+        fair["gap_after"],
+        100 * fair["expected_accuracy_cost"],
+        "D",
+        color=_ORANGE,
+        markersize=7,
+        label="these labels",
+    )
+    ax.set(xlabel="gap between groups", ylabel="expected cost (points)")
+    _legend(ax)
+    return ax
+
+
+def trend(source: Any, ax: Axes | None = None) -> Axes:
+    """A store's agreement and share of rejected rows, by batch."""
+    facts, ax = _start(source, ax)
+    if not facts.trend:
+        raise InputError("Only a label store has a trend. Pass a store, or its report.")
+    at = np.arange(len(facts.trend))
+    agreement = np.array([batch["krippendorff_alpha"] for batch in facts.trend], dtype=float)
+    rejected = [batch["rows_rejected"] / max(batch["rows_in"], 1) for batch in facts.trend]
+    ax.plot(at, agreement, "o-", color=_BLUE, markersize=4, label="agreement (alpha)")
+    ax.plot(at, rejected, "D-", color=_ORANGE, markersize=3, label="share rejected")
+    shown = at[:: -max(len(at) // 5, 1)][::-1]
+    _name_ticks(ax.xaxis, [facts.trend[each]["batch_id"] for each in shown], shown, rotation=30, ha="right")
+    _legend(ax)
+    return ax
+
+
+def _start(source: Any, ax: Axes | None) -> tuple[Facts, Axes]:
+    report = source.report() if hasattr(source, "report") else source
+    ax = ax or Figure(figsize=(4.4, 3.1), layout="constrained").subplots()
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(_GREY)
+    ax.tick_params(which="both", color=_GREY, labelcolor=_INK)
+    return report._facts, ax
+
+
+def _fairness(facts: Facts) -> dict[str, Any]:
+    if not facts.fairness or not facts.fairness["groups"]:
+        raise InputError("This report has no groups. Pass result.report(fair).")
+    return facts.fairness
+
+
+def _name_ticks(axis: Any, names: Sequence[str], at: Any = None, **style: Any) -> None:
+    """Users' text is never read as mathematics, and control characters would break the SVG."""
+    printable = ["".join(letter if letter.isprintable() else " " for letter in name[:50]) for name in names]
+    short = [name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "…" for name in printable]
+    axis.set_ticks(range(len(names)) if at is None else at, short, parse_math=False, usetex=False, **style)
+
+
+def _count_ticks(axis: Any) -> None:
+    axis.set_major_locator(MaxNLocator(5, integer=True))
+    axis.set_major_formatter(EngFormatter(sep=""))
+
+
+def _legend(ax: Axes) -> None:
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, borderaxespad=0.1)
