@@ -1,5 +1,6 @@
 """The public data sets, and the array core run on them without Spark."""
 
+import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,8 +26,19 @@ class Dataset:
         return float((labels[truth.index] == truth).mean())
 
 
-def accuracy_sets(folder):
-    for path in sorted(Path(folder).glob("*/labels.csv"), key=lambda path: path.parent.name.lower()):
+def parser_for(description, seeds=None):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the folder that holds accuracy/ and fairness/")
+    if seeds:
+        parser.add_argument("--seeds", type=int, default=seeds)
+    return parser
+
+
+def accuracy_sets(data):
+    paths = sorted(Path(data, "accuracy").glob("*/labels.csv"), key=lambda path: path.parent.name.lower())
+    if not paths:
+        raise SystemExit(f"{data}/accuracy has no data sets. See docs/accuracy.md for where they come from.")
+    for path in paths:
         truth = pd.read_csv(path.with_name("truth.csv"), dtype=str).set_index("task")["label"]
         yield Dataset(path.parent.name, pd.read_csv(path, dtype=str), truth)
 
@@ -38,10 +50,9 @@ def shards_of(votes, seed=0, shards=1, gold=None):
         votes = votes.assign(key=np.random.default_rng(seed).integers(2**63, size=len(names))[task])
     if gold is not None:
         votes = votes.assign(gold=votes["task"].map(gold))
-    placement = votes["shard"] if "shard" in votes else votes["key"] % shards
-    packed = [
-        pack(pa.Table.from_pandas(part, preserve_index=False))[0] for _, part in votes.groupby(placement)
-    ]
+    placement = (votes["shard"] if "shard" in votes else votes["key"] % shards).to_numpy()
+    rows = pa.Table.from_pandas(votes, preserve_index=False)
+    packed = [pack(rows.filter(placement == shard))[0] for shard in np.unique(placement)]
     space = Space(()).including(text for shard in packed for text in shard.space.classes)
     return [shard.within(space) for shard in packed]
 
@@ -53,3 +64,12 @@ def labels_of(method, shards, fit=None):
         label = final_labels(shard, method.decide(shard, known_to(shard, method.basis(fit))))
         parts.append(pd.Series(np.array(shard.space.classes, dtype=object)[label], shard.tasks.to_pylist()))
     return pd.concat(parts)
+
+
+def print_markdown(table, digits=4):
+    print("| " + " | ".join([table.index.name or "", *map(str, table.columns)]) + " |")
+    print("|---" * (len(table.columns) + 1) + "|")
+    for name, row in table.iterrows():
+        cells = [f"{value:.{digits}f}" if isinstance(value, float) else str(value) for value in row]
+        print(f"| {name} | " + " | ".join(cells) + " |")
+    print(flush=True)

@@ -25,9 +25,7 @@ class Gates:
         breaches = []
         rejected = summary["rows_rejected"] / max(summary["rows_in"], 1)
         if self.max_rejected_share is not None and rejected > self.max_rejected_share:
-            breaches.append(
-                f"{rejected:.2%} of rows were rejected (max_rejected_share is {self.max_rejected_share})"
-            )
+            breaches.append(f"{rejected:.2%} of rows were rejected (max_rejected_share is {self.max_rejected_share})")
         agreement = summary["krippendorff_alpha"]
         if self.min_agreement is not None and agreement is not None and agreement < self.min_agreement:
             breaches.append(f"agreement is {agreement:.4f} (min_agreement is {self.min_agreement})")
@@ -35,9 +33,7 @@ class Gates:
             if fairness is None:
                 raise InputError("max_gap needs groups and a positive class. Give group_col and positive.")
             if fairness["gap_after"] > self.max_gap:
-                breaches.append(
-                    f"the gap between groups is {fairness['gap_after']:.4f} (max_gap is {self.max_gap})"
-                )
+                breaches.append(f"the gap between groups is {fairness['gap_after']:.4f} (max_gap is {self.max_gap})")
         if breaches:
             raise GateError(
                 f"Quality gate failed: {'; '.join(breaches)}. Nothing was published. "

@@ -145,11 +145,7 @@ class FairCrowdModel(_Stage, Model, params=_LABEL_COLUMNS):
 
 
 class FairCrowd(
-    _Stage,
-    Estimator,
-    params=(*_LABEL_COLUMNS, "epsilon", "positive", "seed", "scratch"),
-    groupCol="group",
-    seed=0,
+    _Stage, Estimator, params=(*_LABEL_COLUMNS, "epsilon", "positive", "seed", "scratch"), groupCol="group", seed=0
 ):
     """Fits thresholds that keep the groups' positive rates within `epsilon`, as `spark_lax.fair_crowd` does."""
 
@@ -172,11 +168,7 @@ class _Writer(MLWriter):
             raise InputError(f"'{folder}' already exists. Choose another path, or use write().overwrite().")
         stage._save_fit(folder)
         # `Pipeline` finds a stage's class in this one line of JSON.
-        metadata = {
-            "class": f"{__name__}.{type(stage).__name__}",
-            "uid": stage.uid,
-            "paramMap": stage._values(),
-        }
+        metadata = {"class": f"{__name__}.{type(stage).__name__}", "uid": stage.uid, "paramMap": stage._values()}
         version = {"format": "spark-lax stage", "format_version": _FORMAT_VERSION}
         (folder / "metadata" / "part-00000").write_text(json.dumps(metadata | version) + "\n")
 

@@ -67,9 +67,7 @@ def simulate(
 
     task, worker, vote, truth = F.col("task"), F.col("worker"), F.col("id"), F.col("truth")
     group = pick(max(groups, 1), "group", task)
-    share_of_one = (
-        min(1 / classes, 1 - group_gap) + group * (group_gap / (groups - 1)) if groups > 1 else 1 / classes
-    )
+    share_of_one = min(1 / classes, 1 - group_gap) + group * (group_gap / (groups - 1)) if groups > 1 else 1 / classes
     true_label = F.when(chance("one", task) < share_of_one, 1).otherwise(other_than(F.lit(1), "truth", task))
     own_skill = chance("skill", worker) * (skill[1] - skill[0]) + skill[0]
     favourite = pick(classes, "favourite", worker)

@@ -26,11 +26,7 @@ def run_aggregate(spark: SparkSession, arguments: Arguments) -> None:
         inputs.gates_of(arguments),
     )
     folder = OutputFolder(spark, arguments["output"], overwrite) if "output" in arguments else None
-    catalog = (
-        OutputTables(spark, arguments["output_table"], format, overwrite)
-        if "output_table" in arguments
-        else None
-    )
+    catalog = OutputTables(spark, arguments["output_table"], format, overwrite) if "output_table" in arguments else None
 
     with _aggregate(spark, arguments) as result:
         fair = None
@@ -62,9 +58,7 @@ def run_aggregate(spark: SparkSession, arguments: Arguments) -> None:
                     with steps.step("report", "Making the report"):
                         (staging / "report.html").write_text(result.report(fair).html)
                 timings = result.summary["timings"] | steps.seconds
-                (staging / SUMMARY).write_json(
-                    result.summary | {"fairness": fair and fair.summary, "timings": timings}
-                )
+                (staging / SUMMARY).write_json(result.summary | {"fairness": fair and fair.summary, "timings": timings})
     print_run(result.summary, fair.summary if fair else None)
     for name in ("output", "output_table"):
         if name in arguments:
@@ -89,9 +83,7 @@ def _aggregate(spark: SparkSession, arguments: Arguments) -> Result:
     votes = inputs.renamed(inputs.votes_of(spark, arguments, classes=prior.classes if prior else ()), columns)
     gold = inputs.known_labels(spark, arguments, "gold", votes.select(column(columns["label_col"])))
     passed = ("method", "group_col", "shards", "seed", "calibrate", "prior_col", "positive", "scratch")
-    return aggregate(
-        votes, gold=gold, prior=prior, **columns, **arguments.pick(*passed, *inputs.METHOD_SETTINGS)
-    )
+    return aggregate(votes, gold=gold, prior=prior, **columns, **arguments.pick(*passed, *inputs.METHOD_SETTINGS))
 
 
 def _write(

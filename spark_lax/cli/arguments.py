@@ -27,9 +27,7 @@ class Arguments(dict[str, Any]):
         for name in names:
             if name not in self:
                 shown = "INPUT" if name == "input" else "--" + name.replace("_", "-")
-                raise InputError(
-                    f"{self['command']} needs {shown}. Give it on the command line or in the config."
-                )
+                raise InputError(f"{self['command']} needs {shown}. Give it on the command line or in the config.")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -79,9 +77,7 @@ def _config(path: str, command: str) -> dict[str, Any]:
         raise InputError(f"Cannot read the config '{path}' ({error}). Give a TOML file in UTF-8.") from None
     properties = entries.pop(_SPARK, {})
     if not isinstance(properties, dict):
-        raise InputError(
-            f"In '{path}', {_SPARK} must be a table of Spark properties. Write [{_SPARK}] above them."
-        )
+        raise InputError(f"In '{path}', {_SPARK} must be a table of Spark properties. Write [{_SPARK}] above them.")
     for table in _TABLES:
         if isinstance(entries.get(table), dict):
             entries |= entries.pop(table)
@@ -92,9 +88,7 @@ def _config(path: str, command: str) -> dict[str, Any]:
             remedy = f"Did you mean '{close[0]}'?" if close else f"See spark-lax {command} --help."
             raise InputError(f"The config '{path}' has the unknown key '{key}'. {remedy}")
         values[key] = _checked(known[key], value, path)
-    return {key: value for key, value in values.items() if key in _options_of(command)} | {
-        _SPARK: _dotted(properties)
-    }
+    return {key: value for key, value in values.items() if key in _options_of(command)} | {_SPARK: _dotted(properties)}
 
 
 def _checked(option: Option, value: Any, path: str) -> Any:
@@ -104,13 +98,7 @@ def _checked(option: Option, value: Any, path: str) -> Any:
         return _comma_separated(value)
     if type(value) is option.kind or (option.kind is float and type(value) is int):
         return [str(each) for each in value] if option.kind is list else option.kind(value)
-    wanted = {
-        str: "text in quotes",
-        int: "a whole number",
-        float: "a number",
-        bool: "true or false",
-        list: "a list",
-    }
+    wanted = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false", list: "a list"}
     raise InputError(f"In '{path}', {option.name} is {value!r}. Give {wanted[option.kind]}.")
 
 

@@ -21,9 +21,7 @@ _SHOWN = 10
 def run_audit(spark: SparkSession, arguments: Arguments) -> None:
     format = output_format(arguments.get("output_format"))
     folder = (
-        OutputFolder(spark, arguments["output"], arguments.get("overwrite", False))
-        if "output" in arguments
-        else None
+        OutputFolder(spark, arguments["output"], arguments.get("overwrite", False)) if "output" in arguments else None
     )
     settings = arguments.pick("positive", "seed", "scratch")
     if "epsilons" in arguments:
@@ -57,9 +55,7 @@ def run_audit(spark: SparkSession, arguments: Arguments) -> None:
 
 
 def _print(summary: dict[str, Any], workers: DataFrame | None) -> None:
-    print(
-        f"Gap: {figure(summary['gap'])} (95% interval {figure(summary['gap_low'])} to {figure(summary['gap_high'])})"
-    )
+    print(f"Gap: {figure(summary['gap'])} (95% interval {figure(summary['gap_low'])} to {figure(summary['gap_high'])})")
     shown = [
         "rate",
         "rate_low",
@@ -82,13 +78,7 @@ def _print(summary: dict[str, Any], workers: DataFrame | None) -> None:
         print("Workers with the surest gaps:")
         top = workers.where("gap is not null").orderBy(F.desc("gap_low"), "worker").take(_SHOWN)
         rows = [
-            [
-                row["worker"],
-                f"{row['votes']:,}",
-                figure(row["gap"]),
-                figure(row["excess_gap"]),
-                row["highest_group"],
-            ]
+            [row["worker"], f"{row['votes']:,}", figure(row["gap"]), figure(row["excess_gap"]), row["highest_group"]]
             for row in top
         ]
         print_table(["worker", "votes", "gap", "beyond the labels", "highest group"], rows)

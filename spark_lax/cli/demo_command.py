@@ -24,9 +24,7 @@ def run_demo(spark: SparkSession, arguments: Arguments) -> None:
             **result.summary
         )
     )
-    rows = [
-        [method, figure(value), f"{value - accuracy['majority']:+.4f}"] for method, value in accuracy.items()
-    ]
+    rows = [[method, figure(value), f"{value - accuracy['majority']:+.4f}"] for method, value in accuracy.items()]
     print_table(["method", "accuracy", "gain over majority"], rows)
     if page:
         print(f"The report of la-twopass is {page}")

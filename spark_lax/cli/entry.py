@@ -40,13 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if arguments.get("verbose"):
             traceback.print_exc()
         print(f"spark-lax: {_message(error)}", file=sys.stderr)
-        return (
-            BAD_INPUT
-            if isinstance(error, InputError)
-            else GATE_BREACHED
-            if isinstance(error, GateError)
-            else FAILED
-        )
+        return BAD_INPUT if isinstance(error, InputError) else GATE_BREACHED if isinstance(error, GateError) else FAILED
     return 0
 
 
@@ -76,9 +70,7 @@ def _execute(arguments: Arguments) -> None:
 def _wants_delta(arguments: Arguments) -> bool:
     paths = arguments.pick("input", "gold", "truth", "tasks", "votes").values()
     is_named = "publish" in arguments or "delta" in arguments.pick("format", "output_format").values()
-    return is_named or any(
-        Path(path, *inside, "_delta_log").is_dir() for path in paths for inside in ([], ["labels"])
-    )
+    return is_named or any(Path(path, *inside, "_delta_log").is_dir() for path in paths for inside in ([], ["labels"]))
 
 
 def _message(error: Exception) -> str:

@@ -18,13 +18,9 @@ _SHOWN_CLASSES = 50
 
 def run_evaluate(spark: SparkSession, arguments: Arguments) -> None:
     if ("truth" in arguments) == ("gold" in arguments):
-        raise InputError(
-            "evaluate needs one of --truth, to score labels, and --gold, to compare methods on votes."
-        )
+        raise InputError("evaluate needs one of --truth, to score labels, and --gold, to compare methods on votes.")
     folder = (
-        OutputFolder(spark, arguments["output"], arguments.get("overwrite", False))
-        if "output" in arguments
-        else None
+        OutputFolder(spark, arguments["output"], arguments.get("overwrite", False)) if "output" in arguments else None
     )
     summary = _score(spark, arguments) if "truth" in arguments else _compare(spark, arguments)
     if folder:
@@ -63,11 +59,7 @@ def _compare(spark: SparkSession, arguments: Arguments) -> dict[str, Any]:
 
     print(f"On {counted(compared[0]['gold_tasks'], 'gold task')}, each held out from the fit that it judges:")
     rows = [
-        [
-            row["method"],
-            with_interval(row, "accuracy", "accuracy"),
-            with_interval(row, "behind_best", "behind"),
-        ]
+        [row["method"], with_interval(row, "accuracy", "accuracy"), with_interval(row, "behind_best", "behind")]
         for row in compared
     ]
     print_table(["method", "accuracy (95% interval)", "behind the best"], rows)

@@ -22,16 +22,7 @@ from spark_lax.io.votes import read_votes
 from spark_lax.io.writing import unguarded
 
 ROLES = ("task", "worker", "label")
-READING = (
-    "format",
-    "task_col",
-    "worker_col",
-    "label_col",
-    "time_col",
-    "worker_cols",
-    "exact_labels",
-    "day_first",
-)
+READING = ("format", "task_col", "worker_col", "label_col", "time_col", "worker_cols", "exact_labels", "day_first")
 TEXT_OPTIONS = ("encoding", "separator", "sheet")
 METHOD_SETTINGS = (
     *("alpha", "beta", "tie_label", "confusion_strength", "accuracy_strength", "group_strength", "smoothing"),
@@ -58,16 +49,12 @@ def renamed(votes: DataFrame, columns: dict[str, str]) -> DataFrame:
     )
 
 
-def votes_of(
-    spark: SparkSession, arguments: Arguments, key: str = "input", classes: Sequence[str] = ()
-) -> DataFrame:
+def votes_of(spark: SparkSession, arguments: Arguments, key: str = "input", classes: Sequence[str] = ()) -> DataFrame:
     """With the columns `task`, `worker` and `label`, and those that the options want from --tasks."""
     log.info(f"Reading {arguments[key]}", extra={"step": "read"})
     wanted = arguments.pick("group_col", "prior_col") if key == "input" else {}
     if key == "input" and "tasks" in arguments and not wanted:
-        raise InputError(
-            "--tasks is given, but no column of it is used. Name one with --group-col or --prior-col."
-        )
+        raise InputError("--tasks is given, but no column of it is used. Name one with --group-col or --prior-col.")
     reading = arguments.pick(*READING, *TEXT_OPTIONS)
     if wanted and "tasks" in arguments:
         votes = read_votes(spark, arguments[key], classes=classes, **reading)
@@ -80,14 +67,10 @@ def votes_of(
 
 
 def known_labels(spark: SparkSession, arguments: Arguments, what: str, like: DataFrame) -> DataFrame | None:
-    return (
-        side_tables(spark, arguments).known_labels(arguments[what], what, like) if what in arguments else None
-    )
+    return side_tables(spark, arguments).known_labels(arguments[what], what, like) if what in arguments else None
 
 
-def labels_of(
-    spark: SparkSession, arguments: Arguments, uses_format: bool
-) -> tuple[DataFrame, str, str | None]:
+def labels_of(spark: SparkSession, arguments: Arguments, uses_format: bool) -> tuple[DataFrame, str, str | None]:
     """A table of labels, or the output folder of a run; and the names of its task and label columns."""
     log.info(f"Reading {arguments['input']}", extra={"step": "read"})
     path, place = arguments["input"], locate(spark, arguments["input"])
@@ -100,14 +83,10 @@ def labels_of(
         raise InputError(f"--format {container} is for votes, and INPUT should be labels. Leave it out.")
     source = Source.of(spark, path, container)
     table = read_table(
-        source,
-        list(map(str, given.values())),
-        TextOptions(**arguments.pick(*TEXT_OPTIONS) if uses_format else {}),
+        source, list(map(str, given.values())), TextOptions(**arguments.pick(*TEXT_OPTIONS) if uses_format else {})
     )
     task = names.for_role(table.columns, "task", given.get("task_col"))
-    has_label = "score_col" not in arguments or names.matching(
-        table.columns, [given.get("label_col", "label")]
-    )
+    has_label = "score_col" not in arguments or names.matching(table.columns, [given.get("label_col", "label")])
     label = names.for_role(table.columns, "label", given.get("label_col")) if has_label else None
     if source.container in TEXT_CONTAINERS:
         table = _typed(table, task, label, arguments.get("score_col"), is_ours and source.container == "csv")
@@ -126,11 +105,7 @@ def _typed(table: DataFrame, task: str, label: str | None, score: str | None, is
         columns[name] = numbers(table, table.schema[name])
     for field in table.schema:
         if field.name.endswith("probabilities") and label:
-            text = (
-                column(field.name)
-                if isinstance(field.dataType, T.StringType)
-                else F.to_json(column(field.name))
-            )
+            text = column(field.name) if isinstance(field.dataType, T.StringType) else F.to_json(column(field.name))
             columns[field.name] = F.from_json(text, "map<string,double>")
             columns[label] = columns[label].cast("string")
     return table.select(*(value.alias(name) for name, value in columns.items()))

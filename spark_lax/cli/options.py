@@ -34,13 +34,9 @@ _STORE_WRITERS = "update stream"
 OPTIONS = [
     Option("input", str, _READERS, "a file, folder, glob or catalog table"),
     Option("output", str, "aggregate update audit evaluate demo", "the folder for the results"),
-    Option(
-        "output_table", str, "aggregate", "write the tables PREFIX_labels, PREFIX_workers and PREFIX_rejected"
-    ),
+    Option("output_table", str, "aggregate", "write the tables PREFIX_labels, PREFIX_workers and PREFIX_rejected"),
     Option("output_format", str, "aggregate update audit", "parquet (default), csv, jsonl, orc or delta"),
-    Option(
-        "overwrite", bool, "aggregate update audit evaluate", "replace earlier output, once the new is whole"
-    ),
+    Option("overwrite", bool, "aggregate update audit evaluate", "replace earlier output, once the new is whole"),
     Option("report", bool, "aggregate update", "write report.html (default)"),
     Option("review", int, "aggregate", "also write the N tasks most worth another vote"),
     Option("store", str, "update stream history rollback cleanup", "the folder of the label store"),
@@ -73,20 +69,12 @@ OPTIONS = [
     Option("beta", float, _FITTERS, "la-onepass and la-twopass: the Beta prior's β (default 2)"),
     Option("tie_label", str, _FITTERS, "majority: the class that wins ties"),
     Option(
-        "confusion_strength",
-        float,
-        _FITTERS,
-        "la-confusion and bayes: shrinkage of a matrix, in votes (default 10)",
+        "confusion_strength", float, _FITTERS, "la-confusion and bayes: shrinkage of a matrix, in votes (default 10)"
     ),
     Option(
-        "accuracy_strength",
-        float,
-        _FITTERS,
-        "la-confusion and bayes: shrinkage of an accuracy, in votes (default 4)",
+        "accuracy_strength", float, _FITTERS, "la-confusion and bayes: shrinkage of an accuracy, in votes (default 4)"
     ),
-    Option(
-        "group_strength", float, "aggregate", "bayes: shrinkage of a group toward all groups (default 20)"
-    ),
+    Option("group_strength", float, "aggregate", "bayes: shrinkage of a group toward all groups (default 20)"),
     Option("smoothing", float, "aggregate", "dawid-skene: the Dirichlet prior; 1 gives LFC (default 0)"),
     Option("prior_strength", float, "aggregate", "bwa: the prior's weight, in votes (default 15)"),
     Option("max_iterations", int, _FITTERS, "methods that iterate: the most passes"),
@@ -107,12 +95,7 @@ OPTIONS = [
     Option("keep_votes", bool, _STORE_WRITERS, "keep votes, so that late ones can join them (default)"),
     Option("half_life", float, _STORE_WRITERS, "the number of batches after which a vote counts half"),
     Option("overlap", str, "update", "read only the rows from this long before the newest stored time on"),
-    Option(
-        "publish",
-        str,
-        f"{_STORE_WRITERS} rollback",
-        "a Delta table, by name or path, to keep equal to the labels",
-    ),
+    Option("publish", str, f"{_STORE_WRITERS} rollback", "a Delta table, by name or path, to keep equal to the labels"),
     Option("checkpoint", str, "stream", "the stream's checkpoint folder"),
     Option("every", str, "stream", "keep running at this interval, such as '5 minutes'"),
     Option("files_per_batch", int, "stream", "the most files in one batch (default 100)"),

@@ -40,9 +40,7 @@ class _StepLines(logging.Handler):
             return ""
         tracker = self._context.statusTracker()
         stages = [info for stage in tracker.getActiveStageIds() if (info := tracker.getStageInfo(stage))]
-        return "".join(
-            f"; stage {info.stageId}: {info.numCompletedTasks} of {info.numTasks} tasks" for info in stages
-        )
+        return "".join(f"; stage {info.stageId}: {info.numCompletedTasks} of {info.numTasks} tasks" for info in stages)
 
     def _line(self, text: str) -> None:
         self._last_line = time.monotonic()
@@ -50,18 +48,13 @@ class _StepLines(logging.Handler):
 
 
 @contextmanager
-def showing_progress(
-    spark: SparkSession, verbose: bool, quiet_seconds: float = _QUIET_SECONDS
-) -> Iterator[None]:
+def showing_progress(spark: SparkSession, verbose: bool, quiet_seconds: float = _QUIET_SECONDS) -> Iterator[None]:
     log, lines, done = logging.getLogger("spark_lax"), _StepLines(spark), threading.Event()
     # Spark 4 logs each failed query as a block of JSON, also those that we turn into a plain message.
     hushed = (
         []
         if verbose
-        else [
-            logging.getLogger(name)
-            for name in ("py4j", "SQLQueryContextLogger", "DataFrameQueryContextLogger")
-        ]
+        else [logging.getLogger(name) for name in ("py4j", "SQLQueryContextLogger", "DataFrameQueryContextLogger")]
     )
     levels = {each: each.level for each in (log, *hushed)}
     log.setLevel(logging.DEBUG if verbose else logging.INFO)

@@ -29,9 +29,7 @@ DELTA = {
 
 
 @contextmanager
-def spark_session(
-    name: str, properties: dict[str, str], wants_delta: bool, verbose: bool
-) -> Iterator[SparkSession]:
+def spark_session(name: str, properties: dict[str, str], wants_delta: bool, verbose: bool) -> Iterator[SparkSession]:
     if existing := SparkSession.getActiveSession():
         yield existing
         return

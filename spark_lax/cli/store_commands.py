@@ -23,26 +23,14 @@ from spark_lax.io.streams import Prepare, open_stream
 from spark_lax.io.writing import output_format, write_table
 from spark_lax.online.store import LabelStore
 
-_SETTINGS = (
-    "method",
-    "group_col",
-    "seed",
-    "shards",
-    "keep_votes",
-    "half_life",
-    "epsilon",
-    "positive",
-    "scratch",
-)
+_SETTINGS = ("method", "group_col", "seed", "shards", "keep_votes", "half_life", "epsilon", "positive", "scratch")
 
 
 def run_update(spark: SparkSession, arguments: Arguments) -> None:
     store, arguments = _store_and_columns(spark, arguments)
     format, columns = output_format(arguments.get("output_format")), _columns(store)
     folder = (
-        OutputFolder(spark, arguments["output"], arguments.get("overwrite", False))
-        if "output" in arguments
-        else None
+        OutputFolder(spark, arguments["output"], arguments.get("overwrite", False)) if "output" in arguments else None
     )
     try:
         votes = inputs.votes_of(spark, arguments, classes=store._latest().state["classes"])
@@ -89,9 +77,7 @@ def run_stream(spark: SparkSession, arguments: Arguments) -> None:
     reading = arguments.pick(*inputs.READING, *inputs.TEXT_OPTIONS, "group_col")
     source, prepare = open_stream(spark, arguments["input"], files_per_batch, reading)
     sink = store._sink(arguments["checkpoint"], arguments.get("publish"), inputs.gates_of(arguments))
-    query = replace(sink, prepare=partial(_prepared, prepare, _columns(store))).start(
-        source, arguments.get("every")
-    )
+    query = replace(sink, prepare=partial(_prepared, prepare, _columns(store))).start(source, arguments.get("every"))
     try:
         query.awaitTermination()
     except StreamingQueryException as failure:
@@ -113,17 +99,11 @@ def run_history(spark: SparkSession, arguments: Arguments) -> None:
             "rolled back" if not entry["current"] else "" if entry["readable"] else "compacted",
         )
         counts = [
-            f"{summary[name]:,}" if name in summary else ""
-            for name in ("votes_counted", "rows_rejected", "tasks")
+            f"{summary[name]:,}" if name in summary else "" for name in ("votes_counted", "rows_rejected", "tasks")
         ]
         is_batch = entry["kind"] == "batch"
         rows.append(
-            [
-                entry["batch_id"] if is_batch else f"({entry['kind']})",
-                entry["committed_at"],
-                *counts,
-                state * is_batch,
-            ]
+            [entry["batch_id"] if is_batch else f"({entry['kind']})", entry["committed_at"], *counts, state * is_batch]
         )
     print_table(["batch", "committed", "votes", "rejected", "tasks", ""], rows)
 

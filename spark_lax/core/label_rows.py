@@ -13,9 +13,7 @@ def final_labels(shard: Shard, decision: Decision) -> np.ndarray:
     return np.where(shard.gold == NONE, decision.label, shard.gold)
 
 
-def label_rows(
-    shard: Shard, decision: Decision, calibration: Calibration, classes: pa.Array
-) -> pa.RecordBatch:
+def label_rows(shard: Shard, decision: Decision, calibration: Calibration, classes: pa.Array) -> pa.RecordBatch:
     """`classes` holds the space's classes in the user's type."""
     of_option, of_other = probabilities(decision, len(classes), calibration)
     label = final_labels(shard, decision)

@@ -125,12 +125,7 @@ def _left_out(rows: pa.Table) -> tuple[dict[str, np.ndarray], Counter[str]]:
 
 
 def _superseded(
-    kept: np.ndarray,
-    pair: np.ndarray,
-    label: np.ndarray,
-    labels: pa.Array,
-    keys: np.ndarray,
-    times: np.ndarray | None,
+    kept: np.ndarray, pair: np.ndarray, label: np.ndarray, labels: pa.Array, keys: np.ndarray, times: np.ndarray | None
 ) -> np.ndarray:
     """The rows that lose to a later vote, or to one with a larger tie priority, of their task and worker."""
     in_order = np.sort(pair)
@@ -184,8 +179,7 @@ def _per_task(rows: pa.Table, name: str, tasks: pa.Array, task: np.ndarray) -> p
         both = sorted(values.take([value[row], chosen[task[row]]]).to_pylist())
         what = {"gold": "gold label", "group": "group"}[name]
         raise InputError(
-            f"Task '{tasks[task[row]]}' has two {what}s, '{both[0]}' and '{both[1]}'. "
-            f"Give each task one {what}."
+            f"Task '{tasks[task[row]]}' has two {what}s, '{both[0]}' and '{both[1]}'. Give each task one {what}."
         )
     return values.take(pa.array(chosen, mask=chosen == NONE))
 

@@ -44,9 +44,7 @@ def find_field(frame: DataFrame, name: str, setting: str, table: str = "table") 
     if len(matches) == 1:
         return matches[0]
     if matches:
-        raise InputError(
-            f"The {table} has {len(matches)} columns named '{name}'. Rename or drop all but one."
-        )
+        raise InputError(f"The {table} has {len(matches)} columns named '{name}'. Rename or drop all but one.")
     raise InputError(
         f"Column '{name}' not found. The {table} has: {listed(field.name for field in fields)}. "
         f"Name it with {setting}= (--{setting.replace('_', '-')})."
@@ -86,9 +84,7 @@ def own_name(name: str, taken: Collection[str]) -> str:
 def as_text(value: Column, kind: T.DataType) -> Column:
     """Text that `from_text` turns back without loss. 1.0 is spelled "1", and NaN is null."""
     if isinstance(kind, _FLOATS):
-        whole = F.when(
-            F.abs(value) < 1e18, F.when(value == F.floor(value), value.cast("long").cast("string"))
-        )
+        whole = F.when(F.abs(value) < 1e18, F.when(value == F.floor(value), value.cast("long").cast("string")))
         return F.when(~F.isnan(value), F.coalesce(whole, value.cast("string")))
     if isinstance(kind, T.BinaryType):
         return F.hex(value)
@@ -141,9 +137,7 @@ def require_storable(values: DataFrame, kind: T.DataType, what: str) -> None:
     if isinstance(kind, T.StringType | T.BinaryType | T.TimestampType):
         return
     back = as_text(F.expr(f"try_cast(text as {kind.simpleString()})"), kind)
-    for (misfit,) in (
-        values.toDF("text").where(~is_blank(F.col("text")) & ~back.eqNullSafe(F.col("text"))).take(1)
-    ):
+    for (misfit,) in values.toDF("text").where(~is_blank(F.col("text")) & ~back.eqNullSafe(F.col("text"))).take(1):
         raise InputError(
             f"{what} has the type {kind.simpleString()}, which cannot hold '{misfit}'. Correct that value."
         )

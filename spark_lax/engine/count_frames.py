@@ -36,12 +36,7 @@ def as_frame(spark: SparkSession, table: Table) -> DataFrame:
     def unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for parcel in parcels.opened(batches):
             workers, rows = parcel.contents.workers, parcel.contents.rows
-            columns = [
-                workers,
-                pa.array(rows[:, VOTES]),
-                pa.array(rows[:, AGREED]),
-                list_array(rows[:, CELLS:]),
-            ]
+            columns = [workers, pa.array(rows[:, VOTES]), pa.array(rows[:, AGREED]), list_array(rows[:, CELLS:])]
             yield pa.record_batch(columns, names=COUNTS_SCHEMA.names)
 
     return as_parcels(spark, table).mapInArrow(unpack, COUNTS_SCHEMA)
@@ -56,9 +51,7 @@ def as_table(frame: DataFrame, size: int, driver_limit: int, totals: Totals, hol
             columns = [batch["votes"].to_numpy(), batch["agreed"].to_numpy(), cells]
             yield Parcel(0, tally(batch["worker"].cast(pa.string()), columns))
 
-    parts = frame.select(COUNTS_SCHEMA.names).mapInArrow(
-        lambda b: parcels.wrapped(to_counts(b)), parcels.SCHEMA
-    )
+    parts = frame.select(COUNTS_SCHEMA.names).mapInArrow(lambda b: parcels.wrapped(to_counts(b)), parcels.SCHEMA)
     if size <= driver_limit:
         counts = add(parcels.collected(parts))
         return replace(counts, totals={**totals, **counts.totals})
@@ -69,6 +62,4 @@ def as_table(frame: DataFrame, size: int, driver_limit: int, totals: Totals, hol
 def lasting(table: Table) -> Table:
     """Without the totals that describe one run and not the workers."""
     assert isinstance(table, Counts | spread.Spread)
-    return replace(
-        table, totals={name: total for name, total in table.totals.items() if name != "uncompiled"}
-    )
+    return replace(table, totals={name: total for name, total in table.totals.items() if name != "uncompiled"})

@@ -67,9 +67,7 @@ class Location:
         try:
             return json.loads(self.read_bytes())
         except ValueError as error:
-            raise InputError(
-                f"'{self}' is not valid JSON ({error}). Check the path, or restore the file."
-            ) from None
+            raise InputError(f"'{self}' is not valid JSON ({error}). Check the path, or restore the file.") from None
 
     def write_text(self, text: str) -> None:
         self._backend.write(self._path, text.encode())
@@ -91,9 +89,7 @@ def locate(spark: SparkSession, path: PathLike) -> Location:
         raise InputError("The path is empty. Name a file or folder.")
     # Databricks means DBFS by a path with no scheme, except for volumes.
     on_databricks = "DATABRICKS_RUNTIME_VERSION" in os.environ
-    if type(spark).__module__.startswith("pyspark.sql.connect") or (
-        on_databricks and "/Volumes/" in text[:14]
-    ):
+    if type(spark).__module__.startswith("pyspark.sql.connect") or (on_databricks and "/Volumes/" in text[:14]):
         return _through_arrow(text, on_databricks)
     jvm: Any = spark._jvm
     try:
@@ -101,9 +97,7 @@ def locate(spark: SparkSession, path: PathLike) -> Location:
         system = hadoop_path.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf())
     except Exception as error:
         cause = str(getattr(error, "java_exception", error)).splitlines()[0]
-        raise InputError(
-            f"Spark cannot use the path '{text}' ({cause}). Check it, and Spark's connectors."
-        ) from None
+        raise InputError(f"Spark cannot use the path '{text}' ({cause}). Check it, and Spark's connectors.") from None
     qualified = system.makeQualified(hadoop_path)
     if qualified.toUri().getScheme() == "file":
         # Hadoop would put a checksum file beside each small file, and refuse one that was edited.
@@ -117,9 +111,7 @@ def _through_arrow(text: str, on_databricks: bool) -> Location:
         try:
             system, path = fs.FileSystem.from_uri(f"{'s3' if scheme == 's3a' else scheme}://{rest}")
         except (ValueError, OSError) as error:
-            raise InputError(
-                f"Cannot reach '{text}' from here ({error}). Use a mounted path or a volume."
-            ) from None
+            raise InputError(f"Cannot reach '{text}' from here ({error}). Use a mounted path or a volume.") from None
         return Location(text, path, _Arrow(system))
     if text.startswith("dbfs:") and not text.startswith("dbfs:/Volumes/"):
         return Location(text, "/dbfs" + text.removeprefix("dbfs:"), _Arrow(fs.LocalFileSystem()))
@@ -133,9 +125,7 @@ class _Arrow:
     system: fs.FileSystem
 
     def kind(self, path: str) -> str | None:
-        return {fs.FileType.Directory: "folder", fs.FileType.File: "file"}.get(
-            self.system.get_file_info(path).type
-        )
+        return {fs.FileType.Directory: "folder", fs.FileType.File: "file"}.get(self.system.get_file_info(path).type)
 
     def names(self, path: str) -> list[str]:
         return [info.base_name for info in self.system.get_file_info(fs.FileSelector(path))]

@@ -67,17 +67,13 @@ def native_labels(
     return _with_probabilities(_with_winner(per_task, favoured, seed), sharpness, space, calibration, layout)
 
 
-def _voted_options(
-    weighted: DataFrame, weights: WorkerWeights, space: Space, carried: list[str]
-) -> DataFrame:
+def _voted_options(weighted: DataFrame, weights: WorkerWeights, space: Space, carried: list[str]) -> DataFrame:
     score = F.sum(F.col("weights")[0])
     if weights.per_class is not None:
         per_class = dict(zip(space.classes, fixed(weights.per_class).tolist(), strict=True))
         score = score + constant(per_class, "map<string,long>")[F.col("label")]
     return weighted.groupBy("task", "label").agg(
-        score.alias("score"),
-        F.count("*").alias("votes"),
-        *(F.first(name, True).alias(name) for name in carried),
+        score.alias("score"), F.count("*").alias("votes"), *(F.first(name, True).alias(name) for name in carried)
     )
 
 
@@ -90,10 +86,7 @@ def _all_options(weighted: DataFrame, weights: AnswerWeights, space: Space, carr
     answer = F.array_position(classes, F.col("label")) - 1
     first = ((slot * count + answer) * count + 1).cast("int")
     addends = weighted.select(
-        "task",
-        *carried,
-        F.col("label").alias("answer"),
-        F.posexplode(F.slice("weights", first, F.lit(count))),
+        "task", *carried, F.col("label").alias("answer"), F.posexplode(F.slice("weights", first, F.lit(count)))
     ).withColumn("label", classes[F.col("pos")])
     options = addends.groupBy("task", "label", "pos").agg(
         F.sum("col").alias("score"),
@@ -147,17 +140,13 @@ def _with_probabilities(
 
     plain_shares = sharpness is None and calibration == UNCALIBRATED
     if sharpness is None:
-        of_options = F.transform(
-            "scores", lambda s: s.cast("double") if plain_shares else odds(F.log(s / best))
-        )
+        of_options = F.transform("scores", lambda s: s.cast("double") if plain_shares else odds(F.log(s / best)))
         of_other = F.lit(0.0)
     else:
         per_unit = sharpness / UNIT
         of_options = F.transform("scores", lambda score: odds((score - best) * per_unit))
         of_other = odds(F.least(-best * per_unit, F.lit(-UNVOTED_MARGIN)))
-    with_odds = decided.withColumns(
-        {"odds": F.map_from_arrays("options.label", of_options), "other": of_other}
-    )
+    with_odds = decided.withColumns({"odds": F.map_from_arrays("options.label", of_options), "other": of_other})
     total = _sum(F.map_values("odds")) + F.col("other") * (count - F.size("options"))
 
     def probability(label: Column) -> Column:
@@ -171,9 +160,9 @@ def _with_probabilities(
         "task",
         from_text(F.col("winner.label"), kind).alias("label"),
         probability(F.col("winner.label")).alias("confidence"),
-        F.map_from_arrays(
-            F.transform(shown, lambda c: from_text(c, kind)), F.transform(shown, probability)
-        ).alias("probabilities"),
+        F.map_from_arrays(F.transform(shown, lambda c: from_text(c, kind)), F.transform(shown, probability)).alias(
+            "probabilities"
+        ),
         "votes",
         (F.col("winner.votes") / F.col("votes")).alias("agreement"),
         "tied",

@@ -19,9 +19,7 @@ SCHEMA = T.StructType(
     [T.StructField("address", T.IntegerType()), T.StructField("sender", T.IntegerType())]
     + [T.StructField(name, T.BinaryType()) for name in ("note", "contents")]
 )
-_ARROW_SCHEMA = pa.schema(
-    {"address": pa.int32(), "sender": pa.int32(), "note": pa.binary(), "contents": pa.binary()}
-)
+_ARROW_SCHEMA = pa.schema({"address": pa.int32(), "sender": pa.int32(), "note": pa.binary(), "contents": pa.binary()})
 # The sender of a parcel that is at its own address. It sorts before all others.
 RESIDENT = -1
 
@@ -36,20 +34,13 @@ class Parcel(NamedTuple):
 
 def wrapped(parcels: Iterable[Parcel]) -> Iterator[pa.RecordBatch]:
     for parcel in parcels:
-        cells = [
-            parcel.address,
-            parcel.sender,
-            pickle.dumps(parcel.note, 5),
-            pickle.dumps(parcel.contents, 5),
-        ]
+        cells = [parcel.address, parcel.sender, pickle.dumps(parcel.note, 5), pickle.dumps(parcel.contents, 5)]
         yield pa.record_batch([[cell] for cell in cells], schema=_ARROW_SCHEMA)
 
 
 def opened(batches: Iterable[pa.RecordBatch]) -> Iterator[Parcel]:
     for batch in batches:
-        for address, sender, contents in zip(
-            batch["address"], batch["sender"], batch["contents"], strict=True
-        ):
+        for address, sender, contents in zip(batch["address"], batch["sender"], batch["contents"], strict=True):
             yield Parcel(address.as_py(), pickle.loads(contents.as_buffer()), sender.as_py())
 
 
@@ -79,9 +70,7 @@ def collected(parcels: DataFrame) -> list[Any]:
     return [pickle.loads(row[0]) for row in parcels.select("contents").collect()]
 
 
-def summed(
-    parcels: DataFrame, addresses: int, add: Callable[[list[Value]], Value], fan_in: int = 32
-) -> Value:
+def summed(parcels: DataFrame, addresses: int, add: Callable[[list[Value]], Value], fan_in: int = 32) -> Value:
     """Adds the contents up in a tree, so that no process holds more than `fan_in` of them."""
 
     def add_each(arrived: Iterator[Parcel]) -> Iterator[Parcel]:
@@ -90,7 +79,5 @@ def summed(
 
     while addresses > fan_in:
         addresses = -(-addresses // fan_in)
-        parcels = mapped(
-            delivered(parcels.withColumn("address", F.col("address") % addresses), addresses), add_each
-        )
+        parcels = mapped(delivered(parcels.withColumn("address", F.col("address") % addresses), addresses), add_each)
     return add(collected(parcels))

@@ -6,16 +6,7 @@ from pyspark.sql import types as T
 
 from spark_lax.core.packing import GOLD_ROW
 from spark_lax.core.text import text_of
-from spark_lax.engine.columns import (
-    as_text,
-    column,
-    find_id,
-    find_label,
-    quoted,
-    require_frame,
-    text_column,
-    text_like,
-)
+from spark_lax.engine.columns import as_text, column, find_id, find_label, quoted, require_frame, text_column, text_like
 from spark_lax.engine.layout import GOLD_COL, LEFT_OUT_COL, Layout
 from spark_lax.errors import InputError
 
@@ -57,9 +48,7 @@ def known_labels(table: DataFrame, task: T.StructField, label: T.StructField, wh
     # A table of tasks may carry both the crowd's label and the truth.
     label_name = first_present(what, label.name, "label", "truth", "gold")
     its_task = find_id(table, first_present(task.name, "task"), "task_col", f"{what} table")
-    its_label = find_label(
-        table, label_name if label_name in present else label.name, "label_col", f"{what} table"
-    )
+    its_label = find_label(table, label_name if label_name in present else label.name, "label_col", f"{what} table")
     return table.select(
         text_like(its_task, task.dataType).alias("task"), text_like(its_label, label.dataType).alias("gold")
     )
@@ -104,7 +93,5 @@ def _prior_map(field: T.StructField, positive: object) -> Column:
             "Give the probability of the positive class, or a map from class to probability."
         )
     if positive is None:
-        raise InputError(
-            f"'{field.name}' holds one probability. Say of which class with positive= (--positive)."
-        )
+        raise InputError(f"'{field.name}' holds one probability. Say of which class with positive= (--positive).")
     return F.when(value.isNotNull(), F.create_map(F.lit(text_of(positive)), value.cast("double")))

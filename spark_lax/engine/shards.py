@@ -112,15 +112,10 @@ class Shards:
             raise self.refusal
         if plus is not None:
             parts = parts.union(as_parcels(self.frame.sparkSession, plus))
-        return spread.merged(
-            parts, spread.bucket_count(shard_workers + (plus.size if plus else 0)), self.holder
-        )
+        return spread.merged(parts, spread.bucket_count(shard_workers + (plus.size if plus else 0)), self.holder)
 
     def rows(
-        self,
-        function: Callable[[Shard, Known], pa.RecordBatch],
-        given: Table | None,
-        schema: T.StructType | str,
+        self, function: Callable[[Shard, Known], pa.RecordBatch], given: Table | None, schema: T.StructType | str
     ) -> DataFrame:
         frame, informed = self._informed(given)
 
@@ -139,8 +134,7 @@ class Shards:
     def _each(self, function: Callable[[Shard, Known], Any], given: Table | None) -> DataFrame:
         frame, informed = self._informed(given)
         return parcels.mapped(
-            frame,
-            lambda arrived: (Parcel(at, function(shard, known)) for at, shard, known in informed(arrived)),
+            frame, lambda arrived: (Parcel(at, function(shard, known)) for at, shard, known in informed(arrived))
         )
 
     def _informed(
@@ -162,9 +156,7 @@ def _add_within(limit: int, parts: list[Counts | None]) -> Counts | None:
     return total if total.size <= limit else None
 
 
-def _with_table(
-    space: Space, table: Table | None, arrived: Iterator[Parcel]
-) -> Iterator[tuple[int, Shard, Known]]:
+def _with_table(space: Space, table: Table | None, arrived: Iterator[Parcel]) -> Iterator[tuple[int, Shard, Known]]:
     for parcel in arrived:
         if len(parcel.contents.tasks):
             shard = parcel.contents.within(space)

@@ -78,9 +78,7 @@ def looked_up(table: Spread, shards: DataFrame) -> DataFrame:
             for questions in _chunks((question, len(question.contents[0])) for question in here):
                 rows = resident.contents.rows_of(pa.concat_arrays([q.contents[1] for q in questions]))
                 ends = np.cumsum([len(question.contents[0]) for question in questions])
-                for question, reply in zip(
-                    questions, np.split(rows.reshape(-1, width), ends[:-1]), strict=True
-                ):
+                for question, reply in zip(questions, np.split(rows.reshape(-1, width), ends[:-1]), strict=True):
                     yield Parcel(question.sender, (question.contents[0], reply), sender=bucket)
 
     return parcels.mapped(parcels.delivered(table.frame.union(parcels.mapped(shards, ask)), buckets), answer)

@@ -17,9 +17,7 @@ def is_table_name(name: str) -> bool:
 
 def sql_name(name: str) -> str:
     if not is_table_name(name):
-        raise InputError(
-            f"'{name}' is not the name of a table. Write it as schema.table, with odd parts in backticks."
-        )
+        raise InputError(f"'{name}' is not the name of a table. Write it as schema.table, with odd parts in backticks.")
     return ".".join(part if part.startswith("`") else quoted(part) for part in re.findall(_PART, name))
 
 

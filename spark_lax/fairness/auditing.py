@@ -97,9 +97,7 @@ def audit(
             joined = says.join(tasks.withColumn("reference", reference), "task", "inner")
             counts = worker_gaps.by_worker_and_group(joined)
             pair = [summary["lowest_group"], summary["highest_group"]]
-            summary["diagnostics"] = worker_gaps.crowd_diagnostics(
-                joined, holder.hold(counts), pair, skill_margin
-            )
+            summary["diagnostics"] = worker_gaps.crowd_diagnostics(joined, holder.hold(counts), pair, skill_margin)
             summary["diagnostics"]["accuracy_against"] = "labels" if truth is None else "truth"
         return Audit(summary, worker_gaps.gaps_table(counts, layout.worker, scored.group.dataType))
     finally:
@@ -126,9 +124,7 @@ def _rates(groups: Mapping[str, Histogram]) -> dict[str, Any]:
     return {
         "gap": float(difference.max()),
         "gap_low": max(float((difference - np.hypot((rate - low)[:, None], high - rate))[others].max()), 0.0),
-        "gap_high": min(
-            float((difference + np.hypot((high - rate)[:, None], rate - low))[others].max()), 1.0
-        ),
+        "gap_high": min(float((difference + np.hypot((high - rate)[:, None], rate - low))[others].max()), 1.0),
         "lowest_group": ranked[0],
         "highest_group": ranked[-1],
         "groups": per_group,

@@ -37,19 +37,14 @@ def best_counts(groups: Sequence[Histogram], width: Fraction) -> list[int]:
 
     def worth(taken: list[int]) -> tuple[float, int, list[int]]:
         pairs = list(zip(groups, taken, strict=True))
-        return (
-            round(sum(g.gain(count) for g, count in pairs), 6),
-            -sum(g.flips(count) for g, count in pairs),
-            taken,
-        )
+        return (round(sum(g.gain(count) for g, count in pairs), 6), -sum(g.flips(count) for g, count in pairs), taken)
 
     return max((_inside(groups, min(max(low, Fraction(0)), 1 - width), width) for low in floors), key=worth)
 
 
 def _inside(groups: Sequence[Histogram], low: Fraction, width: Fraction) -> list[int]:
     return [
-        min(max(group.likely, math.ceil(low * group.size)), math.floor((low + width) * group.size))
-        for group in groups
+        min(max(group.likely, math.ceil(low * group.size)), math.floor((low + width) * group.size)) for group in groups
     ]
 
 

@@ -52,11 +52,7 @@ class Binning:
     def _bins_within(self, windows: Mapping[str, tuple[int, int, int]]) -> dict[str, list[Bin]]:
         """A window is a range of keys and its number of tasks. In a small one each task gets its own bin."""
         plans = {
-            name: [
-                low,
-                high,
-                0 if tasks <= self._bins else (max(high - low, 1) // self._bins).bit_length() + 1,
-            ]
+            name: [low, high, 0 if tasks <= self._bins else (max(high - low, 1) // self._bins).bit_length() + 1]
             for name, (low, high, tasks) in windows.items()
         }
         plan = F.try_element_at(constant(plans, "map<string,array<long>>"), "group")
@@ -82,11 +78,7 @@ class Binning:
 
     def _overview(self) -> tuple[int, dict[str, int], dict[str, int]]:
         scored = self._scored
-        sums = [
-            F.count("*").alias("tasks"),
-            F.count("rank").alias("scored"),
-            F.max("lists_positive").alias("listed"),
-        ]
+        sums = [F.count("*").alias("tasks"), F.count("rank").alias("scored"), F.max("lists_positive").alias("listed")]
         sides = self._held.select("*", F.posexplode(F.array("group", "label")).alias("side", "name"))
         most = limits.MAX_GROUPS + limits.MAX_CLASSES + 3
         rows = sides.groupBy("side", "name").agg(*sums).orderBy("side", "name").take(most)
@@ -99,9 +91,7 @@ class Binning:
             raise too_many_groups(scored.group.name)
         if any(row["scored"] < row["tasks"] for row in groups.values()):
             task, score = self._first(scored.rank.isNull(), scored.value)
-            raise InputError(
-                f"Task '{task}' has the score {score}. Give every task a probability from 0 to 1."
-            )
+            raise InputError(f"Task '{task}' has the score {score}. Give every task a probability from 0 to 1.")
         if scored.label and not any(row["listed"] for row in groups.values()) and len(classes) > 1:
             raise UnknownPositiveError(
                 f"positive is '{scored.positive}', which is not a class. Name one of: {listed(sorted(classes))}."
@@ -126,9 +116,7 @@ class Binning:
         )
         for task, rows, one, other in per_task.where("rows > 1").orderBy("task").take(1):
             if one != other:
-                raise InputError(
-                    f"Task '{task}' has two groups, '{one}' and '{other}'. Give each task one group."
-                )
+                raise InputError(f"Task '{task}' has two groups, '{one}' and '{other}'. Give each task one group.")
             raise InputError(f"Task '{task}' has {rows} rows. Give one row per task, such as result.labels.")
 
     def _first(self, condition: Column, value: Column) -> Row:

@@ -32,9 +32,7 @@ class Crowd:
 
     @property
     def votes_per_task(self) -> float:
-        return sum(votes * tasks for votes, tasks in self.tasks_by_votes.items()) / sum(
-            self.tasks_by_votes.values()
-        )
+        return sum(votes * tasks for votes, tasks in self.tasks_by_votes.items()) / sum(self.tasks_by_votes.values())
 
     @property
     def bayes_exponent(self) -> float:
@@ -73,17 +71,14 @@ def diagnose(crowds: Mapping[str, Crowd], mean_worker_gap: float | None, margin:
             "majority": sum(crowd.error_bound(crowd.majority_exponent) for crowd in crowds.values()),
             "bayes": sum(crowd.error_bound(crowd.bayes_exponent) for crowd in crowds.values()),
         },
-        "small_crowd_bound": ETA / variance**0.5 * crowd_size * (mean_worker_gap or 0)
-        if is_defined
-        else None,
+        "small_crowd_bound": ETA / variance**0.5 * crowd_size * (mean_worker_gap or 0) if is_defined else None,
         "skill_margin": margin,
         "majority_condition": {
             name: {"value": crowd.majority_condition(margin), "holds": crowd.majority_condition(margin) > 1}
             for name, crowd in crowds.items()
         },
         "bayes_condition": {
-            name: {"value": crowd.bayes_condition, "holds": crowd.bayes_condition > 0}
-            for name, crowd in crowds.items()
+            name: {"value": crowd.bayes_condition, "holds": crowd.bayes_condition > 0} for name, crowd in crowds.items()
         },
         "assumptions": ASSUMPTIONS,
     }

@@ -64,9 +64,7 @@ def fair_crowd(
     thresholds = [0.5] * len(groups) if taken is None else band.thresholds(list(groups.values()), taken)
     other = scored.default_negative(binning.classes) if negative is None else text_of(negative)
     if other == scored.positive or (other is None and (taken is not None or not scored.label)):
-        raise InputError(
-            f"The table shows no class besides '{scored.positive}'. Name another with negative=."
-        )
+        raise InputError(f"The table shows no class besides '{scored.positive}'. Name another with negative=.")
     cuts = Cuts(
         positive=scored.positive,
         negative=other,
@@ -74,9 +72,7 @@ def fair_crowd(
         seed=int(seed),
         columns=scored.column_names,
         thresholds=dict(zip(groups, thresholds, strict=True)),
-        cuts={}
-        if taken is None
-        else dict(zip(groups, map(_cut, groups.values(), taken, thresholds), strict=True)),
+        cuts={} if taken is None else dict(zip(groups, map(_cut, groups.values(), taken, thresholds), strict=True)),
     )
     summary = _summary(binning, cuts, taken) | {"timings": steps.seconds}
     for warning in summary["warnings"]:
@@ -93,9 +89,7 @@ def _counts(groups: Sequence[Histogram], epsilon: float) -> list[int] | None:
     """None where the labels already meet ε."""
     width = band.reachable(epsilon, groups)
     return (
-        None
-        if band.gap_of([group.positives for group in groups], groups) <= width
-        else band.best_counts(groups, width)
+        None if band.gap_of([group.positives for group in groups], groups) <= width else band.best_counts(groups, width)
     )
 
 
@@ -108,9 +102,7 @@ def _exact_counts(binning: Binning, epsilon: float) -> list[int] | None:
         if taken is None:
             return None
         inside = {
-            name: count
-            for (name, g), count in zip(binning.groups.items(), taken, strict=True)
-            if not g.is_edge(count)
+            name: count for (name, g), count in zip(binning.groups.items(), taken, strict=True) if not g.is_edge(count)
         }
         if not inside:
             return taken
@@ -167,8 +159,7 @@ def _summary(binning: Binning, cuts: Cuts, taken: list[int] | None) -> dict[str,
         "gap_after": outcome["gap"],
         "flips": outcome["flips"],
         "expected_accuracy_cost": outcome["expected_accuracy_cost"],
-        "beta": sum(g.size * abs(2 * cuts.thresholds[name] - 1) for name, g in binning.groups.items())
-        / (2 * total),
+        "beta": sum(g.size * abs(2 * cuts.thresholds[name] - 1) for name, g in binning.groups.items()) / (2 * total),
         "groups": {
             name: {
                 "tasks": group.size,

@@ -43,9 +43,7 @@ class Cuts:
         negative = from_text(F.coalesce(scored.runner_up, F.lit(self.negative)), kind)
         name = scored.label.name if scored.label else "label"
         original = column(name) if scored.label else F.when(was_positive, positive).otherwise(negative)
-        original_name, flipped_name = (
-            own_name(ours, table.columns) for ours in ("original_label", "flipped")
-        )
+        original_name, flipped_name = (own_name(ours, table.columns) for ours in ("original_label", "flipped"))
         is_flipped = F.coalesce(self._is_positive(scored) != was_positive, F.lit(False))
         marked = table.withColumns({original_name: original, flipped_name: is_flipped})
 
@@ -91,12 +89,8 @@ class Rule:
         scored = Scored.of(labels, positive=self._cuts.positive, **columns)
         if not scored.label:
             scored = scored.typed_as(str(self._cuts.columns["label_type"]))
-        for task, score in (
-            labels.where(scored.rank.isNull()).select(column(scored.task.name), scored.value).take(1)
-        ):
-            raise InputError(
-                f"Task '{task}' has the score {score}. Give every task a probability from 0 to 1."
-            )
+        for task, score in labels.where(scored.rank.isNull()).select(column(scored.task.name), scored.value).take(1):
+            raise InputError(f"Task '{task}' has the score {score}. Give every task a probability from 0 to 1.")
         return self._cuts.applied(labels, scored)
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
@@ -113,7 +107,5 @@ def load_rule(spark: SparkSession, path: PathLike) -> Rule:
     """Opens what `fair.rule.save` wrote."""
     file = locate(spark, path)
     if not file.exists() or file.is_folder():
-        raise InputError(
-            f"There is no rule at '{file}'. Name the file that rule.save wrote, such as rule.json."
-        )
+        raise InputError(f"There is no rule at '{file}'. Name the file that rule.save wrote, such as rule.json.")
     return Rule(spark, Cuts.from_json(file.read_json(), file))

@@ -49,13 +49,9 @@ class Scored:
     ) -> Scored:
         require_frame("labels", table)
         if positive is None:
-            raise InputError(
-                "positive is missing. Name the class whose rate is limited with positive= (--positive)."
-            )
+            raise InputError("positive is missing. Name the class whose rate is limited with positive= (--positive).")
         present = {name.lower() for name in table.columns}
-        maps = [
-            f for f in table.schema if f.name.endswith("probabilities") and isinstance(f.dataType, T.MapType)
-        ]
+        maps = [f for f in table.schema if f.name.endswith("probabilities") and isinstance(f.dataType, T.MapType)]
         # `aggregate` puts the task first and the label second, under the user's names.
         ours = len(table.columns) > 3 and table.schema[3] in maps
         task_col = task_col or (table.columns[0] if ours else "task")
@@ -64,32 +60,19 @@ class Scored:
             score_col = "score"
         score = None if score_col is None else find_field(table, score_col, "score_col")
         if score and not isinstance(score.dataType, T.NumericType):
-            raise InputError(
-                f"Column '{score.name}' is {score.dataType.simpleString()}. Cast the scores to double."
-            )
+            raise InputError(f"Column '{score.name}' is {score.dataType.simpleString()}. Cast the scores to double.")
         label = find_label(table, label_col or "label", "label_col") if label_col or not score else None
         kind = label.dataType if label else _type_of(positive)
         text = text_of(positive)
         if not isinstance(kind, T.StringType):
             key = spelling_key(text)
-            text = (
-                key
-                if isinstance(key, str)
-                else text
-                if isinstance(kind, T.DecimalType)
-                else text_of(float(key))
-            )
+            text = key if isinstance(key, str) else text if isinstance(kind, T.DecimalType) else text_of(float(key))
         task, group = find_id(table, task_col, "task_col"), find_id(table, group_col, "group_col")
         return Scored(task, group, label, score, maps[0] if maps else None, kind, text)
 
     @property
     def column_names(self) -> dict[str, str | None]:
-        fields = {
-            "group_col": self.group,
-            "task_col": self.task,
-            "label_col": self.label,
-            "score_col": self.score,
-        }
+        fields = {"group_col": self.group, "task_col": self.task, "label_col": self.label, "score_col": self.score}
         return {name: field and field.name for name, field in fields.items()} | {
             "label_type": self.label_type.simpleString()
         }

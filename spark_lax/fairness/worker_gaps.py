@@ -51,18 +51,14 @@ def gaps_table(counts: DataFrame, worker: T.StructField, group_type: T.DataType)
         "lowest_group": from_text(bottom["group"], group_type),
         "lowest_rate": bottom["rate"],
     }
-    columns = {"votes": F.col("votes")} | {
-        name: F.when(F.col("groups") > 1, value) for name, value in compared.items()
-    }
+    columns = {"votes": F.col("votes")} | {name: F.when(F.col("groups") > 1, value) for name, value in compared.items()}
     return per_worker.select(
         from_text(F.col("worker"), worker.dataType).alias(worker.name),
         *(value.alias(own_name(name, [worker.name])) for name, value in columns.items()),
     )
 
 
-def crowd_diagnostics(
-    votes: DataFrame, counts: DataFrame, pair: Sequence[str], margin: float
-) -> dict[str, Any]:
+def crowd_diagnostics(votes: DataFrame, counts: DataFrame, pair: Sequence[str], margin: float) -> dict[str, Any]:
     """For the two groups in `pair`. The driver gets histograms: 1,000 accuracies and 10,000 crowd sizes a group."""
     in_pair = F.col("group").isin(*pair)
     rate = F.col("positives") / F.col("votes")
@@ -74,33 +70,23 @@ def crowd_diagnostics(
         F.sum("votes").alias("votes"), F.sum(rate * (1 - rate) * F.col("votes")).alias("variance")
     ).collect()
     sizes = (
-        votes.where(in_pair)
-        .groupBy("group", "task")
-        .agg(F.least(F.count("*"), F.lit(_LARGEST_CROWD)).alias("size"))
+        votes.where(in_pair).groupBy("group", "task").agg(F.least(F.count("*"), F.lit(_LARGEST_CROWD)).alias("size"))
     )
     size_rows = sizes.groupBy("group", "size").count().collect()
     both = (
         counts.where(in_pair)
         .groupBy("worker")
-        .agg(
-            (F.max(rate) - F.min(rate)).alias("gap"),
-            F.sum("votes").alias("votes"),
-            F.count("*").alias("groups"),
-        )
+        .agg((F.max(rate) - F.min(rate)).alias("gap"), F.sum("votes").alias("votes"), F.count("*").alias("groups"))
     )
     mean_gap = (
-        both.where("groups = 2")
-        .agg(F.try_divide(F.sum(F.col("gap") * F.col("votes")), F.sum("votes")))
-        .take(1)[0][0]
+        both.where("groups = 2").agg(F.try_divide(F.sum(F.col("gap") * F.col("votes")), F.sum("votes"))).take(1)[0][0]
     )
 
     crowds = {}
     for name in pair:
         rows = np.array(sorted(tuple(row)[1:] for row in mix_rows if row["group"] == name))
         if not len(rows):
-            raise InputError(
-                f"No vote is for a task of the group '{name}'. Give the votes that the labels came from."
-            )
+            raise InputError(f"No vote is for a task of the group '{name}'. Give the votes that the labels came from.")
         total = rows[:, 1].sum()
         tasks = {row["size"]: row["count"] for row in size_rows if row["group"] == name}
         crowds[name] = Crowd(rows[:, 0], rows[:, 1] / total, tasks, float(rows[:, 2].sum() / total))

@@ -87,16 +87,12 @@ def aggregate(
     )
     summary = fitted.summary()
     if method == AUTO and 0 < survey.gold_tasks < FEWEST_GOLD_TASKS:
-        summary["warnings"].append(
-            f"auto needs {FEWEST_GOLD_TASKS} gold tasks to choose, so it used la-confusion."
-        )
+        summary["warnings"].append(f"auto needs {FEWEST_GOLD_TASKS} gold tasks to choose, so it used la-confusion.")
     for warning in summary["warnings"]:
         log.warning(warning)
     columns = {f"{role}_col": name for role, name in layout.names.items()}
     summary["settings"] = {"method": method, **columns, "seed": int(seed), **solution.method.settings}
     summary["timings"] = steps.seconds
     repeating = sharded.repeating_tasks() if REPEAT in survey.rejected else None
-    rejected = rejected_table(
-        votes, engine_columns(votes, layout, positive), seed, survey.rejected, repeating
-    )
+    rejected = rejected_table(votes, engine_columns(votes, layout, positive), seed, survey.rejected, repeating)
     return Result(fitted, Model(votes.sparkSession, learnt), rejected, summary)

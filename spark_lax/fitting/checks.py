@@ -108,9 +108,7 @@ def warnings_about(survey: Survey, space: Space) -> list[str]:
             "Most rows repeat a task and worker, and were rejected. Check that these two columns are the right ones."
         )
     if survey.tasks_without_votes:
-        warnings.append(
-            f"{counted(survey.tasks_without_votes, 'task')} had no usable vote, and got no label."
-        )
+        warnings.append(f"{counted(survey.tasks_without_votes, 'task')} had no usable vote, and got no label.")
     if survey.gold_without_votes:
         warnings.append(f"{counted(survey.gold_without_votes, 'gold task')} had no vote, and got no label.")
     if unvoted := sorted(survey.gold_classes.keys() - survey.class_votes.keys()):

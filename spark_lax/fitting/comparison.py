@@ -44,9 +44,7 @@ def compare_methods(
     steps, holder = Steps(), Holder(votes.sparkSession, scratch)
     try:
         with steps.step("shard", "Checking the votes and sharding them by task"):
-            sharded = Sharding(layout, candidates, shards, seed).run(
-                engine_rows(votes, layout), gold_rows, holder
-            )
+            sharded = Sharding(layout, candidates, shards, seed).run(engine_rows(votes, layout), gold_rows, holder)
         with steps.step("compare", f"Comparing {len(names)} methods on held-out gold"):
             verdicts = sharded.solve(lambda passes: [judge(passes, method) for method in candidates], None)
     finally:
@@ -59,10 +57,6 @@ def compare_methods(
         rows.append(
             {"method": verdict.method.name, "gold_tasks": verdict.tasks}
             | {"accuracy": verdict.accuracy, "accuracy_low": low, "accuracy_high": high}
-            | {
-                "behind_best": behind,
-                "behind_low": behind - Z_95 * error,
-                "behind_high": behind + Z_95 * error,
-            }
+            | {"behind_best": behind, "behind_low": behind - Z_95 * error, "behind_high": behind + Z_95 * error}
         )
     return rows

@@ -44,9 +44,6 @@ def confusion_table(spark: SparkSession, learnt: Learnt, layout: Layout) -> Data
     taken = [field.name for field in ids.values()]
     return rows.select(
         *(from_text(F.col(role), field.dataType).alias(field.name) for role, field in ids.items()),
-        *(
-            from_text(F.col(name), layout.label.dataType).alias(own_name(name, taken))
-            for name in ("truth", "answer")
-        ),
+        *(from_text(F.col(name), layout.label.dataType).alias(own_name(name, taken)) for name in ("truth", "answer")),
         *(F.col(name).alias(own_name(name, taken)) for name in ("probability", "votes")),
     )

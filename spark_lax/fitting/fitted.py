@@ -34,9 +34,7 @@ class Fitted:
     solution: judging.Solution
 
     @staticmethod
-    def of(
-        shards: Shards, layout: Layout, candidates: list[Method], prior: Table | None, judged: bool
-    ) -> "Fitted":
+    def of(shards: Shards, layout: Layout, candidates: list[Method], prior: Table | None, judged: bool) -> "Fitted":
         typed_classes(shards.space.classes, layout.label.dataType)
         judged = judged and shards.survey.gold_tasks >= judging.FEWEST_GOLD_TASKS
         solve = partial(judging.solve, candidates=candidates, prior=prior, judged=judged)
@@ -60,9 +58,7 @@ class Fitted:
             warnings.append(_UNCOMPILED)
         # la-confusion and bayes stop early by design.
         if fit.converged is False and not isinstance(method, LaConfusion):
-            warnings.append(
-                f"{method.name} had not converged after {fit.iterations} passes. Raise max_iterations."
-            )
+            warnings.append(f"{method.name} had not converged after {fit.iterations} passes. Raise max_iterations.")
         verdicts = self.solution.verdicts
         return {
             "method": method.name,

@@ -107,9 +107,7 @@ class Model:
         typed_classes(learnt.space.classes, layout.label.dataType)
 
         weights_of = partial(_weights, learnt.method, learnt.counts.totals, learnt.space)
-        weights = weights_frame(
-            count_frames.as_parcels(votes.sparkSession, learnt.counts), weights_of, learnt.space
-        )
+        weights = weights_frame(count_frames.as_parcels(votes.sparkSession, learnt.counts), weights_of, learnt.space)
         if isinstance(learnt.counts, Counts) and learnt.counts.rows.size <= 10 * limits.DRIVER_WORKERS:
             weights = F.broadcast(weights)
         nobody = np.zeros((1, len(learnt.counts.totals["workers"])))
@@ -126,9 +124,7 @@ class Model:
         if folder.exists() and not folder.is_folder():
             raise InputError(f"'{folder}' is a file. Save the model to a folder.")
         if (folder / _MANIFEST).exists() and not overwrite:
-            raise InputError(
-                f"'{folder}' already holds a model. Choose another path, or pass overwrite=True."
-            )
+            raise InputError(f"'{folder}' already holds a model. Choose another path, or pass overwrite=True.")
         counts = f"counts-{uuid.uuid4().hex[:12]}"
         count_frames.as_frame(self._spark, learnt.counts).write.parquet((folder / counts).uri)
         manifest = {
@@ -143,9 +139,7 @@ class Model:
             "classes": learnt.space.classes,
             "groups": learnt.space.groups,
             "calibration": asdict(learnt.calibration),
-            "totals": {
-                name: total.tolist() for name, total in learnt.counts.totals.items() if name != "workers"
-            },
+            "totals": {name: total.tolist() for name, total in learnt.counts.totals.items() if name != "workers"},
             "workers": learnt.counts.size,
             "counts": counts,
         }
@@ -158,9 +152,7 @@ def load_model(spark: SparkSession, path: PathLike) -> Model:
     """Opens what `model.save` wrote."""
     folder = locate(spark, path)
     if not folder.is_folder() or not (folder / _MANIFEST).exists():
-        raise InputError(
-            f"There is no model at '{folder}': it has no {_MANIFEST}. Name the folder 'model' of a run."
-        )
+        raise InputError(f"There is no model at '{folder}': it has no {_MANIFEST}. Name the folder 'model' of a run.")
     manifest = (folder / _MANIFEST).read_json()
     require_format(manifest, "model", FORMAT_VERSION, folder)
     method = method_named(manifest["method"], manifest["settings"])
@@ -170,13 +162,9 @@ def load_model(spark: SparkSession, path: PathLike) -> Model:
     if frame is None or frame.count() != size:
         raise InputError(f"The model at '{folder}' lacks some of its files. Copy the whole folder again.")
     totals = {name: np.array(total) for name, total in manifest["totals"].items()}
-    counts = count_frames.as_table(
-        frame, size, size if method.iterates else limits.DRIVER_WORKERS, totals, None
-    )
+    counts = count_frames.as_table(frame, size, size if method.iterates else limits.DRIVER_WORKERS, totals, None)
     calibration = Calibration(**manifest["calibration"])
-    learnt = Learnt(
-        method, counts, space, calibration, manifest["columns"], manifest["seed"], manifest["positive"]
-    )
+    learnt = Learnt(method, counts, space, calibration, manifest["columns"], manifest["seed"], manifest["positive"])
     return Model(spark, learnt)
 
 
@@ -188,9 +176,7 @@ def as_prior(model: object, method: Method) -> Learnt:
         raise InputError(f"{method.name} cannot continue from a prior. Use la-twopass or la-confusion.")
     learnt = model._learnt
     if not learnt.method.takes_prior or learnt.method.has_confusion != method.has_confusion:
-        advice = (
-            f"Continue it with {model.method}" if learnt.method.takes_prior else f"Fit one with {method.name}"
-        )
+        advice = f"Continue it with {model.method}" if learnt.method.takes_prior else f"Fit one with {method.name}"
         raise InputError(f"{method.name} cannot continue from a {model.method} model. {advice}.")
     assert method.has_confusion or len(learnt.counts.totals["workers"]) == CELLS
     return learnt

@@ -67,9 +67,7 @@ class Result:
         self.release()
 
     def __repr__(self) -> str:
-        return "<Result {method}: {tasks:,} tasks, {votes_counted:,} votes, {workers:,} workers>".format(
-            **self.summary
-        )
+        return "<Result {method}: {tasks:,} tasks, {votes_counted:,} votes, {workers:,} workers>".format(**self.summary)
 
     def _repr_html_(self) -> str:
         return self.report()._repr_html_()

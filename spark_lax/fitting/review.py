@@ -15,9 +15,7 @@ def worth_another_vote(labels: DataFrame, classes: int, tasks: int) -> DataFrame
     by_mistake = F.col("confidence") * ((1 - TYPICAL_QUALITY) / max(classes - 1, 1))
     rivals = F.map_values(F.map_filter("probabilities", lambda name, _: name != F.col("label")))
     gain = F.aggregate(
-        rivals,
-        F.lit(0.0),
-        lambda total, rival: total + F.greatest(rival * TYPICAL_QUALITY - by_mistake, F.lit(0.0)),
+        rivals, F.lit(0.0), lambda total, rival: total + F.greatest(rival * TYPICAL_QUALITY - by_mistake, F.lit(0.0))
     )
     ranked = labels.withColumn("expected_gain", gain)
     return ranked.orderBy(F.desc("expected_gain"), "confidence", "votes", "task").limit(tasks)

@@ -28,9 +28,7 @@ def evaluate(
         F.count("label"), F.count_if(F.col("label").isNull()), F.min(F.when(F.col("rows") > 1, F.col("task")))
     ).take(1)[0]
     if repeated is not None:
-        raise InputError(
-            f"Task '{repeated}' has several labels. Evaluate the labels of a run, not its votes."
-        )
+        raise InputError(f"Task '{repeated}' has several labels. Evaluate the labels of a run, not its votes.")
     if not scored:
         raise no_truth_matches()
     classes = _class_counts(pairs.where(F.col("label").isNotNull()))
@@ -50,9 +48,7 @@ def evaluate(
 
 def one_truth_per_task(truth: DataFrame, task: T.StructField, label: T.StructField) -> DataFrame:
     """Text columns `task` and `truth`."""
-    known = known_labels(truth, task, label, "truth").where(
-        ~is_blank(F.col("task")) & ~is_blank(F.col("gold"))
-    )
+    known = known_labels(truth, task, label, "truth").where(~is_blank(F.col("task")) & ~is_blank(F.col("gold")))
     per_task = known.groupBy("task").agg(F.min("gold").alias("truth"), F.max("gold").alias("other"))
     for name, one, other in per_task.where("truth != other").take(1):
         raise InputError(f"Task '{name}' has two truths, '{one}' and '{other}'. Give each task one.")
@@ -75,8 +71,7 @@ def class_scores(right: int, labelled: int, true: int) -> dict[str, Any]:
 def _class_counts(pairs: DataFrame) -> dict[str, tuple[int, int, int]]:
     """Per class: the tasks rightly given it, all given it, and all that truly have it."""
     sides = pairs.select(
-        (F.col("label") == F.col("truth")).alias("right"),
-        F.posexplode(F.array("label", "truth")).alias("side", "name"),
+        (F.col("label") == F.col("truth")).alias("right"), F.posexplode(F.array("label", "truth")).alias("side", "name")
     )
     is_label = F.col("side") == 0
     counted = sides.groupBy("name").agg(

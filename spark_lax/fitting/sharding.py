@@ -36,9 +36,7 @@ class Sharding:
         if self.shards is not None:
             require_whole_number("shards", self.shards, 1, limits.MAX_SHARDS)
 
-    def run(
-        self, rows: DataFrame, gold: DataFrame | None, holder: Holder, known: Space = _NO_CLASSES
-    ) -> Shards:
+    def run(self, rows: DataFrame, gold: DataFrame | None, holder: Holder, known: Space = _NO_CLASSES) -> Shards:
         """`known` holds the classes of an earlier model."""
         count = self._shard_count(rows)
         frame, survey = packed(with_gold(rows, gold), count, self.seed, holder)
@@ -48,9 +46,7 @@ class Sharding:
         by_group = self.layout.group and any(method.by_group for method in self.methods)
         if self.layout.group and by_group and len(survey.groups) > limits.MAX_GROUPS:
             raise checks.too_many_groups(self.layout.group.name)
-        space = known.including(
-            [*survey.class_votes, *survey.gold_classes], survey.groups if by_group else ()
-        )
+        space = known.including([*survey.class_votes, *survey.gold_classes], survey.groups if by_group else ())
         width = CELLS + max(checks.cells_per_worker(method, space) for method in self.methods)
         limit, refusal = self._worker_limit(space)
         if refusal and survey.shard_workers > limit * count:
@@ -81,9 +77,7 @@ class Sharding:
     def _refuse_by_estimate(self, rows: DataFrame) -> int:
         """Refuses what is far too large before it is shuffled. Returns about how many classes there are."""
         usable = rows.where(unusable_reason(columns_of(rows)).isNull())
-        workers, classes = usable.agg(
-            F.approx_count_distinct("worker"), F.approx_count_distinct("label")
-        ).take(1)[0]
+        workers, classes = usable.agg(F.approx_count_distinct("worker"), F.approx_count_distinct("label")).take(1)[0]
         at_least = classes if classes < 20 else int(classes / _ESTIMATE_SLACK)
         limit, refusal = self._worker_limit(Space(("",) * at_least))
         if refusal and workers > limit * _ESTIMATE_SLACK:

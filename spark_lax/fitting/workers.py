@@ -71,10 +71,7 @@ def with_flags(qualities: DataFrame, flags: DataFrame) -> DataFrame:
 
 def workers_table(workers: DataFrame, worker: T.StructField, label_type: T.DataType) -> DataFrame:
     """Under the user's name and types."""
-    changed = {
-        "votes": F.round("votes").cast("long"),
-        "top_answer": from_text(F.col("top_answer"), label_type),
-    }
+    changed = {"votes": F.round("votes").cast("long"), "top_answer": from_text(F.col("top_answer"), label_type)}
     names = ("votes", "agreed", "quality", "quality_low", "quality_high", *FLAGS, *EVIDENCE)
     return workers.select(
         from_text(F.col("worker"), worker.dataType).alias(worker.name),

@@ -20,9 +20,7 @@ _UNICODE = {"utf-8": "UTF-8", "utf-8-sig": "UTF-8", "ascii": "UTF-8", "utf-16": 
 _UNICODE |= {"utf-16-le": "UTF-16LE", "utf-16-be": "UTF-16BE"}
 
 
-def read_delimited(
-    source: Source, expected: Sequence[str], encoding: str | None, separator: str | None
-) -> DataFrame:
+def read_delimited(source: Source, expected: Sequence[str], encoding: str | None, separator: str | None) -> DataFrame:
     """Files may differ in encoding, separator and order of columns. Cells are trimmed, and null if blank."""
     if len(source.files) > limits.MAX_TEXT_FILES:
         raise InputError(
@@ -47,11 +45,7 @@ def read_delimited(
                 f"'{source.place(files[0])}' has the columns {listed(dialect.header)}, but "
                 f"'{source.place(first_files[0])}' has {listed(first.header)}. Read only files of one kind."
             )
-        header = (
-            dialect.header
-            if dialect == first
-            else [spelling.get(plain(name), name) for name in dialect.header]
-        )
+        header = dialect.header if dialect == first else [spelling.get(plain(name), name) for name in dialect.header]
         frames.append(_read(source, files, dialect).toDF(*distinct_names(header)))
     return reduce(lambda one, other: one.unionByName(other, allowMissingColumns=True), frames)
 
@@ -71,13 +65,8 @@ def _read(source: Source, files: list[str], dialect: Dialect) -> DataFrame:
     raw = reader.schema(", ".join(f"{name} string" for name in names)).csv(
         [source.place(file).pattern for file in files]
     )
-    cells = [
-        F.nullif(F.btrim(_decoded(F.col(name), codec), F.lit(PADDING)), F.lit("")).alias(name)
-        for name in names
-    ]
-    rows = raw.select(
-        *cells, F.col("_metadata.file_name").alias("file"), F.monotonically_increasing_id().alias("row")
-    )
+    cells = [F.nullif(F.btrim(_decoded(F.col(name), codec), F.lit(PADDING)), F.lit("")).alias(name) for name in names]
+    rows = raw.select(*cells, F.col("_metadata.file_name").alias("file"), F.monotonically_increasing_id().alias("row"))
     is_data = F.coalesce(*names).isNotNull()
     for skipped in (dialect.header, *dialect.titles):
         is_data &= ~_is_row(names, skipped)
@@ -125,9 +114,7 @@ def _refuse_bad_rows(rows: DataFrame, is_data: Column, names: list[str], dialect
         .when(F.coalesce(*names[width:]).isNotNull(), 1)
         .when(whole.contains("\ufffd"), 2)
     )
-    found = F.when(
-        is_data & problem.isNotNull(), F.struct("row", problem.alias("kind"), F.substring(whole, 1, 80))
-    )
+    found = F.when(is_data & problem.isNotNull(), F.struct("row", problem.alias("kind"), F.substring(whole, 1, 80)))
     per_file = rows.groupBy("file").agg(F.min("row").alias("first"), F.min(found).alias("found"))
     for file, first, (row, kind, text) in per_file.where("found is not null").orderBy("file").take(1):
         cause = (

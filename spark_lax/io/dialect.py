@@ -28,12 +28,7 @@ class Dialect:
 
 
 def dialect_of(
-    head: bytes,
-    is_whole: bool,
-    file: str,
-    expected: Sequence[str],
-    encoding: str | None,
-    separator: str | None,
+    head: bytes, is_whole: bool, file: str, expected: Sequence[str], encoding: str | None, separator: str | None
 ) -> Dialect | None:
     """None for a file with nothing in it. `expected` are names that its header may have."""
     if not is_whole:
@@ -44,9 +39,7 @@ def dialect_of(
     try:
         text = head.decode(encoding).lstrip("\ufeff")
     except (LookupError, UnicodeError) as error:
-        raise InputError(
-            f"Cannot read '{file}' as {encoding} ({error}). Give its encoding= (--encoding)."
-        ) from None
+        raise InputError(f"Cannot read '{file}' as {encoding} ({error}). Give its encoding= (--encoding).") from None
     separator = separator or _separator_of(text, expected)
     rows = _rows(text, separator, is_whole, file)
     position = header_position(rows, expected)
@@ -58,9 +51,7 @@ def dialect_of(
 
 
 def too_many_columns(file: str, columns: int) -> InputError:
-    return InputError(
-        f"'{file}' has {columns:,} columns; the limit is {limits.MAX_COLUMNS:,}. Save one row per vote."
-    )
+    return InputError(f"'{file}' has {columns:,} columns; the limit is {limits.MAX_COLUMNS:,}. Save one row per vote.")
 
 
 def without_padding(row: Sequence[str]) -> tuple[str, ...]:
@@ -75,9 +66,7 @@ def _encoding_of(head: bytes, file: str) -> str:
         head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
     ).best()
     if match is None:
-        raise InputError(
-            f"'{file}' is not UTF-8, UTF-16 or Windows text. Give its encoding= (--encoding), or format=."
-        )
+        raise InputError(f"'{file}' is not UTF-8, UTF-16 or Windows text. Give its encoding= (--encoding), or format=.")
     return match.encoding
 
 
@@ -97,15 +86,11 @@ def _rows(text: str, separator: str, is_whole: bool, file: str) -> list[tuple[st
         raise InputError(f"separator is {separator!r}. Give one character.")
     csv.field_size_limit(max(csv.field_size_limit(), len(text) + 1))
     end_mark = "\x01"
-    reader = csv.reader(
-        io.StringIO(f"{text}\n{end_mark}", newline=""), delimiter=separator, skipinitialspace=True
-    )
+    reader = csv.reader(io.StringIO(f"{text}\n{end_mark}", newline=""), delimiter=separator, skipinitialspace=True)
     rows, line = [], 0
     for row in reader if is_whole else islice(reader, _TITLE_ROWS):
         if is_whole and row and row[-1].endswith(f"\n{end_mark}"):
-            raise InputError(
-                f"'{file}', line {line + 1}: a quote is opened and never closed. Close it, or remove it."
-            )
+            raise InputError(f"'{file}', line {line + 1}: a quote is opened and never closed. Close it, or remove it.")
         line = reader.line_num
         if len(rows) < _TITLE_ROWS and row != [end_mark]:
             rows.append(without_padding(row))

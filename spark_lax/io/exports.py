@@ -103,9 +103,7 @@ def columns_like(columns: Sequence[str], *patterns: str) -> list[str]:
 
     def is_like(name: str, pattern: str) -> bool:
         return (
-            fnmatchcase(name.strip().lower(), pattern.lower())
-            if "*" in pattern
-            else spelled(name) == spelled(pattern)
+            fnmatchcase(name.strip().lower(), pattern.lower()) if "*" in pattern else spelled(name) == spelled(pattern)
         )
 
     return [name for name in columns if any(is_like(name, pattern) for pattern in patterns)]

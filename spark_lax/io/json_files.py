@@ -18,9 +18,7 @@ def read_json(source: Source, schema: str | None = None) -> DataFrame:
     """With a schema, the column `file` holds each row's path."""
     head = source.head(source.files[0])[0]
     reader = source.reader(
-        multiLine=not _is_json_lines(head),
-        columnNameOfCorruptRecord=_UNREADABLE,
-        recursiveFileLookup=bool(schema),
+        multiLine=not _is_json_lines(head), columnNameOfCorruptRecord=_UNREADABLE, recursiveFileLookup=bool(schema)
     )
     with source.reading():
         if schema:
@@ -32,9 +30,7 @@ def read_json(source: Source, schema: str | None = None) -> DataFrame:
                 f"'{source.name}' is not valid JSON in UTF-8{_fault_in(head)}. Correct it, or export it again."
             )
         # Spark refuses a query that reads nothing but the unreadable records.
-        for row in (
-            located.where(F.col(_UNREADABLE).isNotNull()).take(1) if _UNREADABLE in frame.columns else []
-        ):
+        for row in located.where(F.col(_UNREADABLE).isNotNull()).take(1) if _UNREADABLE in frame.columns else []:
             raise InputError(
                 f"'{row[-1].rpartition('/')[2]}' has a record that is not valid JSON of this format: "
                 f"{row[_UNREADABLE][:80]!r}. Correct or remove it."
@@ -48,11 +44,7 @@ def read_json(source: Source, schema: str | None = None) -> DataFrame:
 
 def _trimmed(field: T.StructField) -> F.Column:
     value = column(field.name)
-    return (
-        F.btrim(value, F.lit(PADDING)).alias(field.name)
-        if isinstance(field.dataType, T.StringType)
-        else value
-    )
+    return F.btrim(value, F.lit(PADDING)).alias(field.name) if isinstance(field.dataType, T.StringType) else value
 
 
 def _is_json_lines(head: bytes) -> bool:

@@ -11,17 +11,7 @@ SYNONYMS = {
         *("worker", "worker_id", "annotator", "annotator_id", "rater", "rater_id", "judge", "judge_id"),
         *("labeler", "labeller", "labeler_id", "labeller_id", "coder"),
     ),
-    "label": (
-        "label",
-        "answer",
-        "response",
-        "vote",
-        "annotation",
-        "rating",
-        "class",
-        "judgment",
-        "judgement",
-    ),
+    "label": ("label", "answer", "response", "vote", "annotation", "rating", "class", "judgment", "judgement"),
     "truth": ("truth", "gold", "true_label", "gold_label", "ground_truth"),
 }
 
@@ -47,9 +37,7 @@ def for_role(columns: Sequence[str], role: str, given: str | None, table: str = 
     return only_one(found, columns, role, f"{role}_col", table)
 
 
-def only_one(
-    found: Sequence[str], columns: Sequence[str], name: str, setting: str, table: str = "table"
-) -> str:
+def only_one(found: Sequence[str], columns: Sequence[str], name: str, setting: str, table: str = "table") -> str:
     if len(found) == 1:
         return found[0]
     option = f"{setting}= (--{setting.replace('_', '-')})"

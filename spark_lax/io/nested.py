@@ -9,9 +9,7 @@ from spark_lax.io.dialect import too_many_columns
 LABEL_STUDIO_SCHEMA = """id string, data map<string,string>, annotations array<struct<
     completed_by string, was_cancelled string, ground_truth string, created_at string, updated_at string,
     result array<struct<from_name string, value struct<choices array<string>, rating string>>>>>"""
-SAGEMAKER_SCHEMA = (
-    "answers array<struct<workerId string, submissionTime string, answerContent map<string,string>>>"
-)
+SAGEMAKER_SCHEMA = "answers array<struct<workerId string, submissionTime string, answerContent map<string,string>>>"
 QUESTION = "answer."
 
 

@@ -28,9 +28,7 @@ class OutputFolder:
         self._recover()
         present = [name for name in self.root.names() if not name.startswith((_STAGING, "."))]
         if present and not overwrite:
-            raise InputError(
-                f"The output '{path}' already exists. Choose another folder, or pass --overwrite."
-            )
+            raise InputError(f"The output '{path}' already exists. Choose another folder, or pass --overwrite.")
         if SUMMARY not in present and (foreign := [name for name in present if name in _OURS]):
             raise InputError(
                 f"'{self.root / foreign[0]}' was not written by spark-lax. Move it, or choose another folder."
@@ -85,9 +83,7 @@ class OutputTables:
         self._spark, self._format = spark, format
         self._prefix = sql_name(prefix).removesuffix("`")
         if format not in ("parquet", "orc", "delta"):
-            raise InputError(
-                f"Tables cannot be written as {format}. Use parquet, orc or delta, or write to --output."
-            )
+            raise InputError(f"Tables cannot be written as {format}. Use parquet, orc or delta, or write to --output.")
         schema = self._prefix.rpartition("`.`")[0]
         if schema and not spark.catalog.databaseExists(f"{schema}`"):
             raise InputError(f"The schema of '{prefix}' does not exist. Create it first.")
@@ -104,9 +100,7 @@ class OutputTables:
         for name, table in tables.items():
             self._save(table, f"{name}_staging")
         for name in tables:
-            if (
-                self._format == "delta"
-            ):  # Replacing is atomic there, and keeps the table's history and grants.
+            if self._format == "delta":  # Replacing is atomic there, and keeps the table's history and grants.
                 self._save(self._spark.table(self._named(f"{name}_staging")), name)
             else:
                 self._drop(f"{name}_previous")
@@ -119,9 +113,7 @@ class OutputTables:
     def _save(self, table: DataFrame, name: str) -> None:
         options = {"overwriteSchema": "true", **delta_options(table)} if self._format == "delta" else {}
         with needs_delta():
-            table.write.format(self._format).mode("overwrite").options(**options).saveAsTable(
-                self._named(name)
-            )
+            table.write.format(self._format).mode("overwrite").options(**options).saveAsTable(self._named(name))
 
     def _named(self, name: str) -> str:
         return f"{self._prefix}_{name}`"

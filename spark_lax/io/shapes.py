@@ -39,9 +39,7 @@ class Shape:
         ours = self.roles | self.extras
         others = [name for name in self.frame.columns if name not in self.used and name not in self.extras]
         taken = [*ours, *others]
-        renamed = {
-            name: own_name(f"source_{name}", taken) if name.lower() in ours else name for name in others
-        }
+        renamed = {name: own_name(f"source_{name}", taken) if name.lower() in ours else name for name in others}
         return self.frame.select(
             *(value.alias(name) for name, value in ours.items()),
             *(column(old).alias(new) for old, new in renamed.items()),
@@ -56,19 +54,11 @@ def long_shape(frame: DataFrame, given: Named) -> Shape:
         if (name := getattr(given, role))
     ]
     for role in ("task", "worker", "label"):
-        free = (
-            frame.columns
-            if getattr(given, role)
-            else [name for name in frame.columns if name not in explicit]
-        )
+        free = frame.columns if getattr(given, role) else [name for name in frame.columns if name not in explicit]
         found[role] = names.for_role(free, role, getattr(given, role))
     if len(set(found.values())) < len(found):
-        raise InputError(
-            f"One column is named for two roles ({listed(found.values())}). Give each its own column."
-        )
-    return Shape(
-        frame, {role: column(name) for role, name in found.items()}, list(found.values()), _time(frame, given)
-    )
+        raise InputError(f"One column is named for two roles ({listed(found.values())}). Give each its own column.")
+    return Shape(frame, {role: column(name) for role, name in found.items()}, list(found.values()), _time(frame, given))
 
 
 def wide_shape(frame: DataFrame, given: Named, worker_cols: list[str] | None, is_json: bool) -> Shape:
@@ -86,9 +76,7 @@ def wide_shape(frame: DataFrame, given: Named, worker_cols: list[str] | None, is
                 f"Column '{name}' does not look like a worker. Name the workers with worker_cols= (--worker-cols)."
             )
     if not workers:
-        raise InputError(
-            f"The table has no column besides '{task}'. A wide table needs a column for each worker."
-        )
+        raise InputError(f"The table has no column besides '{task}'. A wide table needs a column for each worker.")
     for name in [name for name in workers if name != name.rstrip()][:1]:
         if name.rstrip().lower() in map(str.lower, workers):
             raise InputError(f"Two columns are named '{name.rstrip()}'. Give each worker their own name.")
@@ -98,8 +86,7 @@ def wide_shape(frame: DataFrame, given: Named, worker_cols: list[str] | None, is
     keeps_type = len(kinds) == 1 or all(isinstance(kind, T.NumericType) for kind in kinds)
     answers = [
         F.struct(
-            F.lit(each.name).alias("worker"),
-            (column(each.name) if keeps_type else text_column(each)).alias("label"),
+            F.lit(each.name).alias("worker"), (column(each.name) if keeps_type else text_column(each)).alias("label")
         )
         for each in fields
     ]
@@ -131,9 +118,7 @@ def export_shape(frame: DataFrame, export: Export, name: str, given: Named) -> S
     # JSON keeps the parts of a task apart, whatever they contain.
     parts = F.array(*map(column, tasks))
     task = (
-        column(tasks[0])
-        if len(tasks) == 1
-        else F.when(F.coalesce(*map(column, tasks)).isNotNull(), F.to_json(parts))
+        column(tasks[0]) if len(tasks) == 1 else F.when(F.coalesce(*map(column, tasks)).isNotNull(), F.to_json(parts))
     )
 
     answer = column(label)
@@ -155,15 +140,11 @@ def export_shape(frame: DataFrame, export: Export, name: str, given: Named) -> S
             (F.lower(column(found).cast("string")) == "true") & extras[LEFT_OUT_COL].isNull(), answer
         )
     time = _time(frame, given) or next(iter(columns_like(columns, export.time)), None)
-    return Shape(
-        frame, {"task": task, "worker": column(worker), "label": answer}, [worker, label], time, extras
-    )
+    return Shape(frame, {"task": task, "worker": column(worker), "label": answer}, [worker, label], time, extras)
 
 
 def _label_column(columns: list[str], export: Export, given: Named) -> str:
-    candidates = [
-        name for name in columns_like(columns, export.label) if not columns_like([name], *export.not_label)
-    ]
+    candidates = [name for name in columns_like(columns, export.label) if not columns_like([name], *export.not_label)]
     if given.label is None:
         return names.only_one(candidates, columns, "label", "label_col")
     prefixes = ("", export.label.rstrip("*"), QUESTION)

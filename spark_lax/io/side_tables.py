@@ -42,36 +42,26 @@ class SideTables:
         table, is_text = self.read(path, list(wanted.values()))
         own_task = find_id(rows, task, "task_col")
         key = own_name("task_key", [*rows.columns, *wanted.values()])
-        columns = [
-            text_like(table.schema[self.task_of(table, "table of tasks")], own_task.dataType).alias(key)
-        ]
+        columns = [text_like(table.schema[self.task_of(table, "table of tasks")], own_task.dataType).alias(key)]
         for setting, name in wanted.items():
             field = table.schema[names.named(table.columns, name, setting, "table of tasks")]
             columns.append(
-                (numbers(table, field) if setting == "prior_col" and is_text else column(field.name)).alias(
-                    name
-                )
+                (numbers(table, field) if setting == "prior_col" and is_text else column(field.name)).alias(name)
             )
         tasks = table.select(*columns).where(F.col(key).isNotNull())
-        tasks = (
-            tasks.distinct() if not any(isinstance(f.dataType, T.MapType) for f in tasks.schema) else tasks
-        )
+        tasks = tasks.distinct() if not any(isinstance(f.dataType, T.MapType) for f in tasks.schema) else tasks
         for (twice,) in tasks.groupBy(key).count().where("count > 1").select(key).take(1):
             what = "groups" if list(wanted) == ["group_col"] else "different rows"
             raise InputError(f"Task '{twice}' has two {what} in '{path}'. Give each task one.")
         keyed = rows.drop(*wanted.values()).withColumn(key, text_column(own_task))
         if keyed.join(tasks, key, "left_semi").isEmpty() and not rows.isEmpty():
-            raise InputError(
-                f"No task of '{path}' is among the votes' tasks. Check that both spell their tasks alike."
-            )
+            raise InputError(f"No task of '{path}' is among the votes' tasks. Check that both spell their tasks alike.")
         return keyed.join(tasks, key, "left").drop(key)
 
     def read(self, path: str, expected: Sequence[str | None] = ()) -> tuple[DataFrame, bool]:
         """The table, and whether it came from text files."""
         source = Source.of(self.spark, path)
-        return read_table(
-            source, [self.task_col, *expected], TextOptions()
-        ), source.container in TEXT_CONTAINERS
+        return read_table(source, [self.task_col, *expected], TextOptions()), source.container in TEXT_CONTAINERS
 
     def task_of(self, table: DataFrame, name: str) -> str:
         found = names.matching(table.columns, [self.task_col] if self.task_col else [])
@@ -85,9 +75,7 @@ def numbers(table: DataFrame, field: T.StructField) -> F.Column:
     text = column(field.name)
     is_number = text.rlike(r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$")
     for (odd,) in table.where(~is_number).select(text).take(1):
-        raise InputError(
-            f"Column '{field.name}' holds '{odd}', which is not a number. Give probabilities from 0 to 1."
-        )
+        raise InputError(f"Column '{field.name}' holds '{odd}', which is not a number. Give probabilities from 0 to 1.")
     # A probability has no thousands, so a comma can only be a decimal one.
     return F.translate(text, ",", ".").cast("double")
 

@@ -97,9 +97,7 @@ class Source:
             unzipper = zlib.decompressobj(zlib.MAX_WBITS | 16)
             return unzipper.decompress(data, HEAD_BYTES), unzipper.eof and not unzipper.unused_data
         except zlib.error:
-            raise InputError(
-                f"'{place}' is not a gzip file. Remove .gz from its name, or zip it again."
-            ) from None
+            raise InputError(f"'{place}' is not a gzip file. Remove .gz from its name, or zip it again.") from None
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -128,9 +126,7 @@ def _listed_files(spark: SparkSession, place: Location, pattern: str, deep: bool
     reader = file_reader(spark).format("binaryFile").option("recursiveFileLookup", deep)
     files = sorted(unquote(file) for file in reader.load(pattern).inputFiles())
     if not files and place.exists() and not place.is_folder() and place.size():
-        raise InputError(
-            f"Spark skips files whose name starts with _ or a dot, such as '{place}'. Rename it."
-        )
+        raise InputError(f"Spark skips files whose name starts with _ or a dot, such as '{place}'. Rename it.")
     return [file for file in files if locate(spark, file).size()] if len(files) == 1 else files
 
 
@@ -158,7 +154,5 @@ def _table(spark: SparkSession, name: str) -> Source:
     except AnalysisException:
         exists = False
     if not exists:
-        raise InputError(
-            f"There is no file, folder or table '{name}'. Check the name, and the catalog of the session."
-        )
+        raise InputError(f"There is no file, folder or table '{name}'. Check the name, and the catalog of the session.")
     return Source(spark, name, "table", [sql_name(name)], [])

@@ -34,16 +34,12 @@ def respellings(counts: Mapping[str, int], known: Iterable[str] = ()) -> dict[st
     for text in sorted({*counts, *known}, key=preference):
         chosen.setdefault(spelling_key(text), text)
     return {
-        text: chosen[spelling_key(text)]
-        for text in sorted(counts.keys() - known)
-        if chosen[spelling_key(text)] != text
+        text: chosen[spelling_key(text)] for text in sorted(counts.keys() - known) if chosen[spelling_key(text)] != text
     }
 
 
 def respelled(text: Column, changes: Mapping[str, str]) -> Column:
-    return (
-        F.coalesce(F.try_element_at(constant(changes, "map<string,string>"), text), text) if changes else text
-    )
+    return F.coalesce(F.try_element_at(constant(changes, "map<string,string>"), text), text) if changes else text
 
 
 def note_about(changes: Mapping[str, str]) -> str:

@@ -32,17 +32,9 @@ def open_stream(
         if source.container in ("table", "delta"):
             with source.reading(), needs_delta():
                 reader = spark.readStream
-                rows = (
-                    reader.table(pattern)
-                    if source.container == "table"
-                    else reader.format("delta").load(pattern)
-                )
+                rows = reader.table(pattern) if source.container == "table" else reader.format("delta").load(pattern)
             return rows, partial(_from_rows, reading)
-    reader = (
-        spark.readStream.format("binaryFile")
-        .schema(_FILE_SCHEMA)
-        .option("maxFilesPerTrigger", files_per_batch)
-    )
+    reader = spark.readStream.format("binaryFile").schema(_FILE_SCHEMA).option("maxFilesPerTrigger", files_per_batch)
     files = reader.option("recursiveFileLookup", format == "sagemaker").load(pattern)
     return files.where("length > 0").select("path"), partial(_from_files, reading)
 

@@ -33,16 +33,12 @@ _HOURS_FROM_UTC = {
 _ZONES = {name: hours * 3600 for name, hours in _HOURS_FROM_UTC.items()}
 
 
-def with_time(
-    votes: DataFrame, name: str, day_first: bool | None, usual_order: bool | None = None
-) -> DataFrame:
+def with_time(votes: DataFrame, name: str, day_first: bool | None, usual_order: bool | None = None) -> DataFrame:
     """Adds the column TIME_COL. `usual_order` settles day or month first where the values do not."""
     value = column(name)
     if not isinstance(votes.schema[name].dataType, T.StringType):
         return votes.withColumn(TIME_COL, value)
-    first, second = (
-        F.nullif(F.regexp_extract(value, _DAY_AND_MONTH, at), F.lit("")).cast("int") for at in (1, 2)
-    )
+    first, second = (F.nullif(F.regexp_extract(value, _DAY_AND_MONTH, at), F.lit("")).cast("int") for at in (1, 2))
     is_odd = ~is_blank(value) & ~value.rlike(_ISO)
     odd, number, day_proof, month_proof, unclear = votes.agg(
         F.min(F.when(is_odd & ~value.rlike(_NUMBER), value)),
@@ -52,9 +48,7 @@ def with_time(
     if odd is None and number is not None and votes.where(value.rlike(_ISO)).isEmpty():
         return votes.withColumn(TIME_COL, F.expr(f"try_cast({quoted(name)} as decimal(30,6))"))
     if number is not None:
-        raise InputError(
-            f"The time column '{name}' mixes dates with numbers such as '{number}'. Use one kind."
-        )
+        raise InputError(f"The time column '{name}' mixes dates with numbers such as '{number}'. Use one kind.")
     if day_proof and month_proof:
         raise InputError(
             f"The time column '{name}' has both '{day_proof}' and '{month_proof}', so day and month change places. "
@@ -75,9 +69,7 @@ def with_time(
         timed = timed.withColumn(TIME_COL, F.when(is_odd, F.col(TIME_COL)).otherwise(value))
     timed = timed.withColumn(TIME_COL, F.expr(f"try_cast({TIME_COL} as timestamp)"))
     for (text,) in timed.where(F.col(TIME_COL).isNull() & ~is_blank(value)).select(value).take(1):
-        raise InputError(
-            f"The time column '{name}' holds '{text}', which is no date. Write it like 2026-01-31 14:05."
-        )
+        raise InputError(f"The time column '{name}' holds '{text}', which is no date. Write it like 2026-01-31 14:05.")
     return timed
 
 
@@ -85,12 +77,8 @@ def _as_iso(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     for batch in batches:
         at = batch.schema.get_field_index(TIME_COL)
         pairs = zip(batch[TIME_COL].to_pylist(), batch["lax_day_first"].to_pylist(), strict=True)
-        texts = pa.array(
-            [text and _parsed(text, day_first) for text, day_first in pairs], batch[TIME_COL].type
-        )
-        yield pa.RecordBatch.from_arrays(
-            [*batch.columns[:at], texts, *batch.columns[at + 1 :]], schema=batch.schema
-        )
+        texts = pa.array([text and _parsed(text, day_first) for text, day_first in pairs], batch[TIME_COL].type)
+        yield pa.RecordBatch.from_arrays([*batch.columns[:at], texts, *batch.columns[at + 1 :]], schema=batch.schema)
 
 
 @lru_cache(maxsize=100_000)

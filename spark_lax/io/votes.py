@@ -114,23 +114,15 @@ def _is_sagemaker_folder(spark: SparkSession, path: PathLike) -> bool:
 
 def _long_shape(frame: DataFrame, given: Named, container: str, format: str | None) -> Shape:
     """Read as a plain table, an export would count the answers that its platform rejected."""
-    export = (
-        looks_like(frame.columns, container == "json")
-        if format is None and container in TEXT_CONTAINERS
-        else None
-    )
+    export = looks_like(frame.columns, container == "json") if format is None and container in TEXT_CONTAINERS else None
     if export and not all(names.matching(frame.columns, [role]) for role in ("task", "worker", "label")):
         raise _name_the_format(export)
     try:
         return long_shape(frame, given)
     except InputError as error:
-        if given.worker or names.matching(
-            frame.columns, [*names.SYNONYMS["worker"], *names.SYNONYMS["label"]]
-        ):
+        if given.worker or names.matching(frame.columns, [*names.SYNONYMS["worker"], *names.SYNONYMS["label"]]):
             raise
-        raise InputError(
-            f"{error} If it has a column for each worker, pass format='wide' (--format wide)."
-        ) from None
+        raise InputError(f"{error} If it has a column for each worker, pass format='wide' (--format wide).") from None
 
 
 def _name_the_format(name: str) -> InputError:
@@ -141,9 +133,7 @@ def _with_one_spelling(votes: DataFrame, classes: list[str], exact: bool, is_csv
     counts = spellings.count_spellings(votes.select("label"))
     for text in sorted(counts) if is_csv else []:
         if any(sum(line.count(mark) for mark in ",;\t|") >= 2 for line in text.splitlines()[1:]):
-            raise InputError(
-                f"The label {text[:80]!r} runs on into the rows below it. Close its quote, or remove it."
-            )
+            raise InputError(f"The label {text[:80]!r} runs on into the rows below it. Close its quote, or remove it.")
     if exact:
         return votes
     changes = spellings.respellings(counts, classes)

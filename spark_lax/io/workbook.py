@@ -33,12 +33,9 @@ def _read(source: Source, file: str, expected: Sequence[str], sheet: str | None)
     try:
         book = openpyxl.load_workbook(io.BytesIO(place.read_bytes()), read_only=True, data_only=True)
     except (zipfile.BadZipFile, InvalidFileException, KeyError):
-        raise InputError(
-            f"'{place}' is not an xlsx workbook. Save it again as .xlsx, without a password."
-        ) from None
+        raise InputError(f"'{place}' is not an xlsx workbook. Save it again as .xlsx, without a password.") from None
     heads = {
-        each.title: _texts(each.iter_rows(max_row=_TITLE_ROWS, values_only=True), place)
-        for each in book.worksheets
+        each.title: _texts(each.iter_rows(max_row=_TITLE_ROWS, values_only=True), place) for each in book.worksheets
     }
     title = _chosen_sheet(heads, expected, sheet, place)
     # The stated size of a sheet can be wrong, and would cut rows off.
@@ -51,14 +48,8 @@ def _read(source: Source, file: str, expected: Sequence[str], sheet: str | None)
     for number, row in enumerate(rows[position:], position + 1):
         if len(row) > len(header):
             cell = f"{get_column_letter(len(row))}{number}"
-            raise InputError(
-                f"'{place}', cell {cell}: its column has no name. Name the column, or clear the cell."
-            )
-    data = [
-        [cell or None for cell in row] + [None] * (len(header) - len(row))
-        for row in rows[position + 1 :]
-        if row
-    ]
+            raise InputError(f"'{place}', cell {cell}: its column has no name. Name the column, or clear the cell.")
+    data = [[cell or None for cell in row] + [None] * (len(header) - len(row)) for row in rows[position + 1 :] if row]
     schema = ", ".join(f"c{at} string" for at in range(len(header)))
     return source.spark.createDataFrame(data, schema).toDF(*distinct_names(header))
 
@@ -73,9 +64,7 @@ def _chosen_sheet(heads: dict[str, Rows], expected: Sequence[str], sheet: str | 
         known = {title: max(len(matching(row, expected)) for row in heads[title]) for title in filled}
         candidates = [title for title in filled if known[title] == max(known.values())]
     if len(candidates) != 1:
-        raise InputError(
-            f"'{place}' has the sheets {listed(filled)}. Name the one to read with sheet= (--sheet)."
-        )
+        raise InputError(f"'{place}' has the sheets {listed(filled)}. Name the one to read with sheet= (--sheet).")
     return candidates[0]
 
 

@@ -22,12 +22,7 @@ def write_table(table: DataFrame, folder: Location, format: str, rows: int) -> N
     if format in ("csv", "json", "jsonl") and rows <= _ONE_FILE_ROWS:
         table = table.repartition(1).sortWithinPartitions(column(table.columns[0]))
     if format == "csv":
-        options = {
-            "header": True,
-            "escape": '"',
-            "ignoreLeadingWhiteSpace": False,
-            "ignoreTrailingWhiteSpace": False,
-        }
+        options = {"header": True, "escape": '"', "ignoreLeadingWhiteSpace": False, "ignoreTrailingWhiteSpace": False}
         for_spreadsheets(table).write.options(**options).csv(folder.uri)
         return
     writer = table.write.format("json" if format == "jsonl" else format)
@@ -46,8 +41,7 @@ def for_spreadsheets(table: DataFrame) -> DataFrame:
     header = ["'" + name if re.search(_FORMULA, name) else name for name in table.columns]
     cells = table.select(*(_cell(field).alias(f"c{at}") for at, field in enumerate(table.schema)))
     is_ascii = (
-        "".join(header).isascii()
-        and cells.where(F.concat_ws("", *cells.columns).rlike(r"[^\x00-\x7f]")).isEmpty()
+        "".join(header).isascii() and cells.where(F.concat_ws("", *cells.columns).rlike(r"[^\x00-\x7f]")).isEmpty()
     )
     if not is_ascii and not re.search('[",\r\n]', header[0]):
         header[0] = "\ufeff" + header[0]

@@ -17,17 +17,7 @@ from spark_lax.methods.one_coin import OneCoin
 
 AUTO = "auto"
 
-_REGISTERED: list[type[Method]] = [
-    Majority,
-    LaOnePass,
-    LaTwoPass,
-    LaConfusion,
-    Bayes,
-    DawidSkene,
-    OneCoin,
-    Iwmv,
-    Bwa,
-]
+_REGISTERED: list[type[Method]] = [Majority, LaOnePass, LaTwoPass, LaConfusion, Bayes, DawidSkene, OneCoin, Iwmv, Bwa]
 METHODS = {method.name: method for method in _REGISTERED}
 
 
@@ -46,7 +36,5 @@ def candidates_named(name: str, settings: dict[str, Any]) -> list[Method]:
     if name != AUTO:
         return [method_named(name, settings)]
     if settings:
-        raise InputError(
-            f"auto takes no settings, but got {listed(settings)}. Name the method that they are for."
-        )
+        raise InputError(f"auto takes no settings, but got {listed(settings)}. Name the method that they are for.")
     return [LaConfusion(), OneCoin(), DawidSkene(), Bwa()]

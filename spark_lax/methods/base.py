@@ -64,6 +64,4 @@ class Method(ABC):
 
 def agreement_counts(shard: Shard, label: np.ndarray, **totals: np.ndarray | float) -> Counts:
     """Each worker's votes, and how many of them match the given label of their task."""
-    return tally(
-        shard.workers, [shard.per_worker(), shard.per_worker(shard.label == label[shard.task])], **totals
-    )
+    return tally(shard.workers, [shard.per_worker(), shard.per_worker(shard.label == label[shard.task])], **totals)

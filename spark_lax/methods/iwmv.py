@@ -25,9 +25,7 @@ class Iwmv(Iterative):
 
     def weights(self, known: Known) -> WorkerWeights:
         crowd_votes, crowd_agreed = known.totals["workers"]
-        accuracy = np.where(
-            known.votes > 0, known.agreed / np.maximum(known.votes, 1), crowd_agreed / crowd_votes
-        )
+        accuracy = np.where(known.votes > 0, known.agreed / np.maximum(known.votes, 1), crowd_agreed / crowd_votes)
         chance = 1 / max(known.space.class_count, 2)
         return WorkerWeights(accuracy - chance, LaTwoPass().weights(known).sharpness)
 

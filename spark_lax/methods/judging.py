@@ -20,9 +20,7 @@ SWITCH_MARGIN = 0.5
 
 _CALIBRATIONS = [
     Calibration(scale, doubt)
-    for scale, doubt in product(
-        (2.0 ** (np.arange(-15, 10) / 3)).tolist(), (0.0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6)
-    )
+    for scale, doubt in product((2.0 ** (np.arange(-15, 10) / 3)).tolist(), (0.0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6))
 ]
 # Gold tasks are summed in hashed buckets, so that methods can be compared task by task in bounded space.
 _BUCKETS = 4096
@@ -73,9 +71,7 @@ def choose(verdicts: Sequence[Verdict]) -> Verdict:
 def judge(passes: Passes, method: Method, prior: Table | None = None) -> Verdict:
     """Each fold of the gold judges a fit that saw only the other folds."""
     totals = add_totals(
-        passes.total(
-            partial(_scores, method, fold), method.basis(method.fit(GoldHidden(passes, fold), prior))
-        ).totals
+        passes.total(partial(_scores, method, fold), method.basis(method.fit(GoldHidden(passes, fold), prior))).totals
         for fold in range(FOLDS)
     )
     calibration = _CALIBRATIONS[int(np.argmin(totals["loss"]))]

@@ -34,9 +34,7 @@ class LaConfusion(ConfusionMethod):
         crowd = normalised(crowd_cells(known).sum(axis=0) + (right + 1 / len(right)) / 2)
         crowd_votes, crowd_agreed = known.totals["workers"][:2]
         crowd_accuracy = (crowd_agreed + 1.5) / (crowd_votes + 2)
-        accuracy = (known.agreed + self.accuracy_strength * crowd_accuracy) / (
-            known.votes + self.accuracy_strength
-        )
+        accuracy = (known.agreed + self.accuracy_strength * crowd_accuracy) / (known.votes + self.accuracy_strength)
         odds_ratio = accuracy / (1 - accuracy) * (1 - crowd_accuracy) / crowd_accuracy
         expected = normalised(crowd * (1 + right * (odds_ratio[:, None, None] - 1)))
         return shrunk(worker_cells(known).sum(axis=1), expected, self.confusion_strength)[:, None]

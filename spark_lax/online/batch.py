@@ -78,15 +78,9 @@ class Batch:
         """Writes all votes of the tasks that change. Returns those tasks' stored votes, if there are any."""
         before, keeps = self.before, self.settings.keep_votes
         known, segments = stored_for(self.intake, before, self.holder)
-        stored = (
-            before.read("votes", segments).join(known, ["task", "commit"], "inner")
-            if keeps and segments
-            else None
-        )
+        stored = before.read("votes", segments).join(known, ["task", "commit"], "inner") if keeps and segments else None
         stored = stored and self.holder.hold(stored)
-        merged = self.holder.hold(
-            with_task_facts(merged_votes(self.intake.usable, stored, self.settings.seed))
-        )
+        merged = self.holder.hold(with_task_facts(merged_votes(self.intake.usable, stored, self.settings.seed)))
         self._count(merged)
         if not self._votes_to_decide:
             return None
@@ -131,9 +125,7 @@ class Batch:
         kept = self.before.tallies().withColumn("weight", tally_book.gridded(F.col("weight") * share))
         if earlier is None:
             return kept
-        return self.holder.hold(
-            tally_book.summed(kept, tally_book.taken_back(earlier, share, self.state["age"] + 1))
-        )
+        return self.holder.hold(tally_book.summed(kept, tally_book.taken_back(earlier, share, self.state["age"] + 1)))
 
     def _fit(self, kept: DataFrame) -> Fitted:
         method, layout = self.settings.aggregator, self.intake.layout
@@ -145,12 +137,8 @@ class Batch:
         if method.iterates and self.state["workers"] > shards.driver_limit:
             raise checks.too_large(method, shards.space)
         typed_classes(shards.space.classes, layout.label.dataType)
-        prior = (
-            tally_book.counts_from(kept, method, shards.space, self.holder) if self.state["tallies"] else None
-        )
-        prior = tally_book.per_task(
-            prior, sum(self.state["votes_by_class"].values()) / max(self.state["tasks"], 1)
-        )
+        prior = tally_book.counts_from(kept, method, shards.space, self.holder) if self.state["tallies"] else None
+        prior = tally_book.per_task(prior, sum(self.state["votes_by_class"].values()) / max(self.state["tasks"], 1))
         as_text = replace(layout, label=T.StructField(layout.label.name, T.StringType()))
         return Fitted.of(shards, as_text, [method], prior, judged=False)
 
@@ -163,18 +151,13 @@ class Batch:
 
             def counted(shard: Shard, known: Known) -> pa.RecordBatch:
                 return pa.record_batch(
-                    [shard.tasks, classes.take(decided_labels(counter, shard, known))],
-                    names=["task", "counted"],
+                    [shard.tasks, classes.take(decided_labels(counter, shard, known))], names=["task", "counted"]
                 )
 
             basis = counter.basis(fitted.solution.fit)
-            labels = labels.join(
-                fitted.shards.rows(counted, basis, "task string, counted string"), "task", "inner"
-            )
+            labels = labels.join(fitted.shards.rows(counted, basis, "task string, counted string"), "task", "inner")
         stamps = {"age": F.lit(self.state["age"] + 1), "commit": F.lit(self.number)}
-        self._write(
-            "labels", labels.withColumns(stamps | ({} if fitted.layout.group else {"group": F.lit(None)}))
-        )
+        self._write("labels", labels.withColumns(stamps | ({} if fitted.layout.group else {"group": F.lit(None)})))
 
     def _write_tallies(self, fitted: Fitted, kept: DataFrame) -> None:
         added = fitted.tallies(_counter(fitted.solution.method))
@@ -203,9 +186,9 @@ class Batch:
     def _write(self, table: str, rows: DataFrame) -> DataFrame:
         folder, reader = self.folder / table, self.before.spark.read.schema(SCHEMAS[table])
         fields = self.before.read(table, []).schema
-        rows.select(*(F.col(field.name).cast(field.dataType) for field in fields)).hint(
-            "rebalance"
-        ).write.parquet(folder.uri)
+        rows.select(*(F.col(field.name).cast(field.dataType) for field in fields)).hint("rebalance").write.parquet(
+            folder.uri
+        )
         return reader.parquet(folder.pattern)
 
 

@@ -84,9 +84,7 @@ class CommitLog:
                     return value
             time.sleep(random.SystemRandom().uniform(0, 0.02 * 1.5**lost))
             listing = self.read()
-        raise ConcurrentWriteError(
-            "Other writers keep claiming this store. Nothing was lost; run this again."
-        )
+        raise ConcurrentWriteError("Other writers keep claiming this store. Nothing was lost; run this again.")
 
     def remove_ballots(self, below: int) -> None:
         for name in self.read().names:

@@ -43,10 +43,7 @@ class Attempt:
     def outcome(self) -> Snapshot:
         """The store as it would be after this attempt."""
         after = Snapshot(
-            self._before.spark,
-            self._before.root,
-            self._before.commits | {self.number: self.name},
-            self.number,
+            self._before.spark, self._before.root, self._before.commits | {self.number: self.name}, self.number
         )
         after.__dict__["manifest"] = self.manifest
         return after
@@ -98,13 +95,7 @@ def fit_fairness(
         # An early batch can lack a group or a class. Then there is no gap.
         scored = Scored.of(labels, layout.group.name, settings.positive)
         cuts = Cuts(scored.positive, None, epsilon, settings.seed, scored.column_names, {}, {})
-        summary = {
-            "gap_before": 0.0,
-            "gap_after": 0.0,
-            "flips": 0,
-            "groups": {},
-            "warnings": [f"No gap yet: {error}"],
-        }
+        summary = {"gap_before": 0.0, "gap_after": 0.0, "flips": 0, "groups": {}, "warnings": [f"No gap yet: {error}"]}
         log.warning(summary["warnings"][0])  # type: ignore[index]
     else:
         cuts, summary = fair.rule._cuts, fair.summary
@@ -134,11 +125,7 @@ def clean_up(before: Snapshot, keep: int) -> dict[str, int]:
                 current = oldest.read("votes", oldest.segments).join(labels, ["task", "commit"], "left_semi")
                 current.hint("rebalance").write.parquet((attempt.folder / "votes").uri)
             covered = ranges_of(number for number in batches if number <= oldest.number)
-            attempt.manifest["base"] = {
-                "commit": attempt.number,
-                "through": oldest.number,
-                "batches": covered,
-            }
+            attempt.manifest["base"] = {"commit": attempt.number, "through": oldest.number, "batches": covered}
         attempt.manifest["summary"] = {"segments_compacted": len(oldest.segments) if compacts else 0}
     return attempt.manifest["summary"] | {"attempts_removed": _remove_unused(attempt.outcome)}
 
@@ -156,9 +143,7 @@ def _remove_unused(now: Snapshot) -> int:
         needed_tallies = now.at(base["through"]).state["tallies"]
         later = set(range(base["through"] + 1, now.number + 1))
         old_bases = {
-            number
-            for number in later
-            if number < base["commit"] and now.at(number).manifest["kind"] == "clean-up"
+            number for number in later if number < base["commit"] and now.at(number).manifest["kind"] == "clean-up"
         }
         for number in sorted({*range(1, base["through"] + 1), *old_bases} - {base["commit"]}):
             for table in ("votes", "labels", *(["tallies"] if number != needed_tallies else [])):

@@ -34,9 +34,7 @@ class Intake:
     newest_time: int | None
 
     @staticmethod
-    def of(
-        votes: DataFrame, own: Layout, stored: Layout | None, gold: DataFrame | None, holder: Holder
-    ) -> Intake:
+    def of(votes: DataFrame, own: Layout, stored: Layout | None, gold: DataFrame | None, holder: Holder) -> Intake:
         layout = _shared_layout(own, stored)
         columns = engine_columns(votes, own)
         retyped = [role for role in ("task", "worker", "label", "group") if role in own.fields]
@@ -50,14 +48,10 @@ class Intake:
         rows = holder.hold(rows.withColumn("reason", unusable_reason(columns_of(rows))))
         for role in retyped:
             field = layout.fields[role]
-            require_storable(
-                rows.where("reason is null").select(role), field.dataType, f"The store's '{field.name}'"
-            )
+            require_storable(rows.where("reason is null").select(role), field.dataType, f"The store's '{field.name}'")
 
         # A sum of hashes does not depend on the order of the rows.
-        content = F.xxhash64(
-            F.xxhash64("task"), F.xxhash64("worker"), F.xxhash64("label"), F.xxhash64("time")
-        )
+        content = F.xxhash64(F.xxhash64("task"), F.xxhash64("worker"), F.xxhash64("label"), F.xxhash64("time"))
         sums = rows.groupBy("reason").agg(
             F.count("*").alias("rows"),
             F.sum(content.cast("decimal(38,0)")).alias("content"),
@@ -72,9 +66,7 @@ class Intake:
             )
         usable: Any = by_reason.pop(None, {"rows": 0, "content": 0, "newest": None})
         rejected = Counter({reason: row["rows"] for reason, row in by_reason.items()})
-        return Intake(
-            rows, layout, usable["rows"], rejected, f"{usable['rows']}:{usable['content']}", usable["newest"]
-        )
+        return Intake(rows, layout, usable["rows"], rejected, f"{usable['rows']}:{usable['content']}", usable["newest"])
 
     @property
     def usable(self) -> DataFrame:
@@ -137,9 +129,7 @@ def merged_votes(batch: DataFrame, stored: DataFrame | None, seed: int) -> DataF
         ),
     )
     changed = ~F.col("best.is_stored") | ~F.col("best.time").eqNullSafe(F.col("stored.time"))
-    return votes.withColumn("changed", changed).withColumns(
-        {"label": F.col("best.label"), "time": F.col("best.time")}
-    )
+    return votes.withColumn("changed", changed).withColumns({"label": F.col("best.label"), "time": F.col("best.time")})
 
 
 def with_task_facts(votes: DataFrame) -> DataFrame:
@@ -162,9 +152,7 @@ def _with_gold(rows: DataFrame, gold: DataFrame) -> DataFrame:
         .agg(F.min("gold").alias("low"), F.max("gold").alias("high"))
     )
     for task, one, other in given.where("low != high").take(1):
-        raise InputError(
-            f"Task '{task}' has two gold labels, '{one}' and '{other}'. Give each task one gold label."
-        )
+        raise InputError(f"Task '{task}' has two gold labels, '{one}' and '{other}'. Give each task one gold label.")
     return rows.join(given, "task", "left").withColumn("gold", F.coalesce("low", "gold")).drop("low", "high")
 
 

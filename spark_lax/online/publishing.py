@@ -43,9 +43,7 @@ def _create(spark: SparkSession, table: str, target: str, schema: T.StructType, 
     if any(_NEEDS_MAPPING.search(field.name) for field in schema):
         properties["delta.columnMapping.mode"] = "name"
     listed = ", ".join(f"'{name}' = '{value}'" for name, value in properties.items())
-    exists = (
-        spark.catalog.tableExists(table) if is_table_name(target) else bool(locate(spark, target).names())
-    )
+    exists = spark.catalog.tableExists(table) if is_table_name(target) else bool(locate(spark, target).names())
     with needs_delta():
         if not exists:
             spark.sql(f"CREATE TABLE IF NOT EXISTS {table} ({columns}) USING delta TBLPROPERTIES ({listed})")

@@ -39,12 +39,8 @@ class StoreSettings:
         own = {each.name for each in fields(StoreSettings)} - {"method_settings"}
         if stored and chosen["method"] != stored["method"]:
             raise _conflict("method", chosen["method"], stored["method"])
-        method = method_named(
-            chosen.get("method", "la-twopass"), {k: v for k, v in chosen.items() if k not in own}
-        )
-        settings = StoreSettings(
-            **{k: v for k, v in chosen.items() if k in own}, method_settings=method.settings
-        )
+        method = method_named(chosen.get("method", "la-twopass"), {k: v for k, v in chosen.items() if k not in own})
+        settings = StoreSettings(**{k: v for k, v in chosen.items() if k in own}, method_settings=method.settings)
         for name, value in settings.flat.items():
             if stored and stored.get(name, value) != value:
                 raise _conflict(name, value, stored[name])
@@ -53,9 +49,7 @@ class StoreSettings:
     def __post_init__(self) -> None:
         if not METHODS[self.method].takes_prior:
             online = [name for name, method in METHODS.items() if method.takes_prior]
-            raise InputError(
-                f"{self.method} needs all votes at once. In a store, use one of: {listed(online)}."
-            )
+            raise InputError(f"{self.method} needs all votes at once. In a store, use one of: {listed(online)}.")
         require_seed(self.seed)
         if self.shards is not None:
             require_whole_number("shards", self.shards, 1, limits.MAX_SHARDS)
@@ -66,16 +60,12 @@ class StoreSettings:
         if self.epsilon is not None:
             require_number("epsilon", self.epsilon, 0, 1)
             if self.group_col is None or self.positive is None:
-                raise InputError(
-                    "epsilon needs group_col (--group-col) and positive (--positive). Give both."
-                )
+                raise InputError("epsilon needs group_col (--group-col) and positive (--positive). Give both.")
 
     @property
     def flat(self) -> dict[str, Any]:
         own = {name: value.item() if hasattr(value, "item") else value for name, value in vars(self).items()}
-        return {
-            name: value for name, value in own.items() if name != "method_settings"
-        } | self.method_settings
+        return {name: value for name, value in own.items() if name != "method_settings"} | self.method_settings
 
     @property
     def aggregator(self) -> Method:

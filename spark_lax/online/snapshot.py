@@ -93,9 +93,7 @@ class Snapshot:
             return {"state": _NOTHING, "base": None, "settings": None}
         file = self.folder(self.number) / MANIFEST
         if not file.exists():
-            raise InputError(
-                f"The store at '{self.root}' lacks {file}. Restore it, or copy the whole store again."
-            )
+            raise InputError(f"The store at '{self.root}' lacks {file}. Restore it, or copy the whole store again.")
         manifest = file.read_json()
         require_format(manifest, "store", FORMAT_VERSION, self.root)
         return dict(manifest)
@@ -154,9 +152,7 @@ class Snapshot:
     def labels(self) -> DataFrame:
         """As users see them: under their names and types, and within ε."""
         layout = self.shown_layout
-        return with_rule(
-            layout.labels_table(typed_labels(self.label_rows(), layout)), self.state["rule"], self.root
-        )
+        return with_rule(layout.labels_table(typed_labels(self.label_rows(), layout)), self.state["rule"], self.root)
 
     def workers(self) -> DataFrame:
         """Under the engine's names. `votes` and `agreed` are plain counts; the quality follows the half-life."""

@@ -105,9 +105,7 @@ class LabelStore:
         """The rows of a batch that `update` does not count, with a `reason`. The store keeps only their number."""
         settings = self._settings(self._latest())
         layout = Layout.of(votes, **{name: getattr(settings, name) for name in COLUMNS})
-        return rejected_table(
-            votes, engine_columns(votes, layout), settings.seed, {BLANK_TASK: 1, REPEAT: 1}, None
-        )
+        return rejected_table(votes, engine_columns(votes, layout), settings.seed, {BLANK_TASK: 1, REPEAT: 1}, None)
 
     def stream(
         self,
@@ -193,23 +191,14 @@ class LabelStore:
                 batch.apply()
                 state = batch.state | {
                     "batches": ranges_of([*numbers_in(before.state["batches"]), attempt.number]),
-                    "newest_time": window.newest_time(
-                        before.state["newest_time"], intake.newest_time, layout.time
-                    ),
+                    "newest_time": window.newest_time(before.state["newest_time"], intake.newest_time, layout.time),
                     "stream": stream or before.state["stream"],
                 }
-                attempt.manifest |= {
-                    "settings": settings.flat,
-                    "state": state,
-                    "fingerprint": intake.fingerprint,
-                }
+                attempt.manifest |= {"settings": settings.flat, "state": state, "fingerprint": intake.fingerprint}
                 if batch.summary["tasks"]:
                     state["fairness"] = commits.fit_fairness(attempt, settings, self._scratch, steps)
                 summary = {"batch_id": batch_id, "replayed": False} | batch.summary | _store_facts(state)
-                summary |= {
-                    "notes": list((layout.label.metadata or {}).get(NOTES_KEY, [])),
-                    "timings": steps.seconds,
-                }
+                summary |= {"notes": list((layout.label.metadata or {}).get(NOTES_KEY, [])), "timings": steps.seconds}
                 if gates and summary["rows_in"]:
                     gates.check(summary, summary["fairness"])
                 attempt.manifest["summary"] = summary

@@ -40,15 +40,11 @@ class Sink:
 
     def start(self, votes: DataFrame, every: str | None) -> StreamingQuery:
         if not getattr(votes, "isStreaming", False):
-            raise InputError(
-                "votes is not a streaming DataFrame. Make one with spark.readStream, or call update."
-            )
+            raise InputError("votes is not a streaming DataFrame. Make one with spark.readStream, or call update.")
         writer = votes.writeStream.foreachBatch(lambda batch, epoch: self(batch, epoch))
         writer = writer.option("checkpointLocation", self.checkpoint)
         try:
-            writer = (
-                writer.trigger(availableNow=True) if every is None else writer.trigger(processingTime=every)
-            )
+            writer = writer.trigger(availableNow=True) if every is None else writer.trigger(processingTime=every)
         except Exception:
             raise InputError(f"every is {every!r}. Give an interval such as '5 minutes'.") from None
         return writer.start()

@@ -49,9 +49,7 @@ def taken_back(votes: DataFrame, kept_per_batch: float, age: int) -> DataFrame:
         F.col("counted").alias("label"),
         F.lit(-1).cast("long").alias("votes"),
         (-((size > 1) | has_gold).cast("long")).alias("paired"),
-        (
-            -F.when(has_gold, (F.col("label") == F.col("gold")).cast("long") * PEER_UNIT).otherwise(peers)
-        ).alias("peers"),
+        (-F.when(has_gold, (F.col("label") == F.col("gold")).cast("long") * PEER_UNIT).otherwise(peers)).alias("peers"),
         (-gridded(F.pow(F.lit(kept_per_batch), age - F.col("age")))).alias("weight"),
     )
 
@@ -79,11 +77,7 @@ def _confusion_counts(tallies: DataFrame, space: Space) -> Counts | None:
             )
             cells = np.zeros((len(workers.dictionary), count, count))
             np.add.at(cells, (workers.indices.to_numpy(), truth, answer), batch["weight"].to_numpy())
-            columns = [
-                cells.sum(axis=(1, 2)),
-                np.trace(cells, axis1=1, axis2=2),
-                cells.reshape(len(cells), -1),
-            ]
+            columns = [cells.sum(axis=(1, 2)), np.trace(cells, axis1=1, axis2=2), cells.reshape(len(cells), -1)]
             yield parcels.Parcel(0, tally(workers.dictionary, columns, classes=cells.sum(axis=(0, 2))[None]))
 
     by_worker = tallies.repartition("worker").sortWithinPartitions("worker")
@@ -96,9 +90,7 @@ def per_task(counts: Table | None, votes_per_task: float) -> Table | None:
     if not isinstance(counts, Counts) or "classes" not in counts.totals:
         return counts
     return Counts(
-        counts.workers,
-        counts.rows,
-        counts.totals | {"classes": on_grid(counts.totals["classes"] / votes_per_task)},
+        counts.workers, counts.rows, counts.totals | {"classes": on_grid(counts.totals["classes"] / votes_per_task)}
     )
 
 
@@ -107,9 +99,7 @@ def sharp_drops(before: DataFrame, batch: DataFrame) -> list[dict[str, Any]]:
 
     def agreement(tallies: DataFrame, when: str) -> DataFrame:
         agreed = F.sum(F.when(F.col("answer") == F.col("label"), F.col("votes")).otherwise(0))
-        counts = tallies.groupBy("worker").agg(
-            F.sum("votes").alias(f"votes_{when}"), agreed.alias(f"agreed_{when}")
-        )
+        counts = tallies.groupBy("worker").agg(F.sum("votes").alias(f"votes_{when}"), agreed.alias(f"agreed_{when}"))
         return counts.where(F.col(f"votes_{when}") >= _FEWEST_VOTES)
 
     both = agreement(before, "before").join(agreement(batch, "now"), "worker", "inner")
@@ -118,9 +108,6 @@ def sharp_drops(before: DataFrame, batch: DataFrame) -> list[dict[str, Any]]:
     error = F.sqrt(pooled * (1 - pooled) * F.expr("1 / votes_before + 1 / votes_now"))
     dropped = both.where((earlier - now >= _SHARP_DROP) & (earlier - now >= _SURE * error))
     shown = dropped.orderBy(now - earlier, "worker").select(
-        "worker",
-        earlier.alias("agreement_before"),
-        now.alias("agreement_now"),
-        F.col("votes_now").alias("votes"),
+        "worker", earlier.alias("agreement_before"), now.alias("agreement_now"), F.col("votes_now").alias("votes")
     )
     return [row.asDict() for row in shown.take(_MOST_LISTED)]

@@ -38,10 +38,7 @@ class StoreView:
             then = now.at(number)
             entry = {name: then.manifest[name] for name in ("kind", "batch_id", "committed_at", "summary")}
             is_batch = entry["kind"] == "batch"
-            flags = {
-                "current": number in current or not is_batch,
-                "readable": is_batch and then.fits(now.base),
-            }
+            flags = {"current": number in current or not is_batch, "readable": is_batch and then.fits(now.base)}
             entries.append({"commit": number} | entry | flags)
         return entries
 
@@ -53,9 +50,6 @@ class StoreView:
         batches = numbers_in(now.state["batches"])[-_BATCHES_IN_TREND:]
         trend = [now.at(number).manifest["summary"] for number in batches]
         decided = now.read("labels", [now.segment_holding(batches[-1])] if trend[-1]["tasks"] else [])
-        summary = trend[-1] | {
-            "votes_by_class": now.state["votes_by_class"],
-            "settings": now.manifest["settings"],
-        }
+        summary = trend[-1] | {"votes_by_class": now.state["votes_by_class"], "settings": now.manifest["settings"]}
         labels = decided.where(decided["commit"] == batches[-1])
         return report_of(summary, labels, now.workers(), now.tallies(), summary["fairness"], trend)

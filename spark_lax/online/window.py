@@ -17,9 +17,7 @@ Overlap = timedelta | str | float
 _CLOCK_TYPES = (T.TimestampType, T.TimestampNTZType, T.DateType)
 
 
-def new_rows(
-    source: DataFrame, field: T.StructField | None, newest: int | None, overlap: Overlap
-) -> DataFrame:
+def new_rows(source: DataFrame, field: T.StructField | None, newest: int | None, overlap: Overlap) -> DataFrame:
     """Rows from `overlap` before the newest stored time on, and those that have no time."""
     if field is None:
         raise InputError("overlap needs a column of times or dates. Name it with time_col= (--time-col).")
@@ -59,9 +57,5 @@ def _in_engine_units(overlap: Overlap, field: T.StructField) -> int:
             duration = pd.NaT
         if duration >= pd.Timedelta(0):
             return int(duration.total_seconds() * 1e6)
-    wanted = (
-        "a number in the units of that column" if is_number else "a duration such as '2 days' or '6 hours'"
-    )
-    raise InputError(
-        f"overlap is {overlap!r}, and '{field.name}' is {field.dataType.simpleString()}. Give {wanted}."
-    )
+    wanted = "a number in the units of that column" if is_number else "a duration such as '2 days' or '6 hours'"
+    raise InputError(f"overlap is {overlap!r}, and '{field.name}' is {field.dataType.simpleString()}. Give {wanted}.")

@@ -80,9 +80,7 @@ def confusion(source: Any, ax: Axes | None = None) -> Axes:
     edges = np.arange(len(shares) + 1) - 0.5
     ax.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white")
     for (row, column), share in np.ndenumerate(shares) if len(shares) <= 7 else []:
-        ax.text(
-            column, row, f"{share:.0%}", ha="center", va="center", color="white" if share > 0.55 else _INK
-        )
+        ax.text(column, row, f"{share:.0%}", ha="center", va="center", color="white" if share > 0.55 else _INK)
     is_crowded = sum(len(name[:_LONGEST_LABEL]) + 2 for name in facts.confusion) > 36
     _name_ticks(ax.xaxis, list(facts.confusion), **({"rotation": 45, "ha": "right"} if is_crowded else {}))
     _name_ticks(ax.yaxis, list(facts.confusion))
@@ -113,12 +111,7 @@ def trade_off(source: Any, ax: Axes | None = None) -> Axes:
     points = sorted({(point["gap"], 100 * point["expected_accuracy_cost"]) for point in fair["trade_off"]})
     ax.plot(*zip(*points, strict=True), "o-", color=_BLUE, markersize=4, label="other limits")
     ax.plot(
-        fair["gap_after"],
-        100 * fair["expected_accuracy_cost"],
-        "D",
-        color=_ORANGE,
-        markersize=7,
-        label="these labels",
+        fair["gap_after"], 100 * fair["expected_accuracy_cost"], "D", color=_ORANGE, markersize=7, label="these labels"
     )
     ax.set(xlabel="gap between groups", ylabel="expected cost (points)")
     _legend(ax)

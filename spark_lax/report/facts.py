@@ -88,9 +88,7 @@ def _label_facts(labels: DataFrame) -> dict[str, Any]:
         confidence[at] += tasks
         by_class[label] = by_class.get(label, 0) + tasks
         tied, overruled = tied + its_tied, overruled + its_overruled
-    shown = labels.select(
-        _cut("task"), _cut("label"), "confidence", "votes", "agreement", "tied", "overruled"
-    )
+    shown = labels.select(_cut("task"), _cut("label"), "confidence", "votes", "agreement", "tied", "overruled")
     examples = shown.where("overruled").orderBy(F.desc("confidence"), "task")
     return {
         "confidence": confidence,
@@ -106,10 +104,7 @@ def _confusion(summary: dict[str, Any], tallies: DataFrame) -> dict[str, dict[st
     votes = summary["votes_by_class"]
     classes = sorted(sorted(votes, key=lambda name: (-votes[name], name))[:SHOWN_CLASSES])
     among = tallies.where(F.col("label").isin(classes) & F.col("answer").isin(classes))
-    cells = {
-        (label, answer): count
-        for label, answer, count in among.groupBy("label", "answer").sum("votes").collect()
-    }
+    cells = {(label, answer): count for label, answer, count in among.groupBy("label", "answer").sum("votes").collect()}
     return {label: {answer: cells.get((label, answer), 0) for answer in classes} for label in classes}
 
 
@@ -126,9 +121,7 @@ def _worker_facts(workers: DataFrame) -> dict[str, Any]:
     )
     shown = workers.select(_cut("worker"), _cut("top_answer"), *numbers, *FLAGS, is_flagged.alias("flagged"))
     flagged_votes = F.sum(F.when(F.col("flagged"), F.col("votes")).otherwise(0))
-    flagged, votes, *counts = shown.agg(F.count_if("flagged"), flagged_votes, *map(F.count_if, FLAGS)).take(
-        1
-    )[0]
+    flagged, votes, *counts = shown.agg(F.count_if("flagged"), flagged_votes, *map(F.count_if, FLAGS)).take(1)[0]
     return {
         "flag_counts": dict(zip(FLAGS, counts, strict=True)),
         "flagged_workers": flagged,

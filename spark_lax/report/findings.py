@@ -20,14 +20,7 @@ class Finding(NamedTuple):
 
 
 def findings_of(facts: Facts) -> list[Finding]:
-    found = [
-        _agreement(facts),
-        _certainty(facts),
-        _workers(facts),
-        _drops(facts),
-        _rejected(facts),
-        _fairness(facts),
-    ]
+    found = [_agreement(facts), _certainty(facts), _workers(facts), _drops(facts), _rejected(facts), _fairness(facts)]
     warnings = [*facts.summary["warnings"], *(facts.fairness or {}).get("warnings", [])]
     notes = [Finding("act", "Warning.", text) for text in warnings] + [
         Finding("note", "Note.", text) for text in facts.summary["notes"]
@@ -41,20 +34,14 @@ def _agreement(facts: Facts) -> Finding | None:
         return Finding("note", "This batch changed no label.", "It had no vote that was not already stored.")
     if alpha is None:
         return Finding(
-            "note",
-            "Agreement beyond chance is undefined.",
-            "All votes are for one class, or no task has two.",
+            "note", "Agreement beyond chance is undefined.", "All votes are for one class, or no task has two."
         )
     detail = f"Krippendorff's alpha is {alpha:.2f}, where 0 is chance and 1 is full agreement."
     if alpha >= 0.667:
         return Finding("good", "Workers agree well.", detail)
     if alpha >= 0.3:
-        return Finding(
-            "note", "Workers agree in part.", f"{detail} A label needs several votes to be trusted."
-        )
-    return Finding(
-        "act", "Workers agree little.", f"{detail} Check the instructions, and ask for more votes a task."
-    )
+        return Finding("note", "Workers agree in part.", f"{detail} A label needs several votes to be trusted.")
+    return Finding("act", "Workers agree little.", f"{detail} Check the instructions, and ask for more votes a task.")
 
 
 def _certainty(facts: Facts) -> Finding | None:
@@ -68,9 +55,7 @@ def _certainty(facts: Facts) -> Finding | None:
     )
     changed = f"{facts.overruled:,} of {counted(facts.tasks, 'label')} differ from the majority."
     if not facts.unsure:
-        return Finding(
-            "good", f"Every label has a confidence of {UNSURE_BELOW:.0%} or more.", f"{changed} {basis}"
-        )
+        return Finding("good", f"Every label has a confidence of {UNSURE_BELOW:.0%} or more.", f"{changed} {basis}")
     return Finding(
         "act" if share > 0.25 else "note",
         f"{counted(facts.unsure, 'task')} ({share:.1%}) could use another look.",
@@ -81,9 +66,7 @@ def _certainty(facts: Facts) -> Finding | None:
 def _workers(facts: Facts) -> Finding:
     if not facts.flagged_workers:
         return Finding(
-            "good",
-            "No worker is flagged.",
-            "A flag takes at least 20 votes that can be checked, and clear evidence.",
+            "good", "No worker is flagged.", "A flag takes at least 20 votes that can be checked, and clear evidence."
         )
     kinds = ", ".join(f"{count:,} {FLAG_WORDS[flag]}" for flag, count in facts.flag_counts.items() if count)
     return Finding(
@@ -98,9 +81,7 @@ def _drops(facts: Facts) -> Finding | None:
     if not dropped:
         return None
     return Finding(
-        "act",
-        f"Agreement dropped sharply for {counted(len(dropped), 'worker')}.",
-        "They are listed under Batches.",
+        "act", f"Agreement dropped sharply for {counted(len(dropped), 'worker')}.", "They are listed under Batches."
     )
 
 
@@ -122,11 +103,7 @@ def _fairness(facts: Facts) -> Finding | None:
     if not fair or not fair["groups"]:
         return None
     if not fair["flips"]:
-        limit = (
-            f"That is within the limit of {fair['epsilon_met']:.3g}"
-            if fair["epsilon"] < 1
-            else "No limit was set"
-        )
+        limit = f"That is within the limit of {fair['epsilon_met']:.3g}" if fair["epsilon"] < 1 else "No limit was set"
         tone = "good" if fair["epsilon"] < 1 else "note"
         return Finding(
             tone, f"The gap between groups is {fair['gap_after']:.3f}.", f"{limit}, so no label was changed."

@@ -1,0 +1,28 @@
+"""What Spark itself recorded about some work. Classic sessions only."""
+
+import uuid
+from contextlib import contextmanager
+
+
+@contextmanager
+def stages_during(spark):
+    """Yields a list, which gets the stages that ran once the block is over."""
+    context, group, stages = spark.sparkContext, uuid.uuid4().hex, []
+    context.setJobGroup(group, "measured")
+    try:
+        yield stages
+    finally:
+        context.setLocalProperty("spark.jobGroup.id", None)
+    context._jsc.sc().listenerBus().waitUntilEmpty()
+    tracker, store, seen = context.statusTracker(), context._jsc.sc().statusStore(), set()
+    for job in tracker.getJobIdsForGroup(group):
+        for number in set(tracker.getJobInfo(job).stageIds) - seen:
+            seen.add(number)
+            stage = store.lastStageAttempt(number)
+            if stage.numCompleteTasks():
+                counts = {"read": stage.inputRecords(), "shuffled": stage.shuffleWriteRecords()}
+                stages.append({"job": job, **counts, "shuffle_bytes": stage.shuffleWriteBytes()})
+
+
+def cached_tables(spark):
+    return spark.sparkContext._jsc.getPersistentRDDs().size()
