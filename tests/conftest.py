@@ -1,0 +1,49 @@
+"""One lazy Spark session for each test process. The environment says which kind:
+
+SPARK_REMOTE          a Spark Connect server
+LAX_SERVERLESS=1      with it, refuse caching and conf access, as Databricks serverless does
+LAX_REQUIRE_ALL=1     fail instead of skipping where Delta's jars or Chromium are missing
+"""
+
+import os
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests import sessions
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
+settings.load_profile("seeded")
+os.environ["PYSPARK_PYTHON"] = sys.executable
+os.environ["PYTHONPATH"] = str(sessions.ROOT)
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        if os.environ.get("LAX_SERVERLESS"):
+            sessions.refuse_as_serverless(patch)
+        session = sessions.start(tmp_path_factory.mktemp("warehouse"))
+        yield session
+        session.stop()
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("classic") and "SPARK_REMOTE" in os.environ:
+        pytest.skip("needs a classic session")
+    if item.get_closest_marker("delta") and not sessions.delta_jars():
+        sessions.unavailable("Delta Lake's jars could not be had from Maven Central")
+
+
+@pytest.fixture
+def cli(spark, capsys):
+    """Runs a command in this process, and returns its status, output and errors."""
+    from spark_lax.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run

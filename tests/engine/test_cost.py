@@ -1,0 +1,66 @@
+"""What holds the speed: Spark's own metrics and plans, never the clock."""
+
+import numpy as np
+import pytest
+from pyspark.sql import functions as F
+
+import spark_lax as sl
+from spark_lax.core.ties import class_marks, tie_priority
+from spark_lax.engine import rejects
+from spark_lax.engine.rows import task_key
+from tests.spark_metrics import cached_tables, stages_during
+from tests.tables import crowd, frame
+
+pytestmark = pytest.mark.classic
+ROWS = 4000
+
+
+@pytest.fixture(scope="module")
+def votes(spark, tmp_path_factory):
+    path = tmp_path_factory.mktemp("votes") / "votes.parquet"
+    crowd(tasks=ROWS // 4)[0].to_parquet(path)
+    return spark.read.parquet(str(path))
+
+
+@pytest.mark.parametrize("settings", [{}, {"method": "dawid-skene", "max_iterations": 4}])
+def test_the_source_is_counted_once_read_once_and_shuffled_once(spark, votes, settings):
+    with stages_during(spark) as stages, sl.aggregate(votes, shards=2, **settings) as result:
+        result.labels.write.format("noop").mode("overwrite").save()
+        assert result.rejected.count() == 0
+    assert sum(stage["read"] >= ROWS for stage in stages) == 2
+    assert [stage["shuffled"] for stage in stages if stage["shuffled"] > 10] == [ROWS]
+
+
+def test_a_small_table_takes_few_jobs(spark, votes):
+    with stages_during(spark) as stages, sl.aggregate(votes) as result:
+        result.labels.write.format("noop").mode("overwrite").save()
+    assert len({stage["job"] for stage in stages}) <= 7
+
+
+def test_nothing_stays_cached(spark, votes):
+    before = cached_tables(spark)
+    result = sl.aggregate(votes, group_col="group")
+    result.workers.count()
+    sl.fair_crowd(result.labels, group_col="group", epsilon=0.5, positive="c1")
+    assert cached_tables(spark) > before
+    result.release()
+    with pytest.raises(sl.InputError):
+        sl.aggregate(frame(spark, "t a:"))
+    assert cached_tables(spark) == before
+
+
+def test_predict_sends_no_vote_through_python(votes):
+    with sl.aggregate(votes) as result:
+        plan = result.model.predict(votes)._jdf.queryExecution().executedPlan().toString()
+    (python_step,) = [line for line in plan.splitlines() if "MapInArrow to_rows" in line]
+    assert "task" not in python_step
+    assert plan.count("MapInArrow") == 2  # The other one carries the counts from the driver.
+    assert "HashAggregate" in plan
+
+
+def test_the_tie_hash_is_sparks(spark):
+    rows = frame(spark, "t a:x; é a:猫; 7 a:1").select(
+        task_key(F.col("task"), 3), "label", rejects.tie_priority(F.col("task"), F.col("label"), 3)
+    )
+    keys, labels, expected = zip(*rows.collect(), strict=True)
+    assert tie_priority(np.array(keys), class_marks(labels)).tolist() == list(expected)

@@ -1,0 +1,113 @@
+import json
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+
+import spark_lax as sl
+from tests.fairness.programme import epsilons, groups_of_scores, optimum
+from tests.tables import crowd, frame, in_order, keyed
+
+SCORES = "task string, group string, score double"
+
+
+def check_against_the_programme(spark, groups, epsilon):
+    rows = [(f"{at}-{task}", str(at), float(score)) for at, each in enumerate(groups) for task, score in enumerate(each)]
+    fair = sl.fair_crowd(frame(spark, rows, SCORES), group_col="group", epsilon=epsilon, positive=1)
+    written = fair.labels.toPandas()
+    rates = [Fraction(int(each.sum()), len(each)) for _, each in written.groupby("group")["label"]]
+    met = max(Fraction(str(epsilon)), Fraction(1, min(map(len, groups))))
+    assert max(rates) - min(rates) <= met
+    assert ((2 * written["score"] - 1) * written["label"]).sum() >= optimum(groups, float(met)) - len(groups)
+    assert fair.summary["gap_after"] == float(max(rates) - min(rates))
+    assert fair.summary["flips"] == written["flipped"].sum() == (written["label"] != written["original_label"]).sum()
+    assert (met > Fraction(str(epsilon))) == any("finer than one task" in text for text in fair.summary["warnings"])
+    return fair
+
+
+@settings(max_examples=8)
+@given(groups=groups_of_scores, epsilon=epsilons)
+def test_the_labels_written_meet_the_gap(spark, groups, epsilon):
+    check_against_the_programme(spark, groups, epsilon)
+
+
+@pytest.mark.portable
+def test_large_ties_and_saturated_scores_are_cut_exactly(spark):
+    random = np.random.default_rng(0)
+    groups = [random.choice([0, 1 / 3, 1], 9000), 1 - random.random(5000) * 1e-6, random.beta(2, 2, 7000)]
+    assert check_against_the_programme(spark, groups, 0.01).summary["gap_after"] > 0.009
+
+
+@pytest.mark.portable
+def test_labels_of_several_classes_and_a_saved_rule(spark, tmp_path):
+    votes = crowd(tasks=400)[0]
+    votes.loc[votes["task"] == "t0", "group"] = None
+    with sl.aggregate(spark.createDataFrame(votes), group_col="group") as result:
+        fair = sl.fair_crowd(result.labels, group_col="group", epsilon=0.02, positive="c1")
+        rows = in_order(fair.labels)
+        fair.rule.save(tmp_path / "rule.json")
+        assert in_order(sl.load_rule(spark, tmp_path / "rule.json").apply(result.labels)) == rows
+        assert {row["task"]: row["original_label"] for row in rows} == keyed(result.labels)
+    table = pd.DataFrame(rows)
+    assert np.ptp((table["label"] == "c1").groupby(table["group"]).mean().to_numpy()) <= 0.02 + 1e-12
+    for row in table[table["flipped"]].itertuples():
+        others = {name: value for name, value in row.probabilities.items() if name != "c1"}
+        assert row.label == "c1" or others[row.label] == max(others.values())
+        assert row.confidence == row.probabilities[row.label]
+    summary = json.loads(json.dumps(fair.summary))
+    assert not table.set_index("task")["flipped"]["t0"]
+    assert "1 task had no group" in summary["warnings"][0]
+    assert summary["gap_before"] > 0.1
+    assert min(summary["beta"], summary["expected_accuracy_cost"]) > 0
+
+
+def test_labels_that_meet_the_limit_are_not_touched(spark):
+    # The labels disagree with the scores, so any refit would change them.
+    rows = [(f"{group}{at}", group, 0.9, at % 2) for group in "ab" for at in range(10)]
+    fair = sl.fair_crowd(frame(spark, rows, SCORES + ", label int"), group_col="group", epsilon=0.1, positive=1)
+    assert keyed(fair.labels) == {row[0]: row[3] for row in rows}
+    assert (fair.summary["flips"], fair.summary["beta"]) == (0, 0)
+
+
+GOOD = [("1", "a", 0.2, "no"), ("2", "b", 0.9, "yes")]
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        ([*GOOD, ("1", "b", 0.2, "no")], {}, "Task '1' has two groups, 'a' and 'b'"),
+        (GOOD[:1], {}, "has 1 group, and a gap needs two"),
+        (GOOD, {"epsilon": 1.5}, "epsilon is 1.5. Give a number from 0 to 1"),
+        ([*GOOD, ("3", "a", float("nan"), "no")], {}, "Task '3' has the score"),
+        ([*GOOD, ("3", "a", 1.2, "no")], {}, "Task '3' has the score 1.2"),
+        (GOOD, {"positive": "toxic"}, "not a class. Name one of: no, yes"),
+        ([(str(at), f"user{at}", 0.5, "no") for at in range(40)], {}, "looks like an id"),
+    ],
+)
+def test_bad_input_is_refused(spark, rows, options, message):
+    with pytest.raises(sl.InputError, match=message):
+        sl.fair_crowd(frame(spark, rows, SCORES + ", label string"), **{"group_col": "group", "epsilon": 0.1, "positive": "yes", **options})
+
+
+@pytest.mark.portable
+def test_the_audit_finds_who_drives_the_gap(spark):
+    votes, truth = crowd(tasks=600, classes=2, per_task=6)
+    votes.loc[(votes["worker"] == "w5") & (votes["group"] == "g1"), "label"] = "c1"
+    table = spark.createDataFrame(votes)
+    with sl.aggregate(table, group_col="group") as result:
+        found = sl.audit(result.labels, group_col="group", positive="c1", votes=table, truth=spark.createDataFrame(truth))
+        labels = result.labels.select("task", "label", "group").toPandas().merge(truth, on="task", suffixes=("", "_true"))
+        excess = keyed(found.workers, "excess_gap")
+    summary, (given, true) = json.loads(json.dumps(found.summary)), (labels[name] == "c1" for name in ("label", "label_true"))
+    in_one = labels["group"] == "g1"
+    assert summary["gap"] == pytest.approx(given[in_one].mean() - given[~in_one].mean())
+    assert summary["gap_high"] - summary["gap_low"] == pytest.approx(0.15, abs=0.02)
+    assert summary["groups"]["g1"]["false_positive_rate"] == pytest.approx(given[in_one & ~true].mean())
+    assert summary["overall"]["f1"] == pytest.approx(2 * (given & true).sum() / (given.sum() + true.sum()))
+    assert max(excess, key=excess.get) == "w5"
+    costs = [point["expected_accuracy_cost"] for point in summary["trade_off"]]
+    assert costs == sorted(costs, reverse=True)
+    assert costs[0] > costs[-1] == 0
+    assert summary["diagnostics"]["majority_condition"]["g0"]["holds"]
