@@ -27,11 +27,12 @@ _COMMANDS = {
 }
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main(argv: Sequence[str] | None = None, required: Sequence[str] = ()) -> int:
     """Returns the exit status: 2 for a wrong call or bad input, 3 for a breached gate, 1 for other failures."""
     arguments = Arguments()
     try:
         arguments = parse(sys.argv[1:] if argv is None else argv)
+        arguments.require(*required)
         _execute(arguments)
     except KeyboardInterrupt:
         print("spark-lax: interrupted. Earlier output is whole.", file=sys.stderr)
@@ -44,9 +45,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def run(argv: Sequence[str] | None = None) -> None:
+def run(argv: Sequence[str] | None = None, required: Sequence[str] = ()) -> None:
     """Exits only on failure, because a Databricks task takes any exit for one."""
-    if status := main(argv):
+    if status := main(argv, required):
         sys.exit(status)
 
 

@@ -1,0 +1,73 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import spark_lax as sl
+from tests.tables import frame, keyed
+
+EXPORTS = Path(__file__).parent.parent / "fixtures" / "exports"
+REJECTED = "rejected on the platform"
+ENGLISH, GERMAN = '["en","a\\tb"]', '["de","a\\tb"]'
+
+
+def outcome(votes):
+    with sl.aggregate(votes, method="majority") as result:
+        assert keyed(result.rejected.groupBy("reason").count(), "count") == result.summary["rejected_by_reason"]
+        return keyed(result.labels), result.summary["rejected_by_reason"]
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize(
+    ("file", "options", "labels", "rejected"),
+    [
+        ("mturk.csv", {}, {"H1": "cat", "H2": "dog"}, {REJECTED: 1, "repeat": 1}),
+        ("toloka.tsv", {}, {ENGLISH: "cat", GERMAN: "dog"}, {REJECTED: 1}),
+        ("appen.csv", {"label_col": "animal"}, {"11": "cat", "12": "dog"}, {"tainted": 1}),
+        ("label-studio.json", {"label_col": "animal"}, {"1": "cat", "2": "dog"}, {"cancelled": 1, "several choices": 1}),
+        ("label-studio.csv", {"label_col": "animal"}, {"1": "cat", "2": "dog"}, {"several choices": 1}),
+        ("wide.csv", {}, {"1": "cat", "2": "dog"}, {}),
+    ],
+)
+def test_each_export(spark, file, options, labels, rejected):
+    format = Path(file).stem
+    assert outcome(sl.read_votes(spark, EXPORTS / file, format, **options)) == (labels, rejected)
+    with pytest.raises(sl.InputError, match=f"--format {format}"):
+        sl.read_votes(spark, EXPORTS / file)
+
+
+@pytest.mark.parametrize(
+    ("file", "candidates"), [("appen.csv", "animal, text"), ("label-studio.json", "answer.animal, answer.size")]
+)
+def test_several_label_columns_are_listed(spark, file, candidates):
+    with pytest.raises(sl.InputError, match=f"could be the label: {candidates}. Name one"):
+        sl.read_votes(spark, EXPORTS / file, Path(file).stem)
+
+
+def test_mturk_without_a_status_and_with_an_input_as_the_task(spark, tmp_path):
+    (tmp_path / "batch.csv").write_text("HITId,WorkerId,Input.a.b,Answer.c.d\nH1,A,one,x\nH2,B,one,x\n")
+    votes = sl.read_votes(spark, tmp_path / "batch.csv", "mturk", task_col="Input.a.b")
+    assert [row[:3] for row in votes.collect()] == [("one", "A", "x"), ("one", "B", "x")]
+
+
+def test_label_studio_with_a_file_for_each_task(spark, tmp_path):
+    for task in json.loads((EXPORTS / "label-studio.json").read_text()):
+        (tmp_path / f"{task['id']}.json").write_text(json.dumps(task, indent=1))
+    assert outcome(sl.read_votes(spark, tmp_path, "label-studio", label_col="animal"))[0] == {"1": "cat", "2": "dog"}
+
+
+@pytest.mark.portable
+def test_sagemaker(spark, tmp_path):
+    for index, labels in enumerate([["cat", "cat", "dog"], ["dog"]]):
+        answers = [{"workerId": f"w{at}", "answerContent": {"crowd-classifier": {"label": label}}} for at, label in enumerate(labels)]
+        (tmp_path / "iteration-1" / str(index)).mkdir(parents=True)
+        (tmp_path / "iteration-1" / str(index) / "2026-01-05_10:00:00.json").write_text(json.dumps({"answers": answers}))
+    assert outcome(sl.read_votes(spark, tmp_path, "sagemaker")) == ({"0": "cat", "1": "dog"}, {})
+    with pytest.raises(sl.InputError, match="--format sagemaker"):
+        sl.read_votes(spark, tmp_path)
+
+
+def test_a_wide_dataframe_keeps_its_types_and_its_group(spark):
+    wide = frame(spark, [(5, 1, "g", None), (6, 0, "h", 1)], "id int, a int, topic string, b int")
+    votes = sl.read_votes(spark, wide, "wide", group_col="topic")
+    assert sorted(map(tuple, votes.collect())) == [(5, "a", 1, "g"), (6, "a", 0, "h"), (6, "b", 1, "h")]

@@ -1,0 +1,166 @@
+import csv
+import gzip
+import io
+import json
+import tempfile
+from pathlib import Path
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pyspark.sql import functions as F
+
+import spark_lax as sl
+from spark_lax import limits
+from spark_lax.io import delimited
+from spark_lax.io.dialect import dialect_of
+from tests.tables import frame
+
+CLEAN = "task,worker,label\n007,Zoë,NA\n7,Zoë,null\n7,€b,None\n"
+VOTES = [("007", "Zoë", "NA"), ("7", "Zoë", "null"), ("7", "€b", "None")]
+FORMS = {
+    "clean": CLEAN.encode(),
+    "mark, quotes and CRLF": CLEAN.replace("task", '"task"').replace("\n", "\r\n").encode("utf-8-sig"),
+    "windows semicolons": CLEAN.replace(",", ";").encode("cp1252"),
+    "utf-16 tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "title and blank rows": ("Votes, final; May\n\n" + CLEAN.replace("\n7", "\n,,\n\n7")).encode(),
+    "synonyms and spaces": CLEAN.replace("task,worker,label", "Item ID,RATER,Response").replace(",", " , ").encode(),
+    "two files joined": (CLEAN.replace("\n7,€", "\ntask,worker,label\n7,€")).encode(),
+}
+
+
+def read(spark, path, **options):
+    return sorted(row[:3] for row in sl.read_votes(spark, path, **options).collect())
+
+
+def saved(folder, content, name="votes.csv"):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder / name
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("form", FORMS)
+def test_ordinary_files_give_the_clean_files_votes(spark, tmp_path, form):
+    assert read(spark, saved(tmp_path, FORMS[form], "my [1] vötes.csv")) == VOTES
+
+
+def test_a_folder_of_unlike_files_and_a_glob(spark, tmp_path):
+    saved(tmp_path, gzip.compress(CLEAN.encode()), "a.csv.gz")
+    saved(tmp_path, "Label;Task;Worker\nx;9;c\n", "b.csv")
+    assert read(spark, tmp_path) == [*VOTES, ("9", "c", "x")]
+    assert read(spark, tmp_path / "*.gz") == VOTES
+
+
+def test_a_large_file_is_split_only_if_no_cell_spans_lines(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "_SPLIT_ABOVE_BYTES", 0)
+    assert read(spark, saved(tmp_path, FORMS["mark, quotes and CRLF"])) == VOTES
+    assert read(spark, saved(tmp_path, 'task,worker,label\n"a\nb",w,x\n', "b.csv")) == [("a\nb", "w", "x")]
+
+
+cell = st.text(st.sampled_from('ab0é,;\t|"\\\'\n =#'), min_size=1, max_size=6).map(lambda text: f"<{text}>")
+some_votes = st.lists(st.tuples(cell, cell, cell.map(lambda text: text.replace("\n", ""))), min_size=1, max_size=6)
+
+
+def delimited_text(rows, separator, line_end):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator=line_end).writerows([("task", "worker", "label"), *rows])
+    return text.getvalue()
+
+
+@settings(max_examples=200)
+@given(some_votes, st.sampled_from(",;\t|"), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+def test_the_dialect_is_found(rows, separator, encoding):
+    text = delimited_text(rows, separator, "\r\n")
+    found = dialect_of(text.encode(encoding), True, "file", ["task", "worker"], None, None)
+    assert (found.separator, found.header) == (separator, ("task", "worker", "label"))
+    assert text.encode(encoding).decode(found.encoding).lstrip("\ufeff") == text
+
+
+@pytest.mark.parametrize("form", [",|utf-8|\n", ";|cp1252|\r\n", "\t|utf-16|\r\n", "json", "jsonl", "xlsx"])
+@settings(max_examples=3)
+@given(rows=some_votes)
+def test_random_tables_are_read_back(spark, form, rows):
+    objects = [dict(zip(("task", "worker", "label"), row, strict=True)) for row in rows]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"votes.{form if form.isalpha() else 'csv'}")
+        if form == "xlsx":
+            book = openpyxl.Workbook()
+            for row in [("task", "worker", "label"), *rows]:
+                book.active.append(row)
+            book.save(path)
+        elif form.isalpha():
+            path.write_text(json.dumps(objects, indent=1) if form == "json" else "\n".join(map(json.dumps, objects)))
+        else:
+            separator, encoding, line_end = form.split("|")
+            path.write_bytes(delimited_text(rows, separator, line_end).encode(encoding))
+        assert read(spark, path, exact_labels=True) == sorted(rows)
+
+
+def test_a_workbook_with_a_title_numbers_and_other_sheets(spark, tmp_path, monkeypatch):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet("Data")
+    for row in (["Votes of May"], [], ["Task", "Annotator", "Answer"], [7, "a", 1.0], [], ["007", "a", True]):
+        sheet.append(row)
+    book.save(tmp_path / "votes.xlsx")
+    assert read(spark, tmp_path / "votes.xlsx") == [("007", "a", "true"), ("7", "a", "1")]
+    monkeypatch.setattr(limits, "MAX_WORKBOOK_BYTES", 10)
+    with pytest.raises(sl.InputError, match="over the limit for a workbook"):
+        read(spark, tmp_path / "votes.xlsx")
+
+
+def test_spellings_of_a_label_are_one_class_but_ids_are_exact(spark, tmp_path):
+    path = saved(tmp_path, "task,worker,label\nT,a,Cat\nt,A,cat\nt,a,Cat\n1,a,1\n1.0,a,1.0\n")
+    assert read(spark, path) == [("1", "a", "1"), ("1.0", "a", "1"), ("T", "a", "Cat"), ("t", "A", "Cat"), ("t", "a", "Cat")]
+    with sl.aggregate(sl.read_votes(spark, path, classes=["CAT"])) as result:
+        assert result.summary["classes"] == ["1", "CAT"]
+        assert "'1.0' as '1'" in result.summary["notes"][0]
+    assert len({label for _, _, label in read(spark, path, exact_labels=True)}) == 4
+
+
+@pytest.mark.parametrize(
+    ("times", "options"),
+    [
+        (["2026-02-01 10:00", "2026-02-13T10:00:00Z"], {}),
+        (["01.02.2026 10:00", "13.02.2026 10:00"], {}),
+        (["2/1/26 10:00 AM", "2/13/26 10:00 AM"], {}),
+        (["1 Feb 2026 10:00", "Fri Feb 13 02:00:00 PST 2026"], {}),
+        (["01/02/2026 10:00", "2026/02/13 10:00"], {"day_first": True}),
+    ],
+)
+def test_date_spellings(spark, times, options):
+    table = frame(spark, [("t", "a", "x", time) for time in times], "task string, worker string, label string, at string")
+    votes = sl.read_votes(spark, table, time_col="at", **options)
+    assert [row[0] for row in votes.select(F.date_format("lax_time", "MM-dd HH")).collect()] == ["02-01 10", "02-13 10"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "message"),
+    [
+        ("v.csv", "task,worker,label\n1,a,x\n2,a,x,y\n", {}, r"'v.csv', row 3 \('2,a,x,y'\): it has more fields"),
+        ("v.csv", 'task,worker,label\n1,a,"x\n2,a,y\n', {}, "line 2: a quote is opened and never closed"),
+        ("v.csv", "task,worker,answer,response\n1,a,x,y\n", {}, "could be the label: answer, response"),
+        ("v.csv", "task,worker,label,Label\n1,a,x,y\n", {}, "Several columns could be the label"),
+        ("v.csv", "task,worker,label,at\n1,a,x,01/02/2026\n", {"time_col": "at"}, "whether the day or the month comes first"),
+        ("v.csv", "task,worker,label,at\n1,a,x,soon\n", {"time_col": "at"}, "holds 'soon', which is no date"),
+        ("v.csv", "", {}, "is empty"),
+        ("v.csv", "task,worker,label\n1,a," + "x" * 1_000_001, {}, "more than 1,000,000 characters"),
+        ("v.csv", ",".join(f"c{at}" for at in range(2001)), {}, "the limit is 2,000"),
+        ("v.jsonl", '{"task": 1, "worker": 1, "label": 1}\n{"task": 2,\n', {}, "not valid JSON"),
+        ("v.parquet", "text", {}, "Cannot read .* as parquet"),
+        ("v.xlsx", "text", {}, "not an xlsx workbook"),
+        ("v.dat", CLEAN, {}, "Cannot tell the format"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_ambiguous_or_broken_files_are_refused_with_the_place(spark, tmp_path, name, content, options, message):
+    with pytest.raises(sl.InputError, match=message):
+        read(spark, saved(tmp_path, content, name), **options)
+
+
+@pytest.mark.parametrize("format", ["parquet", "orc", pytest.param("delta", marks=pytest.mark.delta)])
+def test_typed_files_are_taken_exactly(spark, tmp_path, format):
+    rows = [(1, "a", " X"), (2, "a", "x")]
+    frame(spark, rows, "item_id int, annotator string, answer string").write.format(format).save(str(tmp_path / "votes"))
+    assert read(spark, tmp_path / "votes") == rows
