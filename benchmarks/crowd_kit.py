@@ -1,7 +1,7 @@
 """Crowd-Kit, run for real. It may live in another environment, so this file imports nothing of ours.
 
-    python crowd_kit.py accuracy DATA    prints each set's DawidSkene accuracy
-    python crowd_kit.py speed PARQUET    prints the seconds of MajorityVote and of a DawidSkene iteration
+python crowd_kit.py accuracy DATA    prints each set's DawidSkene accuracy
+python crowd_kit.py speed PARQUET    prints the seconds of MajorityVote and of a DawidSkene iteration
 """
 
 import json

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from spark_lax.core.label_rows import final_labels
 from spark_lax.core.packing import pack
@@ -52,9 +53,13 @@ def shards_of(votes, seed=0, shards=1, gold=None):
         votes = votes.assign(gold=votes["task"].map(gold))
     placement = (votes["shard"] if "shard" in votes else votes["key"] % shards).to_numpy()
     rows = pa.Table.from_pandas(votes, preserve_index=False)
-    packed = [pack(rows.filter(placement == shard))[0] for shard in np.unique(placement)]
+    packed = [_pack(rows.filter(placement == shard)) for shard in np.unique(placement)]
     space = Space(()).including(text for shard in packed for text in shard.space.classes)
     return [shard.within(space) for shard in packed]
+
+
+def _pack(rows):
+    return pack(rows, lambda tasks: rows["key"].take(pc.index_in(tasks, rows["task"].cast(pa.string()))).to_numpy())[0]
 
 
 def labels_of(method, shards, fit=None):

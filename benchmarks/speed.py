@@ -61,12 +61,16 @@ class Benchmark:
             tasks.setdefault(task, []).append((worker, label))
         compiled = partial(scan, shard, known_to(shard, None), 2, 2)
         times = medians({"ours": compiled, "plain": partial(algorithm_1, tasks, lambda _, tied: tied[0])}, 5)
-        report("the scan against plain Python, 500,000 votes", 1e3 * times["ours"], 1e3 * times["plain"], "≤ 0.033", "ms")
+        report(
+            "the scan against plain Python, 500,000 votes", 1e3 * times["ours"], 1e3 * times["plain"], "≤ 0.033", "ms"
+        )
 
     def crowd_kit(self):
         theirs = rival.crowd_kit(self.options.crowd_kit, "speed", self.usual)
         report("la-twopass against Crowd-Kit's `MajorityVote`", self.times["la-twopass"], theirs["majority"], "< 1")
-        with sl.aggregate(self.spark.read.parquet(self.usual), method="dawid-skene", max_iterations=8, tolerance=0) as fit:
+        with sl.aggregate(
+            self.spark.read.parquet(self.usual), method="dawid-skene", max_iterations=8, tolerance=0
+        ) as fit:
             iteration = fit.summary["timings"]["fit"] / fit.summary["iterations"]
         report("a `dawid-skene` iteration against Crowd-Kit's", iteration, theirs["iteration"], "≤ 0.1")
 
@@ -103,18 +107,25 @@ class Benchmark:
                     "worker": F.when(crowded, F.concat("worker", "task")).otherwise(F.col("worker")),
                 }
             ),
-            "one worker with half of the votes": lambda: votes_table(self.spark, 5, tasks=VOTES // 2, votes_per_task=2)
-            .withColumn("worker", F.when(F.substring("worker", 2, 9).cast("int") % 2 == 0, "busy").otherwise(F.col("worker"))),
+            "one worker with half of the votes": lambda: votes_table(
+                self.spark, 5, tasks=VOTES // 2, votes_per_task=2
+            ).withColumn(
+                "worker", F.when(F.substring("worker", 2, 9).cast("int") % 2 == 0, "busy").otherwise(F.col("worker"))
+            ),
         }
         for at, (name, make) in enumerate(tables.items()):
             self._against_usual(name, saved(self.folder, f"shape-{at}", make), "≤ 3")
 
     def large(self):
-        self._against_usual("100M votes", saved(self.folder, "large", lambda: votes_table(self.spark, 10 * VOTES)), "≤ 12")
+        self._against_usual(
+            "100M votes", saved(self.folder, "large", lambda: votes_table(self.spark, 10 * VOTES)), "≤ 12"
+        )
 
     def sizes(self):
         with stages_during(self.spark) as stages, sl.aggregate(self.spark.read.parquet(self.usual)) as result:
-            held = sum(info.memSize() + info.diskSize() for info in self.spark.sparkContext._jsc.sc().getRDDStorageInfo())
+            held = sum(
+                info.memSize() + info.diskSize() for info in self.spark.sparkContext._jsc.sc().getRDDStorageInfo()
+            )
             page = len(result.report().html.encode())
         shuffled = max(stage["shuffle_bytes"] for stage in stages)
         sizes = {"shuffle bytes a vote": shuffled / VOTES, "held bytes a vote": held / VOTES, "report bytes": page}
@@ -124,7 +135,12 @@ class Benchmark:
         """One run each, as these are long."""
         with watching_python_workers() as memory:
             time = seconds(partial(self.run, path))
-        report(f"{name} against the usual table", time, self.times["la-twopass"], f"{target}; largest Python worker {memory['peak']:.0f} MB")
+        report(
+            f"{name} against the usual table",
+            time,
+            self.times["la-twopass"],
+            f"{target}; largest Python worker {memory['peak']:.0f} MB",
+        )
 
 
 def main():

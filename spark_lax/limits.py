@@ -3,7 +3,8 @@
 MAX_CLASSES = 10_000
 MAX_GROUPS = 1_000
 MAX_SHARDS = 1_000_000
-MAX_SHARD_ROWS = 20_000_000
+# A vote must fit in 63 bits: 24 for its task, 24 for its worker and 14 for its class.
+MAX_SHARD_ROWS = 16_000_000
 
 # Methods that iterate send their whole table to every executor on each pass.
 MAX_ITERATED_WORKERS = 1_000_000
@@ -16,7 +17,7 @@ MAX_CELL_CHARACTERS = 1_000_000
 MAX_WORKBOOK_BYTES = 50_000_000
 MAX_WORKBOOK_CELLS = 10_000_000
 
-VOTES_PER_SHARD = 500_000
+VOTES_PER_SHARD = 1_000_000
 SCORES_PER_SHARD = 4_000_000
 # Above this many workers, their table stays on the executors.
 DRIVER_WORKERS = 200_000

@@ -93,7 +93,10 @@ def refuse_as_serverless(patch):
 
         return call
 
-    refused = {DataFrame: ("cache", "persist", "unpersist", "checkpoint", "localCheckpoint"), RuntimeConf: ("get", "set")}
+    refused = {
+        DataFrame: ("cache", "persist", "unpersist", "checkpoint", "localCheckpoint"),
+        RuntimeConf: ("get", "set"),
+    }
     for owner, names in refused.items():
         for name in names:
             patch.setattr(owner, name, refusing(getattr(owner, name)))

@@ -27,7 +27,12 @@ def crowd(tasks=200, workers=12, classes=3, per_task=4, seed=0):
     skill, group = np.linspace(0.35, 0.95, workers), np.arange(tasks) % 2
     truth = np.where(random.rand(tasks) < 0.3 * group, 1, random.randint(classes, size=tasks))
     rows = [
-        (f"t{task}", f"w{worker}", f"c{truth[task] if random.rand() < skill[worker] else random.randint(classes)}", f"g{group[task]}")
+        (
+            f"t{task}",
+            f"w{worker}",
+            f"c{truth[task] if random.rand() < skill[worker] else random.randint(classes)}",
+            f"g{group[task]}",
+        )
         for task in range(tasks)
         for worker in random.choice(workers, per_task, replace=False)
     ]
@@ -51,4 +56,6 @@ def with_spark_keys(spark, votes, seed=0, shards=1):
     from spark_lax.engine.rows import task_key
 
     key = task_key(F.col("task"), seed)
-    return spark.createDataFrame(votes).withColumns({"key": key, "shard": F.pmod(F.hash(key), F.lit(shards))}).toPandas()
+    return (
+        spark.createDataFrame(votes).withColumns({"key": key, "shard": F.pmod(F.hash(key), F.lit(shards))}).toPandas()
+    )

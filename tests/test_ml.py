@@ -10,7 +10,10 @@ pytestmark = pytest.mark.portable
 
 def test_a_pipeline_fits_saves_and_loads(spark, tmp_path):
     votes = spark.createDataFrame(crowd()[0]).withColumnRenamed("task", "doc")
-    stages = [LabelAggregator(taskCol="doc", groupCol="group", settings={"alpha": 3}), FairCrowd(positive="c1").setEpsilon(0.02)]
+    stages = [
+        LabelAggregator(taskCol="doc", groupCol="group", settings={"alpha": 3}),
+        FairCrowd(positive="c1").setEpsilon(0.02),
+    ]
     Pipeline(stages=stages).save(str(tmp_path / "unfitted"))
     Pipeline.load(str(tmp_path / "unfitted")).fit(votes).save(str(tmp_path / "fitted"))
     loaded = PipelineModel.load(str(tmp_path / "fitted"))

@@ -79,7 +79,7 @@ OPTIONS = [
     Option("prior_strength", float, "aggregate", "bwa: the prior's weight, in votes (default 15)"),
     Option("max_iterations", int, _FITTERS, "methods that iterate: the most passes"),
     Option("tolerance", float, _FITTERS, "methods that iterate: the change per vote at which to stop"),
-    Option("shards", int, f"{_FITTERS} evaluate", "by default one for each 500,000 rows"),
+    Option("shards", int, f"{_FITTERS} evaluate", "by default one for each 1,000,000 rows"),
     Option("seed", int, f"{_READERS} demo", "orders tasks and settles ties (default 0)"),
     Option("gold", str, "aggregate update evaluate", "a table of known labels: task and label"),
     Option("calibrate", bool, "aggregate", "calibrate confidence on the gold (default)"),

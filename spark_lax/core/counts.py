@@ -91,3 +91,12 @@ def add(parts: Sequence[Counts]) -> Counts:
     for part, position in zip(parts, positions, strict=True):
         rows[position] += part.rows
     return Counts(encoded.dictionary, rows, add_totals(part.totals for part in parts))
+
+
+def add_within(limit: int, parts: Sequence[Counts | None]) -> Counts | None:
+    """None once the workers are more than the limit."""
+    counts = [part for part in parts if part is not None]
+    if len(counts) < len(parts):
+        return None
+    total = add(counts)
+    return total if total.size <= limit else None

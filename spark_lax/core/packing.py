@@ -1,10 +1,11 @@
 """From rows in any order to a shard: check them, code their text, and put them in scan order.
 
-The rows have text columns `task`, `worker` and `label`, the task's seeded hash in `key`, and
-optionally `time`, `bad_time`, `left_out`, `gold`, `group` and `prior`.
+The rows have text columns `task`, `worker` and `label`, and optionally
+`time`, `bad_time`, `left_out`, `gold`, `group` and `prior`.
 """
 
 from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -29,12 +30,12 @@ def too_many_classes(examples: list[str]) -> InputError:
     )
 
 
-def pack(rows: pa.Table) -> tuple[Shard, Survey]:
+def pack(rows: pa.Table, hash_tasks: Callable[[pa.Array], np.ndarray]) -> tuple[Shard, Survey]:
     _refuse_bad_times(rows)
     tasks, task = _encode(rows["task"])
     workers, worker = _encode(rows["worker"])
     labels, label = _encode(rows["label"])
-    keys = rows["key"].to_numpy()
+    keys = hash_tasks(tasks)
     times = rows["time"].fill_null(NO_TIME).to_numpy() if "time" in rows.column_names else None
 
     offered, rejected = _left_out(rows)
@@ -46,14 +47,13 @@ def pack(rows: pa.Table) -> tuple[Shard, Survey]:
     if np.count_nonzero(_used(label[usable], len(labels))) > limits.MAX_CLASSES:
         raise too_many_classes(labels[:3].to_pylist())
 
-    kept = np.flatnonzero(usable)
-    pair = task[kept] * len(workers) + worker[kept]
-    repeats = _superseded(kept, pair, label, labels, keys, times)
+    repeats = _superseded(_repeating(usable, task * len(workers) + worker), task, worker, label, labels, keys, times)
     rejected[REPEAT] += len(repeats)
     usable[repeats] = False
-    kept = np.flatnonzero(usable)
+    # A slice spares clean votes a copy of each array.
+    kept = slice(None) if usable.all() else np.flatnonzero(usable)
 
-    order, task_keys = _scan_order(tasks, task[kept], keys[kept], None if times is None else times[kept])
+    order = _scan_order(tasks, keys, task[kept], None if times is None else times[kept])
     all_gold = _per_task(rows, "gold", tasks, task)
     gold = None if all_gold is None else all_gold.take(order)
     groups = _per_task(rows, "group", tasks, np.where(offered["vote"], task, NONE))
@@ -65,21 +65,22 @@ def pack(rows: pa.Table) -> tuple[Shard, Survey]:
     rank = np.empty(len(tasks), dtype=np.int64)
     rank[order] = np.arange(len(order))
     active = _used(worker[kept], len(workers))
-    worker_count, class_count = max(int(active.sum()), 1), max(space.class_count, 1)
+    worker_bits, label_bits = max(int(active.sum()) - 1, 0).bit_length(), max(space.class_count - 1, 0).bit_length()
     # One integer per vote sorts several times faster than three columns do.
-    packed = rank[task[kept]] * class_count + _positions(labels, space)[label[kept]]
-    packed = np.sort(packed * worker_count + (np.cumsum(active) - 1)[worker[kept]])
-    task_and_label, sorted_worker = np.divmod(packed, worker_count)
-    sorted_task, sorted_label = np.divmod(task_and_label, class_count)
+    packed = rank[task[kept]] << label_bits | _positions(labels, space)[label[kept]]
+    packed = packed << worker_bits | (np.cumsum(active) - 1)[worker[kept]]
+    packed.sort()
+    sorted_task = packed >> (label_bits + worker_bits)
+    sorted_label, sorted_worker = packed >> worker_bits & (2**label_bits - 1), packed & (2**worker_bits - 1)
     shard = Shard(
         space=space,
         workers=workers.filter(active),
         tasks=tasks.take(order),
-        keys=task_keys,
+        keys=keys[order],
         starts=np.concatenate([[0], np.cumsum(np.bincount(sorted_task))]).astype(np.int32),
         gold=np.full(len(order), NONE, np.int16) if gold is None else _positions(gold, space),
         groups=None if groups is None else groups.take(order),
-        priors=_priors(rows, tasks, task, kept, order),
+        priors=_priors(rows, tasks, task, usable, order),
         has_repeats=_used(task[repeats], len(tasks))[order],
         worker=sorted_worker.astype(np.int32),
         label=sorted_label.astype(np.int16),
@@ -124,22 +125,34 @@ def _left_out(rows: pa.Table) -> tuple[dict[str, np.ndarray], Counter[str]]:
     return masks, Counter(dict(zip(reasons.to_pylist(), counts.tolist(), strict=True)))
 
 
-def _superseded(
-    kept: np.ndarray, pair: np.ndarray, label: np.ndarray, labels: pa.Array, keys: np.ndarray, times: np.ndarray | None
-) -> np.ndarray:
-    """The rows that lose to a later vote, or to one with a larger tie priority, of their task and worker."""
-    in_order = np.sort(pair)
+def _repeating(usable: np.ndarray, pair: np.ndarray) -> np.ndarray:
+    """The usable rows whose task and worker have another."""
+    in_order = np.sort(pair[usable])
     repeated = in_order[1:][in_order[1:] == in_order[:-1]]
     if not len(repeated):
-        return kept[:0]
-    contested = np.isin(pair, repeated)
-    rows, pair = kept[contested], pair[contested]
+        return repeated
+    return np.flatnonzero(usable & pc.is_in(pa.array(pair), pa.array(repeated)).to_numpy(zero_copy_only=False))
+
+
+def _superseded(
+    rows: np.ndarray,
+    task: np.ndarray,
+    worker: np.ndarray,
+    label: np.ndarray,
+    labels: pa.Array,
+    keys: np.ndarray,
+    times: np.ndarray | None,
+) -> np.ndarray:
+    """Those of the rows that lose to a later vote, or to one with a larger tie priority, of their task and worker."""
+    if not len(rows):
+        return rows
+    pair = task[rows] * (worker.max() + 1) + worker[rows]
     answers = labels.take(label[rows]).dictionary_encode()
     marks = class_marks(answers.dictionary.to_pylist())[answers.indices.to_numpy()]
     order = _sorted_by(
         pair=pair,
         time=np.zeros(len(rows)) if times is None else times[rows],
-        priority=tie_priority(keys[rows], marks),
+        priority=tie_priority(keys[task[rows]], marks),
         label=answers.dictionary_decode(),
     )
     return rows[order[:-1]][pair[order[1:]] == pair[order[:-1]]]
@@ -150,20 +163,17 @@ def _sorted_by(**columns: np.ndarray | pa.Array) -> np.ndarray:
     return pc.sort_indices(pa.table(columns), sort_keys=by).to_numpy().astype(np.int64)
 
 
-def _scan_order(
-    tasks: pa.Array, task: np.ndarray, keys: np.ndarray, times: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The tasks that have votes, by first vote and then by hash, and their hashes."""
+def _scan_order(tasks: pa.Array, keys: np.ndarray, task: np.ndarray, times: np.ndarray | None) -> np.ndarray:
+    """The tasks that have votes, by first vote and then by hash."""
     voted = np.flatnonzero(_used(task, len(tasks)))
-    task_keys = np.zeros(len(tasks), dtype=np.int64)
-    task_keys[task] = keys
-    columns = {"key": task_keys[voted], "task": tasks.take(voted)}
+    if times is None:
+        order = voted[np.argsort(keys[voted])]
+        if np.diff(keys[order]).all():
+            return order
+    first = np.full(len(tasks), np.iinfo(np.int64).max)
     if times is not None:
-        first = np.full(len(tasks), np.iinfo(np.int64).max)
         np.minimum.at(first, task, times)
-        columns = {"time": first[voted], **columns}
-    order = voted[_sorted_by(**columns)]
-    return order, task_keys[order]
+    return voted[_sorted_by(time=first[voted], key=keys[voted], task=tasks.take(voted))]
 
 
 def _per_task(rows: pa.Table, name: str, tasks: pa.Array, task: np.ndarray) -> pa.Array | None:
@@ -185,13 +195,13 @@ def _per_task(rows: pa.Table, name: str, tasks: pa.Array, task: np.ndarray) -> p
 
 
 def _priors(
-    rows: pa.Table, tasks: pa.Array, task: np.ndarray, kept: np.ndarray, order: np.ndarray
+    rows: pa.Table, tasks: pa.Array, task: np.ndarray, usable: np.ndarray, order: np.ndarray
 ) -> pa.MapArray | None:
     """Each task's map from class to prior probability."""
     if "prior" not in rows.column_names:
         return None
     priors = rows["prior"].combine_chunks()
-    given = kept[priors.is_valid().to_numpy(zero_copy_only=False)[kept]]
+    given = np.flatnonzero(usable & priors.is_valid().to_numpy(zero_copy_only=False))
     chosen = np.full(len(tasks), NONE)
     chosen[task[given]] = given
     digest = rows["prior_digest"].to_numpy()

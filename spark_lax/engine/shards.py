@@ -1,22 +1,16 @@
-"""Shuffle the votes once into shards of whole tasks, and run kernels over them."""
+"""Run kernels over the shards, and sum what they yield."""
 
-import uuid
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial, reduce
-from operator import add as add_surveys
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from pyspark import TaskContext
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from spark_lax import limits
-from spark_lax.core.counts import Counts, Known, Table, add
-from spark_lax.core.packing import pack
+from spark_lax.core.counts import Counts, Known, Table, add_within
 from spark_lax.core.passes import Passes, PassesInMemory, Statistic, known_to
 from spark_lax.core.shard import Shard, Space
 from spark_lax.core.survey import Survey
@@ -24,50 +18,11 @@ from spark_lax.engine import parcels, spread
 from spark_lax.engine.count_frames import as_parcels
 from spark_lax.engine.hold import Holder
 from spark_lax.engine.parcels import Parcel
-from spark_lax.engine.rows import task_key
 from spark_lax.errors import InputError
 
 Value = TypeVar("Value")
 
 _BYTES_PER_MERGE = 192_000_000
-
-
-def packed(rows: DataFrame, count: int, seed: int, holder: Holder) -> tuple[DataFrame, Survey]:
-    """One parcel for each shard that has rows, and what the checks found."""
-    key = task_key(F.col("task"), seed)
-    # Rows with no task belong together nowhere, and could be too many for one shard.
-    placement = F.when(F.col("task") != "", key).otherwise(F.xxhash64("worker", "label"))
-    shuffled = rows.repartition(count, placement).withColumn("key", key)
-    # The id keeps Spark from answering with the cache of an earlier run, whose source may have changed.
-    frame = holder.hold(shuffled.mapInArrow(partial(_pack_partition, uuid.uuid4().hex), parcels.SCHEMA))
-    survey = parcels.summed(parcels.notes(frame), count, lambda parts: reduce(add_surveys, parts, Survey()))
-    if survey.problems:
-        raise InputError(survey.problems[0])
-    return frame, survey
-
-
-def _pack_partition(run_id: str, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    context = TaskContext.get()
-    assert context is not None
-    kept, rows = [], 0
-    for batch in batches:
-        rows += len(batch)
-        if rows <= limits.MAX_SHARD_ROWS:
-            kept.append(batch)
-    if not rows:
-        return
-    try:
-        if rows > limits.MAX_SHARD_ROWS:
-            raise InputError(
-                f"One shard would hold {rows:,} rows; the limit is {limits.MAX_SHARD_ROWS:,}. "
-                "Ask for more shards, and check that the task column tells the tasks apart."
-            )
-        shard, survey = pack(pa.Table.from_batches(kept))
-    except InputError as error:
-        # Raised here, it would be retried and then reach the user inside a Java stack trace.
-        shard, survey = None, Survey(problems=[str(error)])
-    del kept
-    yield from parcels.wrapped([Parcel(context.partitionId(), shard, note=survey)])
 
 
 @dataclass(frozen=True)
@@ -84,6 +39,8 @@ class Shards:
     row_width: int
     # Raised past `driver_limit`, by methods that cannot work with a spread table.
     refusal: InputError | None = None
+    # A statistic that was summed while the shards were packed, and its sum.
+    opening: tuple[Statistic, Counts] | None = None
 
     @property
     def has_gold(self) -> bool:
@@ -92,20 +49,22 @@ class Shards:
     def solve(self, fit: Callable[[Passes], Value], prior: Table | None) -> Value:
         """With one shard all passes run inside one Spark task, which saves a job for each."""
         workers = self.survey.shard_workers + (prior.size if prior else 0)
-        if self.count > 1 or workers > self.driver_limit:
+        if self.count > 1 or (self.opening and not self.has_gold) or workers > self.driver_limit:
             return fit(self)
         results = self._each(lambda shard, _: fit(PassesInMemory([shard])), None)
         return parcels.collected(results)[0]
 
     def total(self, statistic: Statistic, given: Table | None = None, plus: Table | None = None) -> Table:
+        if self.opening and statistic == self.opening[0] and given is None and plus is None:
+            return self.opening[1]
         parts = self._each(statistic, given)
         limit, shard_workers = self.driver_limit, self.survey.shard_workers
         if max(shard_workers / self.count, given.size if given else 0, plus.size if plus else 0) <= limit:
             workers = min(max(given.size, shard_workers / self.count) if given else shard_workers, limit)
             fan_in = int(np.clip(_BYTES_PER_MERGE / (workers * (8 * self.row_width + 16)), 2, 32))
-            counts = parcels.summed(parts, self.count, partial(_add_within, limit), fan_in)
+            counts = parcels.summed(parts, self.count, partial(add_within, limit), fan_in)
             if counts is not None and isinstance(plus, Counts):
-                counts = _add_within(limit, [counts, plus])
+                counts = add_within(limit, [counts, plus])
             if counts is not None:
                 return counts
         if self.refusal:
@@ -145,15 +104,6 @@ class Shards:
             return self.frame, partial(_with_table, self.space, given)
         frame = parcels.delivered(self.frame.union(spread.looked_up(given, self.frame)), self.count)
         return frame, partial(_with_replies, Known(np.zeros((0, given.width)), given.totals, self.space))
-
-
-def _add_within(limit: int, parts: list[Counts | None]) -> Counts | None:
-    """None once the workers are more than the limit."""
-    counts = [part for part in parts if part is not None]
-    if len(counts) < len(parts):
-        return None
-    total = add(counts)
-    return total if total.size <= limit else None
 
 
 def _with_table(space: Space, table: Table | None, arrived: Iterator[Parcel]) -> Iterator[tuple[int, Shard, Known]]:

@@ -49,7 +49,7 @@ def aggregate(
         group_col: A per-task column, carried into `labels`. `bayes` also learns by it.
         gold: Known labels, as a table of task and label. They inform the qualities, and are kept.
         prior: An earlier model to continue from.
-        shards: By default one for each 500,000 rows.
+        shards: By default one for each 1,000,000 rows.
         calibrate: Given 20 gold tasks or more, make `confidence` match the accuracy on them.
         prior_col: For `bayes`, a classifier's probability of `positive`, or its map of probabilities.
         scratch: A path for intermediate files, where Spark may not cache.

@@ -13,7 +13,8 @@ from spark_lax.engine.hold import Holder
 from spark_lax.engine.layout import Layout
 from spark_lax.engine.rejects import columns_of, unusable_reason
 from spark_lax.engine.rows import with_gold
-from spark_lax.engine.shards import Shards, packed
+from spark_lax.engine.shards import Shards
+from spark_lax.engine.shuffle import packed
 from spark_lax.errors import InputError, require_seed, require_whole_number
 from spark_lax.fitting import checks
 from spark_lax.methods.base import Method
@@ -39,7 +40,9 @@ class Sharding:
     def run(self, rows: DataFrame, gold: DataFrame | None, holder: Holder, known: Space = _NO_CLASSES) -> Shards:
         """`known` holds the classes of an earlier model."""
         count = self._shard_count(rows)
-        frame, survey = packed(with_gold(rows, gold), count, self.seed, holder)
+        is_fresh = gold is None and not known.classes and len(self.methods) == 1
+        opening = self.methods[0].opening if is_fresh else None
+        frame, (survey, counts) = packed(with_gold(rows, gold), count, self.seed, holder, opening)
         checks.check_votes(survey, self.layout, known.classes)
         if gold is not None:
             checks.check_gold(survey)
@@ -51,7 +54,17 @@ class Sharding:
         limit, refusal = self._worker_limit(space)
         if refusal and survey.shard_workers > limit * count:
             raise refusal
-        return Shards(frame, count, survey, space, holder, limit, width, refusal)
+        return Shards(
+            frame,
+            count,
+            survey,
+            space,
+            holder,
+            limit,
+            width,
+            refusal,
+            (opening, counts) if opening and counts else None,
+        )
 
     def _worker_limit(self, space: Space) -> tuple[int, InputError | None]:
         limited = [(checks.worker_limit(method, space), method) for method in self.methods if method.iterates]

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from spark_lax.core.counts import Counts, Known, Table, tally
-from spark_lax.core.passes import Passes
+from spark_lax.core.passes import Passes, Statistic
 from spark_lax.core.shard import Shard, Space
 from spark_lax.core.vote import Decision, Weights, vote
 
@@ -40,6 +40,14 @@ class Method(ABC):
     def beta_prior(self) -> tuple[float, float]:
         """The α and β behind the reported quality of a worker."""
         return 2.0, 2.0
+
+    @property
+    def opening(self) -> Statistic | None:
+        """The first pass of a fresh fit, if a shard can make it without knowing the other shards' classes.
+
+        It then runs while the shards are packed, which saves a job.
+        """
+        return None
 
     @abstractmethod
     def fit(self, passes: Passes, prior: Table | None) -> Fit: ...

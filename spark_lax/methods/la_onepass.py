@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spark_lax.core.counts import Counts, Known, Table, tally
-from spark_lax.core.passes import Passes
+from spark_lax.core.passes import Passes, Statistic
 from spark_lax.core.scan import scan
 from spark_lax.core.shard import NONE, Shard
 from spark_lax.core.vote import Decision, WorkerWeights, decide
@@ -48,6 +48,10 @@ class LaOnePass(Method):
     @property
     def beta_prior(self) -> tuple[float, float]:
         return self.alpha, self.beta
+
+    @property
+    def opening(self) -> Statistic | None:
+        return self._scan_counts
 
     def fit(self, passes: Passes, prior: Table | None) -> Fit:
         start = passes.total(_gold_counts, plus=prior) if passes.has_gold else prior

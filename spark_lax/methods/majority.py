@@ -7,7 +7,7 @@ import numpy as np
 
 from spark_lax.core.counts import Counts, Known, Table
 from spark_lax.core.label_rows import final_labels
-from spark_lax.core.passes import Passes
+from spark_lax.core.passes import Passes, Statistic
 from spark_lax.core.shard import NONE, Shard, Space
 from spark_lax.core.text import find_class, require_class, text_of
 from spark_lax.core.vote import WorkerWeights
@@ -30,6 +30,10 @@ class Majority(Method):
     def check(self, space: Space) -> None:
         if self.tie_label is not None and space.class_count > 1:
             require_class("tie_label", self.tie_label, space.classes)
+
+    @property
+    def opening(self) -> Statistic | None:
+        return self._agreement if self.tie_label is None else None
 
     def fit(self, passes: Passes, prior: Table | None) -> Fit:
         return Fit(passes.total(self._agreement, plus=prior))

@@ -79,7 +79,7 @@ def stored_for(intake: Intake, before: Snapshot, holder: Holder) -> tuple[DataFr
     if not before.segments:
         return known, []
     tasks = intake.usable.select("task").distinct()
-    if intake.votes <= 4 * limits.VOTES_PER_SHARD:
+    if intake.votes <= 2 * limits.VOTES_PER_SHARD:
         # A small batch goes to the stored tasks, so that these are never shuffled.
         hashes = F.broadcast(tasks.select(F.xxhash64("task").alias("hash")))
         known = known.join(hashes, F.xxhash64("task") == F.col("hash"), "left_semi")

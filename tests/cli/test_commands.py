@@ -19,7 +19,9 @@ def files(tmp_path, monkeypatch):
     votes, truth = (table.assign(task=table["task"].str[1:].astype(int)) for table in crowd(classes=2))
     votes.drop(columns="group").to_parquet("votes.parquet")
     votes[["task", "group"]].drop_duplicates().to_csv("tasks.csv", sep=";", index=False)
-    truth.assign(label=truth["label"].str.upper()).rename(columns={"task": "Item", "label": "Truth"}).to_csv("truth.csv", index=False)
+    truth.assign(label=truth["label"].str.upper()).rename(columns={"task": "Item", "label": "Truth"}).to_csv(
+        "truth.csv", index=False
+    )
     return tmp_path
 
 
@@ -27,7 +29,9 @@ def files(tmp_path, monkeypatch):
 def test_aggregate_with_fairness_then_evaluate_and_audit(cli, files):
     fairness = ["--tasks", files / "tasks.csv", "--group-col", "group", "--positive", "c1"]
     out = files / "out"
-    status, printed, log = cli("aggregate", files / "votes.parquet", "--output", out, "--epsilon", 0.05, *fairness, "--review", 5)
+    status, printed, log = cli(
+        "aggregate", files / "votes.parquet", "--output", out, "--epsilon", 0.05, *fairness, "--review", 5
+    )
     assert status == 0, log
     assert "Labelled 200 tasks with la-twopass, from 800 votes; 12 workers." in printed
     assert len(log.splitlines()) < 12
@@ -35,7 +39,9 @@ def test_aggregate_with_fairness_then_evaluate_and_audit(cli, files):
     assert {path.name for path in out.iterdir()} == entries
     labels = pd.read_parquet(out / "labels")
     rates = (labels["label"] == "c1").groupby(labels["group"]).mean()
-    assert rates["g1"] - rates["g0"] == pytest.approx(json.loads((out / "summary.json").read_text())["fairness"]["gap_after"])
+    assert rates["g1"] - rates["g0"] == pytest.approx(
+        json.loads((out / "summary.json").read_text())["fairness"]["gap_after"]
+    )
     accuracy = (labels.set_index("task")["label"].sort_index() == crowd(classes=2)[1]["label"]).mean()
     assert f"Accuracy: {accuracy:.4f} on 200 tasks" in cli("evaluate", out, "--truth", files / "truth.csv")[1]
     assert "Gap: 0.0500" in cli("audit", out, *fairness[2:])[1]
@@ -68,7 +74,9 @@ def test_from_a_table_to_tables(spark, cli, format):
 
 
 def test_a_breached_gate_publishes_nothing(cli, files):
-    (files / "job.toml").write_text(f'input = "{files}/votes.parquet"\noutput = "{files}/out"\n[gates]\nmin_agreement = 0.99\n')
+    (files / "job.toml").write_text(
+        f'input = "{files}/votes.parquet"\noutput = "{files}/out"\n[gates]\nmin_agreement = 0.99\n'
+    )
     status, _, log = cli("aggregate", "--config", "job.toml")
     assert (status, (files / "out").exists()) == (3, False)
     assert "min_agreement is 0.99" in log
@@ -80,7 +88,12 @@ def test_nightly_updates(cli, files):
     (files / "2.csv").write_text("Doc;Worker;Label;At\nt;a;dog;13.01.2025\nu;a;cat;13.01.2026\n")
     (files / "3.csv").write_text("")
     store = ["--store", files / "store"]
-    assert cli("update", files / "1.csv", *store, "--batch-id", 1, "--task-col", "doc", "--time-col", "at", "--no-report")[0] == 0
+    assert (
+        cli("update", files / "1.csv", *store, "--batch-id", 1, "--task-col", "doc", "--time-col", "at", "--no-report")[
+            0
+        ]
+        == 0
+    )
     status, _, log = cli("update", files / "2.csv", *store, "--batch-id", 2, "--output", files / "out")
     assert status == 0, log
     assert pd.read_parquet(files / "out" / "labels").set_index("doc")["label"].to_dict() == {"t": "Cat", "u": "Cat"}
@@ -109,7 +122,10 @@ def test_a_streams_bad_file_is_bad_input(cli, files):
         ("aggregate {}/votes.parquet --output {}", "already exists. Choose another folder, or pass --overwrite"),
         ("aggregate {}/votes.parquet --output {}/out --shards many", "invalid int value"),
         ("aggregate {}/votes.parquet --output {}/out --epsilon 0.1", "needs --group-col and --positive"),
-        ("aggregate {}/votes.parquet --output {}/out --task-col worker --worker-col task --tasks {}/tasks.csv --group-col group", "No task of"),
+        (
+            "aggregate {}/votes.parquet --output {}/out --task-col worker --worker-col task --tasks {}/tasks.csv --group-col group",
+            "No task of",
+        ),
         ("aggregate --config typo.toml", "unknown key 'metod'. Did you mean 'method'?"),
         ("aggregate --config type.toml", "shards is 'two'. Give a whole number"),
         ("history --store {}/nothing", "has no batch yet"),
@@ -125,7 +141,9 @@ def test_a_wrong_call_gets_one_message_and_status_2(cli, files, arguments, messa
     assert not (files / "out").exists()
 
 
-@pytest.mark.parametrize(("config", "command"), [("aggregate", "aggregate"), ("fair", "aggregate"), ("nightly", "update")])
+@pytest.mark.parametrize(
+    ("config", "command"), [("aggregate", "aggregate"), ("fair", "aggregate"), ("nightly", "update")]
+)
 def test_the_shipped_configs_parse_and_a_flag_wins(config, command):
     arguments = parse([command, "--config", str(ROOT / "conf" / f"{config}.toml"), "--method", "majority"])
     assert (arguments["method"], "input" in arguments) == ("majority", True)

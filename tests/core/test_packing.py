@@ -13,11 +13,18 @@ cell = st.sampled_from(["a", "b", "c", "", " ", None])
 some_rows = st.lists(st.tuples(cell, cell, cell, st.sampled_from([1, 2, None])), min_size=1, max_size=40)
 
 
+def same_hash(tasks):
+    """So that only its text can tell a task from the others."""
+    return np.zeros(len(tasks), np.int64)
+
+
 def packed(rows):
     task, worker, label, time = zip(*rows, strict=True)
-    texts = {name: pa.array(values, pa.large_string()) for name, values in {"task": task, "worker": worker, "label": label}.items()}
-    # Every task has the same hash, so only its text can tell it from the others.
-    return pack(pa.table({**texts, "time": pa.array(time, pa.int64()), "key": [7] * len(rows)}))
+    texts = {
+        name: pa.array(values, pa.large_string())
+        for name, values in {"task": task, "worker": worker, "label": label}.items()
+    }
+    return pack(pa.table({**texts, "time": pa.array(time, pa.int64())}), same_hash)
 
 
 def votes_in(shard):
@@ -46,14 +53,14 @@ def test_tasks_are_scanned_in_time_order():
 
 def test_alpha_adds_up_over_shards_to_that_of_the_krippendorff_package():
     krippendorff = pytest.importorskip("krippendorff")
-    votes = crowd()[0].sample(frac=0.6, random_state=0).assign(key=0)
-    parts = [pack(pa.Table.from_pandas(part))[1] for _, part in votes.groupby("group")]
+    votes = crowd()[0].sample(frac=0.6, random_state=0)
+    parts = [pack(pa.Table.from_pandas(part), same_hash)[1] for _, part in votes.groupby("group")]
     matrix = votes.assign(code=votes["label"].str[1].astype(float)).pivot(index="worker", columns="task", values="code")
     expected = krippendorff.alpha(matrix.to_numpy(), level_of_measurement="nominal")
     assert sum(parts, Survey()).krippendorff_alpha == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_task_in_two_groups_is_refused():
-    rows = {"task": ["t", "t"], "worker": ["a", "b"], "label": ["x", "x"], "group": ["g", "h"], "key": np.zeros(2, int)}
+    rows = {"task": ["t", "t"], "worker": ["a", "b"], "label": ["x", "x"], "group": ["g", "h"]}
     with pytest.raises(InputError, match="Task 't' has two groups, 'g' and 'h'"):
-        pack(pa.table(rows))
+        pack(pa.table(rows), same_hash)

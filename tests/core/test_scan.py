@@ -67,7 +67,9 @@ def test_qualities_converge_within_corollary_1(skill):
         errors = []
         for seed in range(10):
             quality, truth = random.uniform(*skill, 20), random.integers(3, size=(tasks, 1))
-            label = np.where(random.random((tasks, 20)) < quality, truth, (truth + random.integers(1, 3, (tasks, 20))) % 3)
+            label = np.where(
+                random.random((tasks, 20)) < quality, truth, (truth + random.integers(1, 3, (tasks, 20))) % 3
+            )
             task, worker = np.indices(label.shape).reshape(2, -1)
             shards = shards_of(pd.DataFrame({"task": task, "worker": worker, "label": label.ravel()}), seed)
             counts = LaOnePass().fit(PassesInMemory(shards), None).counts

@@ -1,13 +1,8 @@
 """What holds the speed: Spark's own metrics and plans, never the clock."""
 
-import numpy as np
 import pytest
-from pyspark.sql import functions as F
 
 import spark_lax as sl
-from spark_lax.core.ties import class_marks, tie_priority
-from spark_lax.engine import rejects
-from spark_lax.engine.rows import task_key
 from tests.spark_metrics import cached_tables, stages_during
 from tests.tables import crowd, frame
 
@@ -34,7 +29,7 @@ def test_the_source_is_counted_once_read_once_and_shuffled_once(spark, votes, se
 def test_a_small_table_takes_few_jobs(spark, votes):
     with stages_during(spark) as stages, sl.aggregate(votes) as result:
         result.labels.write.format("noop").mode("overwrite").save()
-    assert len({stage["job"] for stage in stages}) <= 7
+    assert len({stage["job"] for stage in stages}) <= 6
 
 
 def test_nothing_stays_cached(spark, votes):
@@ -56,11 +51,3 @@ def test_predict_sends_no_vote_through_python(votes):
     assert "task" not in python_step
     assert plan.count("MapInArrow") == 2  # The other one carries the counts from the driver.
     assert "HashAggregate" in plan
-
-
-def test_the_tie_hash_is_sparks(spark):
-    rows = frame(spark, "t a:x; é a:猫; 7 a:1").select(
-        task_key(F.col("task"), 3), "label", rejects.tie_priority(F.col("task"), F.col("label"), 3)
-    )
-    keys, labels, expected = zip(*rows.collect(), strict=True)
-    assert tie_priority(np.array(keys), class_marks(labels)).tolist() == list(expected)

@@ -18,4 +18,6 @@ def optimum(groups, epsilon):
     rates = np.array([(member == at) / len(each) for at, each in enumerate(groups)])
     above_floor = np.column_stack([rates, -np.ones(len(groups))])
     limits = [epsilon] * len(groups) + [0] * len(groups)
-    return -linprog([*(1 - 2 * np.concatenate(groups)), 0], np.vstack([above_floor, -above_floor]), limits, bounds=(0, 1)).fun
+    return -linprog(
+        [*(1 - 2 * np.concatenate(groups)), 0], np.vstack([above_floor, -above_floor]), limits, bounds=(0, 1)
+    ).fun

@@ -14,7 +14,9 @@ SCORES = "task string, group string, score double"
 
 
 def check_against_the_programme(spark, groups, epsilon):
-    rows = [(f"{at}-{task}", str(at), float(score)) for at, each in enumerate(groups) for task, score in enumerate(each)]
+    rows = [
+        (f"{at}-{task}", str(at), float(score)) for at, each in enumerate(groups) for task, score in enumerate(each)
+    ]
     fair = sl.fair_crowd(frame(spark, rows, SCORES), group_col="group", epsilon=epsilon, positive=1)
     written = fair.labels.toPandas()
     rates = [Fraction(int(each.sum()), len(each)) for _, each in written.groupby("group")["label"]]
@@ -88,7 +90,10 @@ GOOD = [("1", "a", 0.2, "no"), ("2", "b", 0.9, "yes")]
 )
 def test_bad_input_is_refused(spark, rows, options, message):
     with pytest.raises(sl.InputError, match=message):
-        sl.fair_crowd(frame(spark, rows, SCORES + ", label string"), **{"group_col": "group", "epsilon": 0.1, "positive": "yes", **options})
+        sl.fair_crowd(
+            frame(spark, rows, SCORES + ", label string"),
+            **{"group_col": "group", "epsilon": 0.1, "positive": "yes", **options},
+        )
 
 
 @pytest.mark.portable
@@ -97,10 +102,17 @@ def test_the_audit_finds_who_drives_the_gap(spark):
     votes.loc[(votes["worker"] == "w5") & (votes["group"] == "g1"), "label"] = "c1"
     table = spark.createDataFrame(votes)
     with sl.aggregate(table, group_col="group") as result:
-        found = sl.audit(result.labels, group_col="group", positive="c1", votes=table, truth=spark.createDataFrame(truth))
-        labels = result.labels.select("task", "label", "group").toPandas().merge(truth, on="task", suffixes=("", "_true"))
+        found = sl.audit(
+            result.labels, group_col="group", positive="c1", votes=table, truth=spark.createDataFrame(truth)
+        )
+        labels = (
+            result.labels.select("task", "label", "group").toPandas().merge(truth, on="task", suffixes=("", "_true"))
+        )
         excess = keyed(found.workers, "excess_gap")
-    summary, (given, true) = json.loads(json.dumps(found.summary)), (labels[name] == "c1" for name in ("label", "label_true"))
+    summary, (given, true) = (
+        json.loads(json.dumps(found.summary)),
+        (labels[name] == "c1" for name in ("label", "label_true")),
+    )
     in_one = labels["group"] == "g1"
     assert summary["gap"] == pytest.approx(given[in_one].mean() - given[~in_one].mean())
     assert summary["gap_high"] - summary["gap_low"] == pytest.approx(0.15, abs=0.02)

@@ -24,8 +24,12 @@ def test_spark_gives_what_the_array_core_gives(spark, method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_integers_stay_integers_under_any_column_names(spark, method):
-    votes = frame(spark, [(7, 1, 0), (7, 2, 0), (7, 3, 5)], "a long, b int, c int").toDF("votes", "worker `id`", "Answer.label")
-    with sl.aggregate(votes, method=method, task_col="votes", worker_col="worker `id`", label_col="Answer.label") as result:
+    votes = frame(spark, [(7, 1, 0), (7, 2, 0), (7, 3, 5)], "a long, b int, c int").toDF(
+        "votes", "worker `id`", "Answer.label"
+    )
+    with sl.aggregate(
+        votes, method=method, task_col="votes", worker_col="worker `id`", label_col="Answer.label"
+    ) as result:
         (row,) = result.labels.collect()
     assert (row["votes"], row["Answer.label"], row["lax_votes"]) == (7, 0, 3)
     assert set(row["probabilities"]) == {0, 5}
@@ -58,7 +62,9 @@ def test_every_row_is_counted_or_rejected(spark):
 
 def test_the_latest_vote_counts(spark):
     rows = [("t", "a", "x", "2026-01-02 10:00:00"), ("t", "a", "y", "2026-01-03"), ("t", "a", "z", None)]
-    with sl.aggregate(frame(spark, rows, "task string, worker string, label string, at string"), time_col="at") as result:
+    with sl.aggregate(
+        frame(spark, rows, "task string, worker string, label string, at string"), time_col="at"
+    ) as result:
         assert keyed(result.labels) == {"t": "y"}
         assert {row["label"] for row in result.rejected.collect()} == {"x", "z"}
 
@@ -94,7 +100,9 @@ def test_workers_that_do_not_fit_on_the_driver_give_the_same_answer(spark, monke
         spread.model.save(tmp_path / "model")
     assert not list((tmp_path / "scratch").iterdir())
     loaded = sl.load_model(spark, tmp_path / "model")
-    assert_df_equality(*(model.predict(votes).select("task", "label") for model in (loaded, usual.model)), ignore_row_order=True)
+    assert_df_equality(
+        *(model.predict(votes).select("task", "label") for model in (loaded, usual.model)), ignore_row_order=True
+    )
 
 
 def test_gold_matches_across_types_and_keeps_its_label(spark):
@@ -107,7 +115,10 @@ def test_gold_matches_across_types_and_keeps_its_label(spark):
 
 def test_a_prior_carries_qualities_over(spark):
     history = [(f"t{task}", worker, "xy"[worker == "c"]) for task in range(10) for worker in "abc"]
-    with sl.aggregate(frame(spark, history)) as first, sl.aggregate(frame(spark, "q a:z c:y"), prior=first.model) as second:
+    with (
+        sl.aggregate(frame(spark, history)) as first,
+        sl.aggregate(frame(spark, "q a:z c:y"), prior=first.model) as second,
+    ):
         assert keyed(second.labels) == {"q": "z"}
         assert keyed(second.workers, "quality") == pytest.approx({"a": 12 / 13, "b": 11 / 12, "c": 1 / 13})
 
@@ -121,7 +132,11 @@ def test_one_class_has_undefined_agreement_and_near_spellings_get_a_warning(spar
 @pytest.mark.parametrize(
     ("rows", "options", "message"),
     [
-        ("t a:x", {"worker_col": "rater"}, r"Column 'rater' not found. The table has: task, worker, label. Name it with worker_col="),
+        (
+            "t a:x",
+            {"worker_col": "rater"},
+            r"Column 'rater' not found. The table has: task, worker, label. Name it with worker_col=",
+        ),
         ([], {}, "has no rows"),
         ("t a:", {}, r"No row is a usable vote \(blank label: 1\)"),
         ("t a:x", {"label_col": "task"}, "named as both"),
@@ -129,7 +144,11 @@ def test_one_class_has_undefined_agreement_and_near_spellings_get_a_warning(spar
         ("t a:x", {"prior": "path"}, "prior is a str"),
         ("t a:x b:y", {"method": "majority", "tie_label": "z"}, "Name one of: x, y"),
         ([(f"t{at % 9}", f"w{at}", f"text {at}") for at in range(50)], {}, "looks like an id or free text"),
-        ([(f"t{at}", w, f"c{at}") for at in range(201) for w in "ab"], {"method": "dawid-skene"}, "too large .* Use la-twopass"),
+        (
+            [(f"t{at}", w, f"c{at}") for at in range(201) for w in "ab"],
+            {"method": "dawid-skene"},
+            "too large .* Use la-twopass",
+        ),
     ],
 )
 def test_bad_input_gets_a_cause_and_a_remedy(spark, rows, options, message):

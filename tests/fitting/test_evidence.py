@@ -44,6 +44,7 @@ def test_flags_find_the_planted_workers_and_no_others(spark):
     with sl.aggregate(votes) as result:
         rows = result.workers.collect()
         review = result.review(10).collect()
+        least_confidence = min(keyed(result.labels, "confidence").values())
     flags = {row["worker"]: [flag for flag in FLAGS if row[flag]] for row in rows if any(row[flag] for flag in FLAGS)}
     assert flags.keys() == planted.keys()
     assert (flags["guesser"], flags["contrary"]) == (["no_better_than_chance"], ["systematically_wrong"])
@@ -51,7 +52,7 @@ def test_flags_find_the_planted_workers_and_no_others(spark):
     assert all(row["quality_low"] < row["quality"] < row["quality_high"] for row in rows)
     gains = [row["expected_gain"] for row in review]
     assert gains == sorted(gains, reverse=True)
-    assert max(row["confidence"] for row in review) < 0.65
+    assert review[0]["confidence"] == pytest.approx(least_confidence, abs=0.05)
 
 
 def test_gold_compares_methods_and_auto_chooses(spark):

@@ -12,10 +12,13 @@ def assert_same_labels(found, expected):
     assert len(found) == len(expected)
     for one, other in zip(found, expected, strict=True):
         assert one.pop("probabilities") == pytest.approx(other.pop("probabilities"), rel=1e-9)
-        assert one == pytest.approx(other, rel=1e-9)
+        assert one.pop("confidence") == pytest.approx(other.pop("confidence"), rel=1e-9)
+        assert one == other
 
 
-@pytest.mark.parametrize("method", [pytest.param(n, marks=[pytest.mark.portable] * (n in ("la-twopass", "bayes"))) for n in METHODS])
+@pytest.mark.parametrize(
+    "method", [pytest.param(n, marks=[pytest.mark.portable] * (n in ("la-twopass", "bayes"))) for n in METHODS]
+)
 def test_a_saved_model_repeats_the_fit_and_meets_new_workers_and_classes(spark, method, tmp_path):
     votes = spark.createDataFrame(crowd()[0])
     with sl.aggregate(votes, method=method, group_col="group") as result:

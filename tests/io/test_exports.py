@@ -24,7 +24,12 @@ def outcome(votes):
         ("mturk.csv", {}, {"H1": "cat", "H2": "dog"}, {REJECTED: 1, "repeat": 1}),
         ("toloka.tsv", {}, {ENGLISH: "cat", GERMAN: "dog"}, {REJECTED: 1}),
         ("appen.csv", {"label_col": "animal"}, {"11": "cat", "12": "dog"}, {"tainted": 1}),
-        ("label-studio.json", {"label_col": "animal"}, {"1": "cat", "2": "dog"}, {"cancelled": 1, "several choices": 1}),
+        (
+            "label-studio.json",
+            {"label_col": "animal"},
+            {"1": "cat", "2": "dog"},
+            {"cancelled": 1, "several choices": 1},
+        ),
         ("label-studio.csv", {"label_col": "animal"}, {"1": "cat", "2": "dog"}, {"several choices": 1}),
         ("wide.csv", {}, {"1": "cat", "2": "dog"}, {}),
     ],
@@ -59,9 +64,14 @@ def test_label_studio_with_a_file_for_each_task(spark, tmp_path):
 @pytest.mark.portable
 def test_sagemaker(spark, tmp_path):
     for index, labels in enumerate([["cat", "cat", "dog"], ["dog"]]):
-        answers = [{"workerId": f"w{at}", "answerContent": {"crowd-classifier": {"label": label}}} for at, label in enumerate(labels)]
+        answers = [
+            {"workerId": f"w{at}", "answerContent": {"crowd-classifier": {"label": label}}}
+            for at, label in enumerate(labels)
+        ]
         (tmp_path / "iteration-1" / str(index)).mkdir(parents=True)
-        (tmp_path / "iteration-1" / str(index) / "2026-01-05_10:00:00.json").write_text(json.dumps({"answers": answers}))
+        (tmp_path / "iteration-1" / str(index) / "2026-01-05_10:00:00.json").write_text(
+            json.dumps({"answers": answers})
+        )
     assert outcome(sl.read_votes(spark, tmp_path, "sagemaker")) == ({"0": "cat", "1": "dog"}, {})
     with pytest.raises(sl.InputError, match="--format sagemaker"):
         sl.read_votes(spark, tmp_path)

@@ -12,7 +12,15 @@ from tests.tables import frame
 
 
 def test_csv_cells_stay_text_in_a_spreadsheet(spark, tmp_path):
-    cells = {"=1+1": "'=1+1", "@a": "'@a", "-x": "'-x", " +1+1": "' +1+1", "-1": "-1", "+2.5e3": "+2.5e3", ' é "q"\n': ' é "q"\n'}
+    cells = {
+        "=1+1": "'=1+1",
+        "@a": "'@a",
+        "-x": "'-x",
+        " +1+1": "' +1+1",
+        "-1": "-1",
+        "+2.5e3": "+2.5e3",
+        ' é "q"\n': ' é "q"\n',
+    }
     table = frame(spark, list(enumerate(cells)), "at int, `=name` string")
     write_table(table, locate(spark, tmp_path / "out"), "csv", rows=7)
     (file,) = (tmp_path / "out").glob("*.csv")
@@ -28,7 +36,11 @@ def test_output_is_whole_wherever_a_run_dies(spark, tmp_path):
                 (staging / name).write_text(version)
 
     def shown(folder):
-        return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file() and "/_" not in str(path).removeprefix(str(folder))}
+        return {
+            str(path.relative_to(folder)): path.read_text()
+            for path in folder.rglob("*")
+            if path.is_file() and "/_" not in str(path).removeprefix(str(folder))
+        }
 
     for steps in itertools.count():
         folder, left = tmp_path / str(steps), [steps]

@@ -58,7 +58,7 @@ def test_a_large_file_is_split_only_if_no_cell_spans_lines(spark, tmp_path, monk
     assert read(spark, saved(tmp_path, 'task,worker,label\n"a\nb",w,x\n', "b.csv")) == [("a\nb", "w", "x")]
 
 
-cell = st.text(st.sampled_from('ab0é,;\t|"\\\'\n =#'), min_size=1, max_size=6).map(lambda text: f"<{text}>")
+cell = st.text(st.sampled_from("ab0é,;\t|\"\\'\n =#"), min_size=1, max_size=6).map(lambda text: f"<{text}>")
 some_votes = st.lists(st.tuples(cell, cell, cell.map(lambda text: text.replace("\n", ""))), min_size=1, max_size=6)
 
 
@@ -112,7 +112,13 @@ def test_a_workbook_with_a_title_numbers_and_other_sheets(spark, tmp_path, monke
 
 def test_spellings_of_a_label_are_one_class_but_ids_are_exact(spark, tmp_path):
     path = saved(tmp_path, "task,worker,label\nT,a,Cat\nt,A,cat\nt,a,Cat\n1,a,1\n1.0,a,1.0\n")
-    assert read(spark, path) == [("1", "a", "1"), ("1.0", "a", "1"), ("T", "a", "Cat"), ("t", "A", "Cat"), ("t", "a", "Cat")]
+    assert read(spark, path) == [
+        ("1", "a", "1"),
+        ("1.0", "a", "1"),
+        ("T", "a", "Cat"),
+        ("t", "A", "Cat"),
+        ("t", "a", "Cat"),
+    ]
     with sl.aggregate(sl.read_votes(spark, path, classes=["CAT"])) as result:
         assert result.summary["classes"] == ["1", "CAT"]
         assert "'1.0' as '1'" in result.summary["notes"][0]
@@ -130,7 +136,9 @@ def test_spellings_of_a_label_are_one_class_but_ids_are_exact(spark, tmp_path):
     ],
 )
 def test_date_spellings(spark, times, options):
-    table = frame(spark, [("t", "a", "x", time) for time in times], "task string, worker string, label string, at string")
+    table = frame(
+        spark, [("t", "a", "x", time) for time in times], "task string, worker string, label string, at string"
+    )
     votes = sl.read_votes(spark, table, time_col="at", **options)
     assert [row[0] for row in votes.select(F.date_format("lax_time", "MM-dd HH")).collect()] == ["02-01 10", "02-13 10"]
 
@@ -142,7 +150,12 @@ def test_date_spellings(spark, times, options):
         ("v.csv", 'task,worker,label\n1,a,"x\n2,a,y\n', {}, "line 2: a quote is opened and never closed"),
         ("v.csv", "task,worker,answer,response\n1,a,x,y\n", {}, "could be the label: answer, response"),
         ("v.csv", "task,worker,label,Label\n1,a,x,y\n", {}, "Several columns could be the label"),
-        ("v.csv", "task,worker,label,at\n1,a,x,01/02/2026\n", {"time_col": "at"}, "whether the day or the month comes first"),
+        (
+            "v.csv",
+            "task,worker,label,at\n1,a,x,01/02/2026\n",
+            {"time_col": "at"},
+            "whether the day or the month comes first",
+        ),
         ("v.csv", "task,worker,label,at\n1,a,x,soon\n", {"time_col": "at"}, "holds 'soon', which is no date"),
         ("v.csv", "", {}, "is empty"),
         ("v.csv", "task,worker,label\n1,a," + "x" * 1_000_001, {}, "more than 1,000,000 characters"),
@@ -162,5 +175,7 @@ def test_ambiguous_or_broken_files_are_refused_with_the_place(spark, tmp_path, n
 @pytest.mark.parametrize("format", ["parquet", "orc", pytest.param("delta", marks=pytest.mark.delta)])
 def test_typed_files_are_taken_exactly(spark, tmp_path, format):
     rows = [(1, "a", " X"), (2, "a", "x")]
-    frame(spark, rows, "item_id int, annotator string, answer string").write.format(format).save(str(tmp_path / "votes"))
+    frame(spark, rows, "item_id int, annotator string, answer string").write.format(format).save(
+        str(tmp_path / "votes")
+    )
     assert read(spark, tmp_path / "votes") == rows

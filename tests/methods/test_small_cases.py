@@ -104,5 +104,7 @@ def test_memory_follows_the_row_count(name):
 def test_gold_shows_who_is_right(name):
     gold = {f"g{task}": "xy"[task % 2] for task in range(20)}
     wrong = {"x": "y", "y": "x"}
-    rows = [(task, worker, label if worker == "a" else wrong[label]) for task, label in gold.items() for worker in "abc"]
+    rows = [
+        (task, worker, label if worker == "a" else wrong[label]) for task, label in gold.items() for worker in "abc"
+    ]
     assert labels(name, rows + rows_of("q a:x b:y c:y"), gold=gold) == gold | {"q": "x"}

@@ -35,7 +35,9 @@ def undisturbed(spark, tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("writes", range(1, 8), ids=["votes", "labels", "tallies", "manifest", "claim", "propose", "commit"])
+@pytest.mark.parametrize(
+    "writes", range(1, 8), ids=["votes", "labels", "tallies", "manifest", "claim", "propose", "commit"]
+)
 def test_a_failure_at_any_write_leaves_a_whole_batch(spark, undisturbed, tmp_path, writes):
     first, before, after = undisturbed
     store, done = sl.LabelStore(spark, shutil.copytree(first, tmp_path / "store")), []
@@ -71,7 +73,9 @@ def test_a_killed_job_is_made_good_by_its_rerun(spark, cli, undisturbed, tmp_pat
     own = ["--batch-id", "2", "--no-report"] if command == "update" else ["--checkpoint", tmp_path / "checkpoint"]
     arguments = [tmp_path / "in", "--store", tmp_path / "store", *own]
     script = sessions.ROOT / "jobs" / ("nightly.py" if command == "update" else "stream.py")
-    job = subprocess.Popen(**sessions.submit_call("--master", "local[2]", script, *arguments), cwd=tmp_path, start_new_session=True)
+    job = subprocess.Popen(
+        **sessions.submit_call("--master", "local[2]", script, *arguments), cwd=tmp_path, start_new_session=True
+    )
     try:
         while job.poll() is None and not list(tmp_path.glob("store/attempts/0000000002-*/labels")):
             time.sleep(0.01)

@@ -69,7 +69,10 @@ def test_without_votes_each_batch_is_the_papers_online_step(spark, tmp_path):
     store = sl.LabelStore(spark, tmp_path, keep_votes=False, method="la-onepass")
     store.update(first, "1")
     store.update(second, "2")
-    with sl.aggregate(first, method="la-onepass") as one, sl.aggregate(second, method="la-onepass", prior=one.model) as two:
+    with (
+        sl.aggregate(first, method="la-onepass") as one,
+        sl.aggregate(second, method="la-onepass", prior=one.model) as two,
+    ):
         assert keyed(store.labels) == keyed(one.labels) | keyed(two.labels)
         assert keyed(store.workers, "agreed") == keyed(two.workers, "agreed")
     assert not list(tmp_path.glob("attempts/*/votes"))
@@ -106,7 +109,12 @@ def test_only_new_rows_of_a_source_are_read_and_old_answers_do_not_return(spark,
     rows = [("old", "a", "x", day(1)), ("t", "a", "x", day(9))]
     store = sl.LabelStore(spark, tmp_path, time_col="at", method="majority")
     store.update(frame(spark, rows, TIMED), "1", overlap="2 days")
-    rows += [("t", "a", "stale", day(8)), ("straggler", "a", "x", day(8)), ("lost", "a", "x", day(2)), ("new", "a", "y", day(10))]
+    rows += [
+        ("t", "a", "stale", day(8)),
+        ("straggler", "a", "x", day(8)),
+        ("lost", "a", "x", day(2)),
+        ("new", "a", "y", day(10)),
+    ]
     assert store.update(frame(spark, rows, TIMED), "1", overlap="2 days")["replayed"]
     assert store.update(frame(spark, rows, TIMED), "2", overlap="2 days")["rows_in"] == 4
     assert keyed(store.labels) == {"old": "x", "t": "x", "straggler": "x", "new": "y"}

@@ -29,7 +29,11 @@ def test_the_findings_are_in_plain_words(report):
 @pytest.mark.parametrize("width", [1280, 375])
 def test_in_a_browser_text_stays_text_and_nothing_overflows(report, tmp_path, width):
     playwright = pytest.importorskip("playwright.sync_api")
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or sessions.unavailable("Chromium is not installed")
+    chromium = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or sessions.unavailable("Chromium is not installed")
+    )
     (tmp_path / "report.html").write_text(report.html, encoding="utf-8")
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"])

@@ -1,0 +1,78 @@
+"""Spark's `xxhash64` on arrays. Hashing each distinct task here is far cheaper than sending a hash per vote."""
+
+import numpy as np
+import pyarrow as pa
+
+_PRIME_1 = np.uint64(0x9E3779B185EBCA87)
+_PRIME_2 = np.uint64(0xC2B2AE3D27D4EB4F)
+_PRIME_3 = np.uint64(0x165667B19E3779F9)
+_PRIME_4 = np.uint64(0x85EBCA77C2B2AE63)
+_PRIME_5 = np.uint64(0x27D4EB2F165667C5)
+_STRIPE = 32
+SPARK_SEED = np.array([42], dtype=np.uint64)
+
+
+def task_keys(tasks: pa.Array, seed: int) -> np.ndarray:
+    """`xxhash64(seed, task)`, for text with no nulls."""
+    return hash_texts(tasks, hash_longs(np.array([seed], dtype=np.int64), SPARK_SEED)).view(np.int64)
+
+
+def hash_longs(values: np.ndarray, seed: np.ndarray) -> np.ndarray:
+    return _finished(_with_word(seed + _PRIME_5 + np.uint64(8), values.astype(np.uint64)))
+
+
+def hash_texts(texts: pa.Array, seed: np.ndarray) -> np.ndarray:
+    if not len(texts):
+        return np.zeros(0, dtype=np.uint64)
+    _, offset_buffer, text_buffer = texts.cast(pa.large_string()).buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64)[texts.offset :][: len(texts) + 1]
+    padded = np.concatenate([np.frombuffer(text_buffer or b"", np.uint8), np.zeros(8, np.uint8)])
+    # The eight bytes that start at each position.
+    words: np.ndarray = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
+    at, end = offsets[:-1].copy(), offsets[1:]
+
+    state = np.repeat(seed + _PRIME_5, len(texts))
+    long = np.flatnonzero(end - at >= _STRIPE)
+    state[long] = _striped(words, at[long], (end - at)[long] // _STRIPE, seed)
+    state += (end - at).astype(np.uint64)
+    at = end - (end - at) % _STRIPE
+    for size, mix in ((8, _with_word), (4, _with_half_word), (1, _with_byte)):
+        while len(left := np.flatnonzero(end - at >= size)):
+            state[left] = mix(state[left], words[at[left]])
+            at[left] += size
+    return _finished(state)
+
+
+def _striped(words: np.ndarray, at: np.ndarray, stripes: np.ndarray, seed: np.ndarray) -> np.ndarray:
+    lanes = np.tile(np.concatenate([seed + _PRIME_1 + _PRIME_2, seed + _PRIME_2, seed, seed - _PRIME_1]), (len(at), 1))
+    left, done = np.arange(len(at)), 0
+    while len(left := left[stripes[left] > done]):
+        stripe = words[at[left, None] + done * _STRIPE + np.arange(0, _STRIPE, 8)]
+        lanes[left] = _rotate(lanes[left] + stripe * _PRIME_2, 31) * _PRIME_1
+        done += 1
+    state = np.sum([_rotate(lane, bits) for lane, bits in zip(lanes.T, (1, 7, 12, 18), strict=True)], axis=0)
+    for lane in lanes.T:
+        state = (state ^ (_rotate(lane * _PRIME_2, 31) * _PRIME_1)) * _PRIME_1 + _PRIME_4
+    return state
+
+
+def _with_word(state: np.ndarray, word: np.ndarray) -> np.ndarray:
+    return _rotate(state ^ (_rotate(word * _PRIME_2, 31) * _PRIME_1), 27) * _PRIME_1 + _PRIME_4
+
+
+def _with_half_word(state: np.ndarray, word: np.ndarray) -> np.ndarray:
+    return _rotate(state ^ ((word & np.uint64(0xFFFFFFFF)) * _PRIME_1), 23) * _PRIME_2 + _PRIME_3
+
+
+def _with_byte(state: np.ndarray, word: np.ndarray) -> np.ndarray:
+    return _rotate(state ^ ((word & np.uint64(0xFF)) * _PRIME_5), 11) * _PRIME_1
+
+
+def _finished(state: np.ndarray) -> np.ndarray:
+    state = (state ^ (state >> np.uint64(33))) * _PRIME_2
+    state = (state ^ (state >> np.uint64(29))) * _PRIME_3
+    return state ^ (state >> np.uint64(32))
+
+
+def _rotate(value: np.ndarray, bits: int) -> np.ndarray:
+    return (value << np.uint64(bits)) | (value >> np.uint64(64 - bits))
