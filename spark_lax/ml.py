@@ -100,7 +100,7 @@ class LabelAggregatorModel(_Stage, Model, params=_VOTE_COLUMNS):
     model: Any
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        return self.model.predict(dataset, **self._arguments())  # type: ignore[no-any-return]
+        return self.model.predict(dataset, **self._arguments())
 
     def _save_fit(self, folder: Location) -> None:
         self.model.save((folder / "model").uri, overwrite=True)
@@ -135,7 +135,7 @@ class FairCrowdModel(_Stage, Model, params=_LABEL_COLUMNS):
     rule: Any
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        return self.rule.apply(dataset, **self._arguments())  # type: ignore[no-any-return]
+        return self.rule.apply(dataset, **self._arguments())
 
     def _save_fit(self, folder: Location) -> None:
         self.rule.save((folder / "rule.json").uri, overwrite=True)
@@ -151,7 +151,8 @@ class FairCrowd(
 
     def _fit(self, dataset: DataFrame) -> FairCrowdModel:
         fitted = FairCrowdModel(**self._values(*_LABEL_COLUMNS))
-        fitted.rule = fair_crowd(dataset, **{"epsilon": None, "positive": None, **self._arguments()}).rule
+        arguments: dict[str, Any] = {"epsilon": None, "positive": None, **self._arguments()}
+        fitted.rule = fair_crowd(dataset, **arguments).rule
         return fitted
 
 

@@ -1,8 +1,8 @@
 """One lazy Spark session for each test process. The environment says which kind:
 
-SPARK_REMOTE          a Spark Connect server
-LAX_SERVERLESS=1      with it, refuse caching and conf access, as Databricks serverless does
-LAX_REQUIRE_ALL=1     fail instead of skipping where Delta's jars or Chromium are missing
+LAX_SESSION=connect     start a Spark Connect server, and be its client
+LAX_SESSION=serverless  the same, and refuse caching and conf access, as Databricks serverless does
+LAX_REQUIRE_ALL=1       fail instead of skipping where Delta's jars or Chromium are missing
 """
 
 import os
@@ -22,15 +22,15 @@ os.environ["PYTHONPATH"] = str(sessions.ROOT)
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        if os.environ.get("LAX_SERVERLESS"):
+        if sessions.KIND == "serverless":
             sessions.refuse_as_serverless(patch)
-        session = sessions.start(tmp_path_factory.mktemp("warehouse"))
-        yield session
-        session.stop()
+        start = sessions.classic if sessions.KIND == "classic" else sessions.connected
+        with start(tmp_path_factory.mktemp("warehouse")) as session:
+            yield session
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("classic") and "SPARK_REMOTE" in os.environ:
+    if item.get_closest_marker("classic") and sessions.KIND != "classic":
         pytest.skip("needs a classic session")
     if item.get_closest_marker("delta") and not sessions.delta_jars():
         sessions.unavailable("Delta Lake's jars could not be had from Maven Central")

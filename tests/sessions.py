@@ -2,14 +2,19 @@
 
 import fcntl
 import os
+import signal
+import socket
 import subprocess
 import sys
+import time
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parent.parent
+KIND = os.environ.get("LAX_SESSION", "classic")
 # Tests run many tiny queries, on which compiling costs more than it saves.
 QUICK = {
     "spark.ui.enabled": "false",
@@ -26,13 +31,11 @@ QUICK = {
 }
 
 
-def start(warehouse):
+def classic(warehouse):
     from pyspark.sql import SparkSession
 
     from spark_lax.cli.session import DELTA
 
-    if "SPARK_REMOTE" in os.environ:
-        return SparkSession.builder.getOrCreate()
     properties = QUICK | {"spark.sql.warehouse.dir": str(warehouse), "spark.driver.memory": "3g"}
     if jars := delta_jars():
         properties |= DELTA | {"spark.driver.extraClassPath": ":".join(jars)}
@@ -41,13 +44,47 @@ def start(warehouse):
     return spark
 
 
+@contextmanager
+def connected(folder):
+    """A client of a Spark Connect server, which runs in a process of its own on loopback."""
+    from pyspark.sql import SparkSession
+
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    call = submit_call(
+        *("--master", "local[2]", "--driver-memory", "3g"),
+        *("--conf", "spark.connect.grpc.binding.address=127.0.0.1"),
+        *("--conf", f"spark.connect.grpc.binding.port={port}"),
+        *("--class", "org.apache.spark.sql.connect.service.SparkConnectServer"),
+    )
+    call["env"]["PYTHONPATH"] = str(ROOT)
+    log = folder / "server.log"
+    with log.open("w") as output, running(**call, cwd=folder, stdout=output, stderr=output) as server:
+        while "Spark Connect server started" not in log.read_text():
+            assert server.poll() is None, log.read_text()
+            time.sleep(0.2)
+        with SparkSession.builder.remote(f"sc://127.0.0.1:{port}").getOrCreate() as spark:
+            yield spark
+
+
+@contextmanager
+def running(**call):
+    """A process that is killed, with its children, at the end of the block."""
+    with subprocess.Popen(**call, start_new_session=True) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
 @cache
 def delta_jars():
     """Fetched once, by Spark's own resolver. Empty without delta-spark or without Maven Central."""
     from spark_lax.cli.session import delta_package
 
     package = delta_package()
-    if not package or "SPARK_REMOTE" in os.environ:
+    if not package:
         return []
     folder = Path(sys.prefix, "share", package.replace(":", "-"))
     folder.mkdir(parents=True, exist_ok=True)

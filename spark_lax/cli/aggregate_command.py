@@ -32,8 +32,8 @@ def run_aggregate(spark: SparkSession, arguments: Arguments) -> None:
         fair = None
         if {"group_col", "positive"} <= arguments.keys():
             # With no limit, a limit of 1 measures the gap and changes nothing.
-            limit = {"epsilon": 1.0} | arguments.pick("epsilon", "group_col", "positive", "seed", "scratch")
-            fair = fair_crowd(result.labels, **limit)
+            settings = arguments.pick("group_col", "positive", "seed", "scratch")
+            fair = fair_crowd(result.labels, epsilon=arguments.get("epsilon", 1.0), **settings)
         gates.check(result.summary, fair.summary if fair else None)
         is_limited = fair is not None and "epsilon" in arguments
         tables = {

@@ -96,8 +96,12 @@ def _checked(option: Option, value: Any, path: str) -> Any:
         return str(value).lower() if isinstance(value, bool) else str(value)
     if option.kind is list and isinstance(value, str):
         return _comma_separated(value)
-    if type(value) is option.kind or (option.kind is float and type(value) is int):
-        return [str(each) for each in value] if option.kind is list else option.kind(value)
+    if option.kind is list and isinstance(value, list):
+        return [str(each) for each in value]
+    if option.kind is float and type(value) is int:
+        return float(value)
+    if type(value) is option.kind:
+        return value
     wanted = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false", list: "a list"}
     raise InputError(f"In '{path}', {option.name} is {value!r}. Give {wanted[option.kind]}.")
 

@@ -82,10 +82,10 @@ def _print(summary: dict[str, Any], workers: DataFrame | None) -> None:
             for row in top
         ]
         print_table(["worker", "votes", "gap", "beyond the labels", "highest group"], rows)
-        bounds = summary["diagnostics"]
+        large, small = (summary["diagnostics"][f"{size}_crowd_bound"] for size in ("large", "small"))
         print(
-            f"Diagnostics, whose assumptions are in the docs and in summary.json: large-crowd bound "
-            f"{figure(bounds['large_crowd_bound']['majority'])} (majority), {figure(bounds['large_crowd_bound']['bayes'])} "
-            f"(Bayes); small-crowd bound {figure(bounds['small_crowd_bound'])}."
+            "Diagnostics, whose assumptions are in the docs and in summary.json: large-crowd bound "
+            f"{figure(large['majority'])} (majority), {figure(large['bayes'])} (Bayes); "
+            f"small-crowd bound {figure(small)}."
         )
     print_warnings(summary["warnings"])

@@ -34,7 +34,7 @@ def side_tables(spark: SparkSession, arguments: Arguments) -> SideTables:
     return SideTables(spark, **arguments.pick("task_col", "label_col", "exact_labels"))
 
 
-def output_names(arguments: Arguments) -> dict[str, str]:
+def output_names(arguments: Arguments) -> dict[str, Any]:
     """A plain table's columns keep the names that the user gave; the rest are task, worker and label."""
     is_plain = arguments.get("format", "csv") in CONTAINERS
     return {f"{role}_col": arguments.get(f"{role}_col", role) if is_plain else role for role in ROLES}

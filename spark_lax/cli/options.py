@@ -45,7 +45,7 @@ OPTIONS = [
         "format",
         str,
         _READERS,
-        "csv, tsv, json, jsonl, parquet, orc, delta, xlsx, table, wide, mturk, toloka, appen, label-studio or sagemaker",
+        "csv, tsv, json, jsonl, parquet, orc, delta, xlsx, table, wide, mturk, toloka, appen, label-studio, sagemaker",
     ),
     Option("task_col", str, _READERS, "the column of tasks"),
     Option("worker_col", str, _READERS, "the column of workers"),

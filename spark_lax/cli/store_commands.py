@@ -10,7 +10,7 @@ from pyspark.sql import DataFrame, SparkSession
 from spark_lax import errors
 from spark_lax.cli import inputs
 from spark_lax.cli.arguments import Arguments
-from spark_lax.cli.printing import print_run, print_table
+from spark_lax.cli.printing import print_run, print_table, print_warnings
 from spark_lax.engine.columns import column
 from spark_lax.engine.files import locate
 from spark_lax.engine.layout import TIME_COL
@@ -63,10 +63,8 @@ def run_update(spark: SparkSession, arguments: Arguments) -> None:
         print(f"The batch '{summary['batch_id']}' was already stored, so nothing changed.")
     else:
         print_run(summary, summary["fairness"])
-        if summary["agreement_dropped"]:
-            print(
-                f"  Agreement dropped sharply for: {errors.listed(row['worker'] for row in summary['agreement_dropped'])}"
-            )
+        if dropped := [row["worker"] for row in summary["agreement_dropped"]]:
+            print_warnings([f"Agreement dropped sharply for: {errors.listed(dropped)}"])
     _print_size(store)
 
 
@@ -94,10 +92,8 @@ def run_stream(spark: SparkSession, arguments: Arguments) -> None:
 def run_history(spark: SparkSession, arguments: Arguments) -> None:
     rows = []
     for entry in LabelStore(spark, arguments["store"])._view().history:
-        summary, state = (
-            entry["summary"],
-            "rolled back" if not entry["current"] else "" if entry["readable"] else "compacted",
-        )
+        summary = entry["summary"]
+        state = "rolled back" if not entry["current"] else "" if entry["readable"] else "compacted"
         counts = [
             f"{summary[name]:,}" if name in summary else "" for name in ("votes_counted", "rows_rejected", "tasks")
         ]
@@ -118,9 +114,8 @@ def run_rollback(spark: SparkSession, arguments: Arguments) -> None:
 
 def run_cleanup(spark: SparkSession, arguments: Arguments) -> None:
     done = LabelStore(spark, arguments["store"]).clean_up(**arguments.pick("keep"))
-    print(
-        f"Compacted {counted(done['segments_compacted'], 'segment')}; removed {counted(done['attempts_removed'], 'abandoned attempt')}."
-    )
+    removed = counted(done["attempts_removed"], "abandoned attempt")
+    print(f"Compacted {counted(done['segments_compacted'], 'segment')}; removed {removed}.")
 
 
 def _store_and_columns(spark: SparkSession, arguments: Arguments) -> tuple[LabelStore, Arguments]:

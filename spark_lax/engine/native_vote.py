@@ -50,7 +50,7 @@ def native_labels(
     """`votes` are counted rows. `newcomer` holds the weights of one worker who has no votes yet."""
     unknown = constant(_flat(newcomer, space)[0].tolist(), "array<long>")
     weighted = votes.join(weights, "worker", "left").withColumn("weights", F.coalesce("weights", unknown))
-    carried = [name for name in ("group", "prior") if name in votes.columns]
+    carried: list[str] = [name for name in ("group", "prior") if name in votes.columns]
     if isinstance(newcomer, WorkerWeights):
         options = _voted_options(weighted, newcomer, space, carried)
         sharpness, tie_winner = newcomer.sharpness, newcomer.tie_winner

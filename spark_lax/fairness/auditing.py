@@ -65,7 +65,7 @@ def audit(
     try:
         with steps.step("rates", "Measuring each group's positive rate"):
             binning = Binning(labels, scored, seed, holder)
-        summary = _rates(binning.groups) | {"positive": scored.positive, "warnings": []}
+        summary: dict[str, Any] = _rates(binning.groups) | {"positive": scored.positive, "warnings": []}
         if binning.tasks_without_group:
             summary["warnings"].append(f"{counted(binning.tasks_without_group, 'task')} had no group.")
         has_scores = scored.score or scored.probabilities

@@ -73,9 +73,8 @@ class Scored:
     @property
     def column_names(self) -> dict[str, str | None]:
         fields = {"group_col": self.group, "task_col": self.task, "label_col": self.label, "score_col": self.score}
-        return {name: field and field.name for name, field in fields.items()} | {
-            "label_type": self.label_type.simpleString()
-        }
+        names = {name: field.name if field else None for name, field in fields.items()}
+        return names | {"label_type": self.label_type.simpleString()}
 
     def typed_as(self, label_type: str) -> Scored:
         """For a table with scores alone, whose labels take the type of `positive`."""

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from spark_lax.io.names import header_position
 SEPARATORS = ",;\t|"
 PADDING = BLANKS + "\ufeff"
 _TITLE_ROWS = 50
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 @dataclass(frozen=True)
@@ -62,12 +64,11 @@ def without_padding(row: Sequence[str]) -> tuple[str, ...]:
 
 
 def _encoding_of(head: bytes, file: str) -> str:
-    match = from_bytes(
-        head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
-    ).best()
-    if match is None:
+    # Which encodings fit is certain. The library's ranking of them is a guess, which can garble valid UTF-8.
+    fitting = from_bytes(head, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    if not fitting:
         raise InputError(f"'{file}' is not UTF-8, UTF-16 or Windows text. Give its encoding= (--encoding), or format=.")
-    return match.encoding
+    return min((match.encoding for match in fitting), key=_ENCODINGS.index)
 
 
 def _separator_of(text: str, expected: Sequence[str]) -> str:
@@ -87,7 +88,8 @@ def _rows(text: str, separator: str, is_whole: bool, file: str) -> list[tuple[st
     csv.field_size_limit(max(csv.field_size_limit(), len(text) + 1))
     end_mark = "\x01"
     reader = csv.reader(io.StringIO(f"{text}\n{end_mark}", newline=""), delimiter=separator, skipinitialspace=True)
-    rows, line = [], 0
+    rows: list[tuple[str, ...]] = []
+    line = 0
     for row in reader if is_whole else islice(reader, _TITLE_ROWS):
         if is_whole and row and row[-1].endswith(f"\n{end_mark}"):
             raise InputError(f"'{file}', line {line + 1}: a quote is opened and never closed. Close it, or remove it.")

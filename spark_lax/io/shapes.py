@@ -62,10 +62,8 @@ def long_shape(frame: DataFrame, given: Named) -> Shape:
 
 
 def wide_shape(frame: DataFrame, given: Named, worker_cols: list[str] | None, is_json: bool) -> Shape:
-    if given.task or is_json:  # Spark sorts the keys of JSON, so no column is the first.
-        task = names.for_role(frame.columns, "task", given.task)
-    else:
-        task = frame.columns[0]
+    # Spark sorts the keys of JSON, so there no column is the first.
+    task = names.for_role(frame.columns, "task", given.task) if given.task or is_json else frame.columns[0]
     kept = [names.named(frame.columns, name, "group_col") for name in (given.group, given.time) if name]
     workers = [name for name in frame.columns if name not in (task, *kept)]
     if worker_cols:

@@ -107,12 +107,10 @@ class Source:
         except Exception as error:
             if not isinstance(error, PySparkException) and type(error).__name__ != "Py4JJavaError":
                 raise
-            causes = [line for line in str(error).splitlines() if line.startswith("Caused by")] or str(
-                error
-            ).splitlines()
-            cause = causes[-1 if causes[0].startswith("Caused by") else 0].removeprefix("Caused by: ")[:300]
+            cause = str(error).rpartition("\nCaused by: ")[2].partition("\n")[0][:300]
             raise InputError(
-                f"Cannot read '{self.name}' as {self.container} ({cause}). Check the file, or name its format= (--format)."
+                f"Cannot read '{self.name}' as {self.container} ({cause}). "
+                "Check the file, or name its format= (--format)."
             ) from None
 
 

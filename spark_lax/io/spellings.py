@@ -19,7 +19,7 @@ def count_spellings(values: DataFrame) -> Counter[str]:
     rows = values.toDF("text").where("text != ''").groupBy("text").count().take(most + 1)
     if len(rows) > most:
         raise too_many_classes([row[0] for row in rows])
-    return Counter({text: count for text, count in rows})
+    return Counter({row["text"]: row["count"] for row in rows})
 
 
 def respellings(counts: Mapping[str, int], known: Iterable[str] = ()) -> dict[str, str]:

@@ -18,18 +18,8 @@ from spark_lax.errors import InputError
 _ISO = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?$"
 _NUMBER = r"^-?\d+(\.\d+)?([eE][+-]?\d+)?$"
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d{1,2})[./-] ?(\d{1,2})[./-] ?\d{2,4}"
-_HOURS_FROM_UTC = {
-    "PST": -8,
-    "PDT": -7,
-    "MST": -7,
-    "MDT": -6,
-    "CST": -6,
-    "CDT": -5,
-    "EST": -5,
-    "EDT": -4,
-    "CET": 1,
-    "CEST": 2,
-}
+_HOURS_FROM_UTC = {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CST": -6, "CDT": -5, "EST": -5, "EDT": -4}
+_HOURS_FROM_UTC |= {"CET": 1, "CEST": 2}
 _ZONES = {name: hours * 3600 for name, hours in _HOURS_FROM_UTC.items()}
 
 
@@ -64,8 +54,11 @@ def with_time(votes: DataFrame, name: str, day_first: bool | None, usual_order: 
     timed = votes.withColumn(TIME_COL, value)
     if odd is not None:
         order = F.when(value.rlike(_DAY_AND_MONTH), F.lit(bool(day_first))).otherwise(False)
-        timed = timed.withColumns({TIME_COL: F.when(is_odd, value), "lax_day_first": order})
-        timed = timed.mapInArrow(_as_iso, timed.schema).drop("lax_day_first")
+        # `mapInArrow` cannot take a column with a dot in its name, so the others travel in a struct.
+        others = F.struct(*(column(each).alias(f"c{at}") for at, each in enumerate(timed.columns)))
+        packed = timed.select(others.alias("others"), F.when(is_odd, value).alias(TIME_COL), order.alias("day_first"))
+        kept = [F.col(f"others.c{at}").alias(each) for at, each in enumerate(timed.columns) if each != TIME_COL]
+        timed = packed.mapInArrow(_as_iso, packed.schema).select(*kept, TIME_COL)
         timed = timed.withColumn(TIME_COL, F.when(is_odd, F.col(TIME_COL)).otherwise(value))
     timed = timed.withColumn(TIME_COL, F.expr(f"try_cast({TIME_COL} as timestamp)"))
     for (text,) in timed.where(F.col(TIME_COL).isNull() & ~is_blank(value)).select(value).take(1):
@@ -75,10 +68,9 @@ def with_time(votes: DataFrame, name: str, day_first: bool | None, usual_order: 
 
 def _as_iso(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     for batch in batches:
-        at = batch.schema.get_field_index(TIME_COL)
-        pairs = zip(batch[TIME_COL].to_pylist(), batch["lax_day_first"].to_pylist(), strict=True)
+        pairs = zip(batch[TIME_COL].to_pylist(), batch["day_first"].to_pylist(), strict=True)
         texts = pa.array([text and _parsed(text, day_first) for text, day_first in pairs], batch[TIME_COL].type)
-        yield pa.RecordBatch.from_arrays([*batch.columns[:at], texts, *batch.columns[at + 1 :]], schema=batch.schema)
+        yield pa.RecordBatch.from_arrays([batch["others"], texts, batch["day_first"]], schema=batch.schema)
 
 
 @lru_cache(maxsize=100_000)

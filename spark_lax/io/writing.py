@@ -22,8 +22,9 @@ def write_table(table: DataFrame, folder: Location, format: str, rows: int) -> N
     if format in ("csv", "json", "jsonl") and rows <= _ONE_FILE_ROWS:
         table = table.repartition(1).sortWithinPartitions(column(table.columns[0]))
     if format == "csv":
-        options = {"header": True, "escape": '"', "ignoreLeadingWhiteSpace": False, "ignoreTrailingWhiteSpace": False}
-        for_spreadsheets(table).write.options(**options).csv(folder.uri)
+        for_spreadsheets(table).write.csv(
+            folder.uri, header=True, escape='"', ignoreLeadingWhiteSpace=False, ignoreTrailingWhiteSpace=False
+        )
         return
     writer = table.write.format("json" if format == "jsonl" else format)
     with needs_delta():

@@ -95,8 +95,9 @@ def fit_fairness(
         # An early batch can lack a group or a class. Then there is no gap.
         scored = Scored.of(labels, layout.group.name, settings.positive)
         cuts = Cuts(scored.positive, None, epsilon, settings.seed, scored.column_names, {}, {})
-        summary = {"gap_before": 0.0, "gap_after": 0.0, "flips": 0, "groups": {}, "warnings": [f"No gap yet: {error}"]}
-        log.warning(summary["warnings"][0])  # type: ignore[index]
+        warning = f"No gap yet: {error}"
+        summary: dict[str, Any] = {"gap_before": 0.0, "gap_after": 0.0, "flips": 0, "groups": {}, "warnings": [warning]}
+        log.warning(warning)
     else:
         cuts, summary = fair.rule._cuts, fair.summary
         steps.seconds |= summary.pop("timings")

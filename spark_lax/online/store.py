@@ -197,7 +197,8 @@ class LabelStore:
                 attempt.manifest |= {"settings": settings.flat, "state": state, "fingerprint": intake.fingerprint}
                 if batch.summary["tasks"]:
                     state["fairness"] = commits.fit_fairness(attempt, settings, self._scratch, steps)
-                summary = {"batch_id": batch_id, "replayed": False} | batch.summary | _store_facts(state)
+                summary: dict[str, Any] = {"batch_id": batch_id, "replayed": False, **batch.summary}
+                summary |= _store_facts(state)
                 summary |= {"notes": list((layout.label.metadata or {}).get(NOTES_KEY, [])), "timings": steps.seconds}
                 if gates and summary["rows_in"]:
                     gates.check(summary, summary["fairness"])

@@ -19,6 +19,12 @@ from spark_lax.version import __version__
 
 # Text stays text, so that the browser draws every script with its own fonts.
 _SVG_STYLE = {"svg.fonttype": "none", "font.size": 10, "font.family": "sans-serif", "text.usetex": False}
+_FILTERS: dict[str, Any] = {
+    "count": lambda number: f"{round(number):,}",
+    "share": lambda number, digits=0: "–" if number is None else f"{number:.{digits}%}",
+    "fixed": lambda number, digits=2: "–" if number is None else f"{number:.{digits}f}",
+    "short": lambda text: str(text)[:LONGEST_TEXT],
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,12 +44,7 @@ class Report:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        environment.filters |= {
-            "count": lambda number: f"{round(number):,}",
-            "share": lambda number, digits=0: "–" if number is None else f"{number:.{digits}%}",
-            "fixed": lambda number, digits=2: "–" if number is None else f"{number:.{digits}f}",
-            "short": lambda text: str(text)[:LONGEST_TEXT],
-        }
+        environment.filters |= _FILTERS
         facts = self._facts
         return environment.get_template("page.html").render(
             facts=facts,
@@ -63,7 +64,8 @@ class Report:
 
     def _svg(self, name: str, description: str) -> Markup:
         text = io.StringIO()
-        with matplotlib.rc_context({**_SVG_STYLE, "svg.hashsalt": name}), warnings.catch_warnings():
+        style: Any = _SVG_STYLE | {"svg.hashsalt": name}
+        with matplotlib.rc_context(style), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
             getattr(charts, name)(self).figure.savefig(text, format="svg", transparent=True)
         svg = text.getvalue()

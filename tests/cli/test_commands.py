@@ -88,12 +88,8 @@ def test_nightly_updates(cli, files):
     (files / "2.csv").write_text("Doc;Worker;Label;At\nt;a;dog;13.01.2025\nu;a;cat;13.01.2026\n")
     (files / "3.csv").write_text("")
     store = ["--store", files / "store"]
-    assert (
-        cli("update", files / "1.csv", *store, "--batch-id", 1, "--task-col", "doc", "--time-col", "at", "--no-report")[
-            0
-        ]
-        == 0
-    )
+    columns = ["--task-col", "doc", "--time-col", "at"]
+    assert cli("update", files / "1.csv", *store, "--batch-id", 1, *columns, "--no-report")[0] == 0
     status, _, log = cli("update", files / "2.csv", *store, "--batch-id", 2, "--output", files / "out")
     assert status == 0, log
     assert pd.read_parquet(files / "out" / "labels").set_index("doc")["label"].to_dict() == {"t": "Cat", "u": "Cat"}
@@ -123,7 +119,8 @@ def test_a_streams_bad_file_is_bad_input(cli, files):
         ("aggregate {}/votes.parquet --output {}/out --shards many", "invalid int value"),
         ("aggregate {}/votes.parquet --output {}/out --epsilon 0.1", "needs --group-col and --positive"),
         (
-            "aggregate {}/votes.parquet --output {}/out --task-col worker --worker-col task --tasks {}/tasks.csv --group-col group",
+            "aggregate {}/votes.parquet --output {}/out --task-col worker --worker-col task "
+            "--tasks {}/tasks.csv --group-col group",
             "No task of",
         ),
         ("aggregate --config typo.toml", "unknown key 'metod'. Did you mean 'method'?"),

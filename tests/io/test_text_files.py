@@ -77,6 +77,13 @@ def test_the_dialect_is_found(rows, separator, encoding):
     assert text.encode(encoding).decode(found.encoding).lstrip("\ufeff") == text
 
 
+@pytest.mark.parametrize("label", ["€", "نعم", "éééé", "👍"])
+@pytest.mark.parametrize("rows", [1, 3, 10, 200])
+def test_valid_utf_8_is_never_taken_for_windows_text(label, rows):
+    text = "task,worker,label\n" + "".join(f"t{at},w,{label}\n" for at in range(rows))
+    assert dialect_of(text.encode(), True, "file", ["task"], None, None).encoding == "utf_8"
+
+
 @pytest.mark.parametrize("form", [",|utf-8|\n", ";|cp1252|\r\n", "\t|utf-16|\r\n", "json", "jsonl", "xlsx"])
 @settings(max_examples=3)
 @given(rows=some_votes)

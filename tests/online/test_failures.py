@@ -1,7 +1,5 @@
-import os
 import shutil
 import signal
-import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -73,15 +71,10 @@ def test_a_killed_job_is_made_good_by_its_rerun(spark, cli, undisturbed, tmp_pat
     own = ["--batch-id", "2", "--no-report"] if command == "update" else ["--checkpoint", tmp_path / "checkpoint"]
     arguments = [tmp_path / "in", "--store", tmp_path / "store", *own]
     script = sessions.ROOT / "jobs" / ("nightly.py" if command == "update" else "stream.py")
-    job = subprocess.Popen(
-        **sessions.submit_call("--master", "local[2]", script, *arguments), cwd=tmp_path, start_new_session=True
-    )
-    try:
+    with sessions.running(**sessions.submit_call("--master", "local[2]", script, *arguments), cwd=tmp_path) as job:
         while job.poll() is None and not list(tmp_path.glob("store/attempts/0000000002-*/labels")):
             time.sleep(0.01)
-    finally:
-        os.killpg(job.pid, signal.SIGKILL)
-    assert job.wait() == -signal.SIGKILL
+    assert job.returncode == -signal.SIGKILL
     assert contents(store) == before
     assert cli(command, *arguments)[0] == 0
     assert contents(store) == after
