@@ -31,8 +31,9 @@ def test_models(spark, method):
 
 def test_a_rule(spark):
     rule = sl.load_rule(spark, VERSION_1 / "rule.json")
-    with sl.aggregate(grouped(spark, "t1 a:x; t2 a:y"), group_col="group") as result:
-        assert keyed(rule.apply(result.labels)) == RULE
+    rows = [("p", "x", "g", 0.8), ("q", "x", "g", 0.78), ("r", "y", "h", 0.22), ("s", "y", "h", 0.2)]
+    labels = frame(spark, rows, "task string, label string, group string, score double")
+    assert keyed(rule.apply(labels, score_col="score")) == {"p": "x", "q": "y", "r": "x", "s": "y"}
 
 
 def test_a_pipeline(spark):
