@@ -57,7 +57,7 @@ def pack(rows: pa.Table, hash_tasks: Callable[[pa.Array], np.ndarray]) -> tuple[
     all_gold = _per_task(rows, "gold", tasks, task)
     gold = None if all_gold is None else all_gold.take(order)
     groups = _per_task(rows, "group", tasks, np.where(offered["vote"], task, NONE))
-    voted_classes = labels.filter(_used(label[kept], len(labels))).to_pylist()
+    voted_classes = labels.filter(pa.array(_used(label[kept], len(labels)))).to_pylist()
     space = Space(()).including([*voted_classes, *([] if gold is None else gold.drop_null().to_pylist())])
     if space.class_count > limits.MAX_CLASSES:
         raise too_many_classes(list(space.classes))
@@ -74,7 +74,7 @@ def pack(rows: pa.Table, hash_tasks: Callable[[pa.Array], np.ndarray]) -> tuple[
     sorted_label, sorted_worker = packed >> worker_bits & (2**label_bits - 1), packed & (2**worker_bits - 1)
     shard = Shard(
         space=space,
-        workers=workers.filter(active),
+        workers=workers.filter(pa.array(active)),
         tasks=tasks.take(order),
         keys=keys[order],
         starts=np.concatenate([[0], np.cumsum(np.bincount(sorted_task))]).astype(np.int32),

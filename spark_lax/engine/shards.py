@@ -86,7 +86,7 @@ class Shards:
 
     def repeating_tasks(self) -> DataFrame:
         def tasks(shard: Shard, _: Known) -> pa.RecordBatch:
-            return pa.record_batch([shard.tasks.filter(shard.has_repeats)], names=["task"])
+            return pa.record_batch([shard.tasks.filter(pa.array(shard.has_repeats))], names=["task"])
 
         return self.rows(tasks, None, "task string")
 
