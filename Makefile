@@ -33,7 +33,7 @@ lint: .venv/tools
 
 MAKE_VENV = $(PYTHON) -c 'import sys; sys.exit("Run make with PYTHON=python3.11, or later." * (sys.version_info < (3, 11)) or 0)'; \
 	test -x $(@D)/bin/pip || $(PYTHON) -m venv $(@D)
-INSTALL = $(@D)/bin/pip install -q --disable-pip-version-check --no-compile
+INSTALL = $(@D)/bin/pip install -q --disable-pip-version-check
 
 .venv/installed: $(SPECS)
 	@$(MAKE_VENV)

@@ -1,6 +1,6 @@
 """The weighted vote as a join and a `groupBy`. It gives what `core.vote` gives, with no Python per vote."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -81,9 +81,8 @@ def _all_options(weighted: DataFrame, weights: AnswerWeights, space: Space, carr
     count, classes = space.class_count, constant(space.classes, "array<string>")
     slot = F.lit(len(space.groups))
     if space.groups and "group" in carried:
-        position = F.array_position(constant(space.groups, "array<string>"), F.col("group"))
-        slot = F.when(position > 0, position - 1).otherwise(slot)
-    answer = F.array_position(classes, F.col("label")) - 1
+        slot = F.coalesce(_position("group", space.groups), slot)
+    answer = _position("label", space.classes)
     first = ((slot * count + answer) * count + 1).cast("int")
     addends = weighted.select(
         "task", *carried, F.col("label").alias("answer"), F.posexplode(F.slice("weights", first, F.lit(count)))
@@ -97,6 +96,10 @@ def _all_options(weighted: DataFrame, weights: AnswerWeights, space: Space, carr
     if "prior" in carried:
         base = F.when(F.col("prior").isNull(), base).otherwise(_log_prior(classes, count))
     return options.withColumn("score", F.col("score") + base)
+
+
+def _position(column: str, names: Sequence[str]) -> Column:
+    return F.try_element_at(constant({name: at for at, name in enumerate(names)}, "map<string,int>"), column)
 
 
 def _log_prior(classes: Column, count: int) -> Column:
