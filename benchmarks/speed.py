@@ -6,6 +6,7 @@ import tempfile
 from functools import partial
 
 import pandas as pd
+from pyspark.sql import Window
 from pyspark.sql import functions as F
 
 import spark_lax as sl
@@ -96,10 +97,10 @@ class Benchmark:
     def shapes(self):
         usual, row = self.spark.read.parquet(self.usual), F.xxhash64("task", "worker")
         crowded = F.pmod(row, F.lit(10)) == 0
+        first_of_task = F.col("worker") == F.min("worker").over(Window.partitionBy("task"))
         tables = {
-            "5M workers": lambda: usual.withColumn(
-                "worker", F.concat(F.lit("w"), F.monotonically_increasing_id() % 2**33 % 5_000_000)
-            ),
+            # 10M draws from 6.3M names hit 5M of them.
+            "5M workers": lambda: usual.withColumn("worker", F.concat(F.lit("w"), F.pmod(row, F.lit(6_300_000)))),
             "2,000 classes": lambda: votes_table(self.spark, VOTES, classes=2000),
             "one task with 1M votes": lambda: usual.withColumns(
                 {
@@ -108,10 +109,8 @@ class Benchmark:
                 }
             ),
             "one worker with half of the votes": lambda: votes_table(
-                self.spark, 5, tasks=VOTES // 2, votes_per_task=2
-            ).withColumn(
-                "worker", F.when(F.substring("worker", 2, 9).cast("int") % 2 == 0, "busy").otherwise(F.col("worker"))
-            ),
+                self.spark, VOTES, tasks=VOTES // 2, votes_per_task=2
+            ).withColumn("worker", F.when(first_of_task, "busy").otherwise(F.col("worker"))),
         }
         for at, (name, make) in enumerate(tables.items()):
             self._against_usual(name, saved(self.folder, f"shape-{at}", make), "≤ 3")
