@@ -91,6 +91,8 @@ class Benchmark:
             assert fitted.summary["flips"]
             write(fitted.labels, self.folder)
 
+        aggregate()
+        fair()
         times = medians({"aggregate": aggregate, "fair": fair}, self.options.repeats)
         report("FairCrowd on 2M tasks against aggregating them", times["fair"], times["aggregate"], "≤ 0.5")
 

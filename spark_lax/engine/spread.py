@@ -1,21 +1,18 @@
 """A table of counts too large for the driver: summed, kept and looked up on the executors."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
+from spark_lax.core.chunks import ROWS_AT_ONCE, chunks
 from spark_lax.core.counts import Counts, Totals, add, add_totals
 from spark_lax.engine import parcels
 from spark_lax.engine.hold import Holder
 from spark_lax.engine.parcels import RESIDENT, Parcel
 
-Item = TypeVar("Item")
-
-_ROWS_AT_ONCE = 1_000_000
 _MOST_BUCKETS = 1024
 _BYTE_HASHES = np.random.RandomState(0).randint(2**31, size=256).astype(np.uint32)
 
@@ -31,7 +28,7 @@ class Spread:
 
 
 def bucket_count(rows: int) -> int:
-    return min(max(-(-2 * rows // _ROWS_AT_ONCE), 2), _MOST_BUCKETS)
+    return min(max(-(-2 * rows // ROWS_AT_ONCE), 2), _MOST_BUCKETS)
 
 
 def split(counts: Counts, buckets: int) -> Iterator[Parcel]:
@@ -51,7 +48,7 @@ def merged(parts: DataFrame, buckets: int, holder: Holder | None) -> Spread:
     def gather(arrived: Iterator[Parcel]) -> Iterator[Parcel]:
         for bucket, pieces in parcels.by_address(arrived):
             total: list[Counts] = []
-            for chunk in _chunks((piece.contents, piece.contents.size) for piece in pieces):
+            for chunk in chunks((piece.contents for piece in pieces), lambda counts: counts.size):
                 total = [add([*total, *chunk])]
             yield Parcel(bucket, total[0], note=(total[0].totals, *total[0].rows.shape))
 
@@ -75,7 +72,7 @@ def looked_up(table: Spread, shards: DataFrame) -> DataFrame:
         for bucket, here in parcels.by_address(arrived):
             resident = next(here)
             assert resident.sender == RESIDENT
-            for questions in _chunks((question, len(question.contents[0])) for question in here):
+            for questions in chunks(here, lambda question: len(question.contents[0])):
                 rows = resident.contents.rows_of(pa.concat_arrays([q.contents[1] for q in questions]))
                 ends = np.cumsum([len(question.contents[0]) for question in questions])
                 for question, reply in zip(questions, np.split(rows.reshape(-1, width), ends[:-1]), strict=True):
@@ -93,15 +90,3 @@ def _positions_by_bucket(workers: pa.Array, buckets: int) -> Iterator[tuple[int,
         bucket = (np.add.reduceat(_BYTE_HASHES[text], offsets[:-1]) % buckets).astype(np.uint16)
     order = np.argsort(bucket, kind="stable").astype(np.int32)
     return enumerate(np.split(order, np.cumsum(np.bincount(bucket, minlength=buckets))[:-1]))
-
-
-def _chunks(sized: Iterable[tuple[Item, int]]) -> Iterator[list[Item]]:
-    chunk, rows = [], 0
-    for item, size in sized:
-        chunk.append(item)
-        rows += size
-        if rows >= _ROWS_AT_ONCE:
-            yield chunk
-            chunk, rows = [], 0
-    if chunk:
-        yield chunk

@@ -1,22 +1,25 @@
 """Group-wise histograms of the scores, computed in Spark. Only bins reach the driver."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
 from spark_lax import limits
-from spark_lax.engine.columns import constant, text_column
+from spark_lax.engine.columns import text_column
 from spark_lax.engine.hold import Holder
 from spark_lax.errors import InputError, counted, listed
-from spark_lax.fairness.histogram import HASH_BITS, LOWEST_HASH, NEUTRAL_RANK, Bin, Histogram
+from spark_lax.fairness import blocks
+from spark_lax.fairness.histogram import HASH_BITS, LOWEST_HASH, Bin, Histogram
 from spark_lax.fairness.scores import Scored
 from spark_lax.fitting.checks import too_many_groups
 
 _MOST_BINS = 2048
 _BINS_IN_ALL = 100_000
 _FEWEST_ID_LIKE = 30
-_HALF = 2 ** (HASH_BITS - 1)
+_HASHES_PER_BUCKET = 4_000_000
+_MOST_SUSPECTS = 100
 
 
 class Binning:
@@ -26,14 +29,15 @@ class Binning:
         self._table, self._scored, self._seed = table, scored, seed
         narrow = table.select(
             scored.group_text.alias("group"),
-            scored.rank.alias("rank"),
+            F.coalesce(scored.rank.cast("int"), F.lit(-1)).alias("rank"),
             scored.hashed(seed).alias("hash"),
             (scored.label_text if scored.label else F.lit(None).cast("string")).alias("label"),
-            scored.lists_positive.alias("lists_positive"),
+            scored.lists_positive.alias("listed"),
         )
-        self._held = holder.hold(narrow)
+        self._held = holder.hold(narrow.mapInArrow(blocks.packed, blocks.BLOCKS))
+        self._blocks = self._held.where("side = 0")
         self.tasks_without_group, self.classes, sizes = self._overview()
-        self._refuse_repeated_tasks()
+        self._refuse_repeated_tasks(sum(sizes.values()) + self.tasks_without_group)
         self._bins = min(_MOST_BINS, _BINS_IN_ALL // len(sizes))
         whole = {name: (0, 2**63 - 1, size) for name, size in sizes.items()}
         self.groups = {name: Histogram(bins) for name, bins in sorted(self._bins_within(whole).items())}
@@ -52,23 +56,15 @@ class Binning:
     def _bins_within(self, windows: Mapping[str, tuple[int, int, int]]) -> dict[str, list[Bin]]:
         """A window is a range of keys and its number of tasks. In a small one each task gets its own bin."""
         plans = {
-            name: [low, high, 0 if tasks <= self._bins else (max(high - low, 1) // self._bins).bit_length() + 1]
+            name: blocks.Window(
+                low, high, None if tasks <= self._bins else (max(high - low, 1) // self._bins).bit_length()
+            )
             for name, (low, high, tasks) in windows.items()
         }
-        plan = F.try_element_at(constant(plans, "map<string,array<long>>"), "group")
-        key = F.shiftleft("rank", HASH_BITS) + (F.shiftright("hash", HASH_BITS) + _HALF)
-        inside = self._held.withColumns({"key": key, "plan": plan}).where("key between plan[0] and plan[1]")
-        position = F.expr("shiftright(key - plan[0], int(greatest(plan[2] - 1, 0)))")
-        own_hash = F.when(F.col("plan")[2] == 0, F.col("hash"))
-        positive, steps = F.col("rank") % 2, F.shiftright("rank", 1)
-        binned = inside.groupBy("group", position.alias("position"), own_hash.alias("own_hash")).agg(
-            F.min("key"),
-            F.max("key"),
-            F.count("*"),
-            F.sum(positive),
-            F.sum(steps),
-            F.sum(steps * positive),
-            F.count_if(F.col("rank") >= NEUTRAL_RANK),
+        wanted = self._blocks.where(F.col("name").isin(list(plans))).select("name", "ranks", "hashes")
+        parts = wanted.mapInArrow(partial(blocks.part_bins, plans), blocks.PART_BINS)
+        binned = parts.groupBy("name", "position", "own_hash").agg(
+            F.min("low_key"), F.max("high_key"), *map(F.sum, Bin._fields[3:])
         )
         found: dict[str, list[Bin]] = {}
         for name, _, own, low_key, *rest in binned.collect():  # At most `_bins` + 1 rows a group.
@@ -78,10 +74,9 @@ class Binning:
 
     def _overview(self) -> tuple[int, dict[str, int], dict[str, int]]:
         scored = self._scored
-        sums = [F.count("*").alias("tasks"), F.count("rank").alias("scored"), F.max("lists_positive").alias("listed")]
-        sides = self._held.select("*", F.posexplode(F.array("group", "label")).alias("side", "name"))
+        sums = [F.sum("tasks").alias("tasks"), F.sum("unscored").alias("unscored"), F.max("listed").alias("listed")]
         most = limits.MAX_GROUPS + limits.MAX_CLASSES + 3
-        rows = sides.groupBy("side", "name").agg(*sums).orderBy("side", "name").take(most)
+        rows = self._held.groupBy("side", "name").agg(*sums).orderBy("side", "name").take(most)
         groups: dict[str | None, Row] = {row["name"]: row for row in rows if row["side"] == 0}
         classes = {row["name"]: row["tasks"] for row in rows if row["side"] == 1 and row["name"] is not None}
         sizes = {name: row["tasks"] for name, row in groups.items() if name is not None}
@@ -89,7 +84,7 @@ class Binning:
             raise InputError("The table of labels has no rows. Check the source and any filter on it.")
         if len(sizes) > limits.MAX_GROUPS or len(sizes) >= max(_FEWEST_ID_LIKE, sum(sizes.values()) / 2):
             raise too_many_groups(scored.group.name)
-        if any(row["scored"] < row["tasks"] for row in groups.values()):
+        if any(row["unscored"] for row in groups.values()):
             task, score = self._first(scored.rank.isNull(), scored.value)
             raise InputError(f"Task '{task}' has the score {score}. Give every task a probability from 0 to 1.")
         if scored.label and not any(row["listed"] for row in groups.values()) and len(classes) > 1:
@@ -103,11 +98,16 @@ class Binning:
             )
         return groups[None]["tasks"] if None in groups else 0, classes, sizes
 
-    def _refuse_repeated_tasks(self) -> None:
+    def _refuse_repeated_tasks(self, tasks: int) -> None:
         """Hashes are cheap to compare; the tasks themselves are compared only where those repeat."""
         scored = self._scored
-        repeated = self._held.groupBy("hash").count().where("count > 1").select("hash")
-        hashes = [row[0] for row in repeated.take(100)]
+        buckets, found = -(-tasks // _HASHES_PER_BUCKET), self._blocks.select("hashes")
+        if buckets > 1:
+            found = found.mapInArrow(partial(blocks.by_bucket, buckets), blocks.BUCKETS).repartition(buckets, "bucket")
+        else:
+            found = found.coalesce(1)
+        repeated = found.mapInArrow(partial(blocks.repeated, _MOST_SUSPECTS), "hash long")
+        hashes = [row[0] for row in repeated.take(_MOST_SUSPECTS)]
         if not hashes:
             return
         suspects = self._table.where(scored.hashed(self._seed).isin(hashes))

@@ -8,7 +8,7 @@ from typing import Any
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from spark_lax.engine.columns import column, constant, from_text, own_name
+from spark_lax.engine.columns import column, constant, from_text, own_name, text_column
 from spark_lax.engine.files import PathLike, locate
 from spark_lax.errors import InputError, require_format
 from spark_lax.fairness.scores import Scored
@@ -59,9 +59,8 @@ class Cuts:
 
     def _is_positive(self, scored: Scored) -> Column:
         """Null for a task whose group has no cut, or whose score is no probability."""
-        cut = F.try_element_at(constant(self.cuts, "map<string,array<long>>"), scored.group_text)
-        above = scored.rank - cut[0]
-        return F.when(above == 0, scored.hashed(self.seed) >= cut[1]).otherwise(above > 0)
+        cut = F.try_element_at(constant(self.cuts, "map<string,array<long>>"), text_column(scored.group))
+        return scored.rank + (scored.hashed(self.seed) >= cut[1]).cast("long") > cut[0]
 
 
 @dataclass(frozen=True)

@@ -104,9 +104,12 @@ class Scored:
             return column(self.score.name).cast("double")
         if not self.probabilities:
             return self.was_positive.cast("double")
-        own = F.coalesce(F.try_element_at(self._map, self._typed_positive), F.lit(0.0))
-        rival = F.coalesce(F.array_max(F.map_values(self._others)), F.lit(0.0))
-        return F.when(self._map.isNotNull(), (1 + own - rival) / 2)
+        # No lambda functions here or in `runner_up`: Spark does not compile a stage that has one.
+        own, values = F.try_element_at(self._map, self._typed_positive), F.map_values(self._map)
+        best = F.array_max(values)
+        rival = F.when(own >= best, F.get(F.sort_array(values, asc=False), 1)).otherwise(best)
+        one = F.when(self._map.isNotNull(), 1.0)
+        return (one + F.coalesce(own, F.lit(0.0)) - F.coalesce(rival, F.lit(0.0))) / 2
 
     @property
     def rank(self) -> Column:
@@ -123,11 +126,9 @@ class Scored:
         """The most probable class other than the positive one, as text; null if none is listed."""
         if not self.probabilities:
             return F.lit(None).cast("string")
-        entries = F.transform(
-            F.map_entries(self._others),
-            lambda entry: F.struct(entry["value"], as_text(entry["key"], self.label_type).alias("name")),
-        )
-        return F.array_max(entries)["name"]
+        entries = F.arrays_zip(F.map_values(self._map).alias("value"), F.map_keys(self._map).alias("name"))
+        ranked = F.sort_array(entries, asc=False)["name"]
+        return as_text(F.get(F.array_remove(ranked, self._typed_positive), 0), self.label_type)
 
     def default_negative(self, classes: dict[str, int]) -> str | None:
         """The commonest other label, or the opposite of 1 or true."""
@@ -149,11 +150,6 @@ class Scored:
     def _typed_positive(self) -> Column:
         literal = self.positive.encode().hex()
         return F.expr(f"try_cast(cast(X'{literal}' as string) as {self.label_type.simpleString()})")
-
-    @property
-    def _others(self) -> Column:
-        positive = self._typed_positive
-        return F.map_filter(self._map, lambda name, _: ~name.eqNullSafe(positive))
 
 
 def _type_of(positive: Any) -> T.DataType:

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 
 import spark_lax as sl
+from spark_lax.fairness import binning
 from tests.fairness.programme import epsilons, groups_of_scores, optimum
 from tests.tables import crowd, frame, in_order, keyed
 
@@ -94,6 +95,16 @@ def test_bad_input_is_refused(spark, rows, options, message):
             frame(spark, rows, SCORES + ", label string"),
             **{"group_col": "group", "epsilon": 0.1, "positive": "yes", **options},
         )
+
+
+@pytest.mark.portable
+def test_a_repeated_task_is_found_in_a_table_of_many_buckets(spark, monkeypatch):
+    monkeypatch.setattr(binning, "_HASHES_PER_BUCKET", 50)
+    rows = [(str(at), "ab"[at % 2], at / 200) for at in range(200)]
+    options = {"group_col": "group", "epsilon": 0.1, "positive": 1}
+    assert sl.fair_crowd(frame(spark, rows, SCORES).repartition(3), **options).labels.count() == 200
+    with pytest.raises(sl.InputError, match="Task '137' has 2 rows"):
+        sl.fair_crowd(frame(spark, [*rows, rows[137]], SCORES).repartition(3), **options)
 
 
 @pytest.mark.portable
