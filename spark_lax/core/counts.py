@@ -83,14 +83,17 @@ def add_totals(parts: Iterable[Totals]) -> Totals:
 
 
 def add(parts: Sequence[Counts]) -> Counts:
-    if len(parts) == 1:
-        return parts[0]
+    return parts[0] if len(parts) == 1 else add_placing(parts)[0]
+
+
+def add_placing(parts: Sequence[Counts]) -> tuple[Counts, list[np.ndarray]]:
+    """The sum, and where each part's workers are in it. Those of the first part keep their places."""
     encoded = pa.concat_arrays([part.workers for part in parts]).dictionary_encode()
     positions = np.split(encoded.indices.to_numpy(), np.cumsum([part.size for part in parts[:-1]]))
     rows = np.zeros((len(encoded.dictionary), parts[0].rows.shape[1]))
     for part, position in zip(parts, positions, strict=True):
         rows[position] += part.rows
-    return Counts(encoded.dictionary, rows, add_totals(part.totals for part in parts))
+    return Counts(encoded.dictionary, rows, add_totals(part.totals for part in parts)), positions
 
 
 def add_within(limit: int, parts: Sequence[Counts | None]) -> Counts | None:

@@ -9,6 +9,7 @@ import numpy as np
 from spark_lax.core.counts import Counts, Known, Table, add
 from spark_lax.core.shard import NONE, Shard
 
+# Its counts have a row for each of the shard's workers, in their order, or else only totals.
 Statistic = Callable[[Shard, Known], Counts]
 
 

@@ -56,7 +56,8 @@ def as_table(frame: DataFrame, size: int, driver_limit: int, totals: Totals, hol
         counts = add(parcels.collected(parts))
         return replace(counts, totals={**totals, **counts.totals})
     assert not totals.keys() - {"workers"}, "only methods with a limit on workers keep other totals"
-    return spread.merged(parts, spread.bucket_count(size), holder)
+    buckets = spread.bucket_count(size)
+    return spread.merged(spread.scattered(parts, buckets), buckets, holder)
 
 
 def lasting(table: Table) -> Table:

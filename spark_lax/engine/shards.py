@@ -57,21 +57,18 @@ class Shards:
     def total(self, statistic: Statistic, given: Table | None = None, plus: Table | None = None) -> Table:
         if self.opening and statistic == self.opening[0] and given is None and plus is None:
             return self.opening[1]
-        parts = self._each(statistic, given)
         limit, shard_workers = self.driver_limit, self.survey.shard_workers
         if max(shard_workers / self.count, given.size if given else 0, plus.size if plus else 0) <= limit:
             workers = min(max(given.size, shard_workers / self.count) if given else shard_workers, limit)
             fan_in = int(np.clip(_BYTES_PER_MERGE / (workers * (8 * self.row_width + 16)), 2, 32))
-            counts = parcels.summed(parts, self.count, partial(add_within, limit), fan_in)
+            counts = parcels.summed(self._each(statistic, given), self.count, partial(add_within, limit), fan_in)
             if counts is not None and isinstance(plus, Counts):
                 counts = add_within(limit, [counts, plus])
             if counts is not None:
                 return counts
         if self.refusal:
             raise self.refusal
-        if plus is not None:
-            parts = parts.union(as_parcels(self.frame.sparkSession, plus))
-        return spread.merged(parts, spread.bucket_count(shard_workers + (plus.size if plus else 0)), self.holder)
+        return self._spread_total(statistic, given, plus)
 
     def rows(
         self, function: Callable[[Shard, Known], pa.RecordBatch], given: Table | None, schema: T.StructType | str
@@ -89,6 +86,19 @@ class Shards:
             return pa.record_batch([shard.tasks.filter(pa.array(shard.has_repeats))], names=["task"])
 
         return self.rows(tasks, None, "task string")
+
+    def _spread_total(self, statistic: Statistic, given: Table | None, plus: Table | None) -> spread.Spread:
+        buckets = spread.bucket_count(self.survey.shard_workers + (plus.size if plus else 0))
+        frame, informed = self._informed(given)
+
+        def scatter(arrived: Iterator[Parcel]) -> Iterator[Parcel]:
+            for at, shard, known in informed(arrived):
+                yield from spread.pieces_of(statistic(shard, known), buckets, sender=at)
+
+        pieces = parcels.mapped(frame, scatter)
+        if plus is not None:
+            pieces = pieces.union(spread.scattered(as_parcels(self.frame.sparkSession, plus), buckets))
+        return spread.merged(pieces, buckets, self.holder, self.frame)
 
     def _each(self, function: Callable[[Shard, Known], Any], given: Table | None) -> DataFrame:
         frame, informed = self._informed(given)

@@ -105,6 +105,21 @@ def test_workers_that_do_not_fit_on_the_driver_give_the_same_answer(spark, monke
     )
 
 
+def test_a_prior_whose_workers_do_not_fit_on_the_driver_gives_the_same_answer(spark, monkeypatch):
+    votes = spark.createDataFrame(crowd(workers=40)[0])
+
+    def continued():
+        with (
+            sl.aggregate(votes.where("task < 't3'"), shards=2) as first,
+            sl.aggregate(votes.where("task >= 't3'"), shards=3, prior=first.model) as second,
+        ):
+            return in_order(second.labels), in_order(second.workers.select("worker", "quality"))
+
+    expected = continued()
+    monkeypatch.setattr(limits, "DRIVER_WORKERS", 5)
+    assert continued() == expected
+
+
 def test_gold_matches_across_types_and_keeps_its_label(spark):
     rows = [(task, worker, (task + (worker != "a")) % 2) for task in range(21) for worker in "abc"]
     gold = frame(spark, [(str(task), f"{task % 2}.0") for task in range(20)], "task string, label string")
