@@ -55,6 +55,7 @@ def _read(source: Source, files: list[str], dialect: Dialect) -> DataFrame:
     names = [f"c{position}" for position in range(width + _SPARE)]
     reader = source.reader(
         sep=dialect.separator,
+        lineSep=dialect.line_end,
         encoding=_UNICODE.get(codec, "ISO-8859-1"),
         escape='"',
         multiLine=not _has_one_line_rows(source, files, codec),
@@ -65,7 +66,7 @@ def _read(source: Source, files: list[str], dialect: Dialect) -> DataFrame:
     raw = reader.schema(", ".join(f"{name} string" for name in names)).csv(
         [source.place(file).pattern for file in files]
     )
-    cells = [F.nullif(F.btrim(_decoded(F.col(name), codec), F.lit(PADDING)), F.lit("")).alias(name) for name in names]
+    cells = [_cleaned(_decoded(F.col(name), codec)).alias(name) for name in names]
     rows = raw.select(*cells, F.col("_metadata.file_name").alias("file"), F.monotonically_increasing_id().alias("row"))
     is_data = F.coalesce(*names).isNotNull()
     for skipped in (dialect.header, *dialect.titles):
@@ -73,6 +74,10 @@ def _read(source: Source, files: list[str], dialect: Dialect) -> DataFrame:
     with source.reading():
         _refuse_bad_rows(rows, is_data, names, dialect)
     return raw.select(*cells).where(is_data).select(names[:width])
+
+
+def _cleaned(cell: Column) -> Column:
+    return F.nullif(F.btrim(F.replace(cell, F.lit("\r\n"), F.lit("\n")), F.lit(PADDING)), F.lit(""))
 
 
 def _decoded(cell: Column, codec: str) -> Column:

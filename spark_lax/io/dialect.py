@@ -25,6 +25,7 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 class Dialect:
     encoding: str
     separator: str
+    line_end: str
     header: tuple[str, ...]
     titles: tuple[tuple[str, ...], ...]
 
@@ -49,7 +50,9 @@ def dialect_of(
         return None
     if len(rows[position]) > limits.MAX_COLUMNS:
         raise too_many_columns(file, len(rows[position]))
-    return Dialect(encoding, separator, rows[position], tuple(row for row in rows[:position] if row))
+    # Not CRLF: its CR is trimmed as padding, so rows appended on another system are read too.
+    line_end = "\r" if re.match(r"[^\r\n]*\r+[^\r\n]", text) else "\n"
+    return Dialect(encoding, separator, line_end, rows[position], tuple(row for row in rows[:position] if row))
 
 
 def too_many_columns(file: str, columns: int) -> InputError:

@@ -17,13 +17,11 @@ _UNREADABLE = "lax_unreadable"
 def read_json(source: Source, schema: str | None = None) -> DataFrame:
     """With a schema, the column `file` holds each row's path."""
     head = source.head(source.files[0])[0]
-    reader = source.reader(
-        multiLine=not _is_json_lines(head), columnNameOfCorruptRecord=_UNREADABLE, recursiveFileLookup=bool(schema)
-    )
+    is_lines = _is_json_lines(head)
+    lookup = {"recursiveFileLookup": True, "pathGlobFilter": "*.json*"} if schema else {}
+    reader = source.reader(multiLine=not is_lines, columnNameOfCorruptRecord=_UNREADABLE, **lookup)
     with source.reading():
-        if schema:
-            reader = reader.option("pathGlobFilter", "*.json*").schema(f"{schema}, {_UNREADABLE} string")
-        frame = reader.json(source.patterns)
+        frame = (reader.schema(f"{schema}, {_UNREADABLE} string") if schema else reader).json(source.patterns)
         located = frame.withColumn("file" if schema else "lax_file", F.col("_metadata.file_path"))
         if frame.columns == [_UNREADABLE]:
             raise InputError(
@@ -35,11 +33,24 @@ def read_json(source: Source, schema: str | None = None) -> DataFrame:
                 f"'{row[-1].rpartition('/')[2]}' has a record that is not valid JSON of this format: "
                 f"{row[_UNREADABLE][:80]!r}. Correct or remove it."
             )
+        records = source.reader(**lookup).text(source.patterns, wholetext=not is_lines)
+        _refuse_unread_values(records, json.detect_encoding(head))
     if schema:
         return located.drop(_UNREADABLE)
     if not frame.columns:
         raise NoRowsError(source.name)
     return frame.select(*(_trimmed(field) for field in frame.schema if field.name != _UNREADABLE))
+
+
+def _refuse_unread_values(records: DataFrame, encoding: str) -> None:
+    """Spark reads the first value of a line or file, and drops whatever follows it without a word."""
+    text = F.col("value") if encoding.startswith("utf-8") else F.decode(F.col("value").cast("binary"), "UTF-16")
+    values = F.from_json(F.concat(F.lit("["), F.btrim(text, F.lit(PADDING)), F.lit("]")), "array<string>")
+    for (file,) in records.where(values.isNull() | (F.size(values) > 1)).select("_metadata.file_name").take(1):
+        raise InputError(
+            f"'{file}' has several JSON values in a row. Save it in UTF-8, as one array or with one object on each "
+            "line, and all files in the same way."
+        )
 
 
 def _trimmed(field: T.StructField) -> F.Column:
@@ -48,7 +59,7 @@ def _trimmed(field: T.StructField) -> F.Column:
 
 
 def _is_json_lines(head: bytes) -> bool:
-    first = head.removeprefix(b"\xef\xbb\xbf").lstrip().split(b"\n", 1)[0]
+    first, *_ = head.removeprefix(b"\xef\xbb\xbf").lstrip().splitlines() or [b""]
     try:
         return isinstance(json.loads(first), dict) and b"\0" not in first
     except ValueError:

@@ -13,6 +13,9 @@ from spark_lax.io import names
 from spark_lax.io.exports import Export, columns_like
 from spark_lax.io.nested import QUESTION
 
+_NOT_WORKERS = (*names.SYNONYMS["task"], *names.SYNONYMS["truth"], "id", "text", "group")
+_NOT_WORKERS += ("note", "notes", "comment", "comments", "remark", "remarks")
+
 
 @dataclass(frozen=True)
 class Named:
@@ -69,10 +72,13 @@ def wide_shape(frame: DataFrame, given: Named, worker_cols: list[str] | None, is
     if worker_cols:
         workers = [names.named(frame.columns, name, "worker_cols") for name in worker_cols]
     else:
-        for name in names.matching(workers, [*names.SYNONYMS["truth"], "text", "group"])[:1]:
+        for name in names.matching(workers, _NOT_WORKERS)[:1]:
             raise InputError(
-                f"Column '{name}' does not look like a worker. Name the workers with worker_cols= (--worker-cols)."
+                f"Column '{name}' does not look like a worker, and '{task}' is taken as the task. Name the workers "
+                "with worker_cols= (--worker-cols), or the task with task_col= (--task-col)."
             )
+    if task in workers:
+        raise InputError(f"Column '{task}' is both a worker and the task. Name the task with task_col= (--task-col).")
     if not workers:
         raise InputError(f"The table has no column besides '{task}'. A wide table needs a column for each worker.")
     for name in [name for name in workers if name != name.rstrip()][:1]:

@@ -81,3 +81,16 @@ def test_a_wide_dataframe_keeps_its_types_and_its_group(spark):
     wide = frame(spark, [(5, 1, "g", None), (6, 0, "h", 1)], "id int, a int, topic string, b int")
     votes = sl.read_votes(spark, wide, "wide", group_col="topic")
     assert sorted(map(tuple, votes.collect())) == [(5, "a", 1, "g"), (6, "a", 0, "h"), (6, "b", 1, "h")]
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "message"),
+    [
+        ("a string, item string, b string", {}, "'item' does not look like a worker, and 'a' is taken as the task"),
+        ("item string, a string, Remarks string", {}, "'Remarks' does not look like a worker"),
+        ("a string, url string, b string", {"worker_cols": ["a", "b"]}, "'a' is both a worker and the task"),
+    ],
+)
+def test_a_wide_table_with_other_columns_is_asked_about(spark, columns, options, message):
+    with pytest.raises(sl.InputError, match=message):
+        sl.read_votes(spark, frame(spark, [("x", "y", "z")], columns), "wide", **options)

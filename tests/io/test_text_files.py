@@ -26,6 +26,8 @@ FORMS = {
     "utf-16 tabs": CLEAN.replace(",", "\t").encode("utf-16"),
     "title and blank rows": ("Votes, final; May\n\n" + CLEAN.replace("\n7", "\n,,\n\n7")).encode(),
     "synonyms and spaces": CLEAN.replace("task,worker,label", "Item ID,RATER,Response").replace(",", " , ").encode(),
+    "mixed line ends": CLEAN.replace("NA", '"NA"').replace("\n", "\r\n", 2).encode(),
+    "CR line ends": CLEAN.replace("\n", "\r").encode(),
     "two files joined": (CLEAN.replace("\n7,€", "\ntask,worker,label\n7,€")).encode(),
 }
 
@@ -43,6 +45,39 @@ def saved(folder, content, name="votes.csv"):
 @pytest.mark.parametrize("form", FORMS)
 def test_ordinary_files_give_the_clean_files_votes(spark, tmp_path, form):
     assert read(spark, saved(tmp_path, FORMS[form], "my [1] vötes.csv")) == VOTES
+
+
+@pytest.mark.portable
+def test_a_line_break_in_a_cell_is_the_same_on_every_system(spark, tmp_path):
+    path = saved(tmp_path, 'task,worker,label\r\n"a\r\nb",v,x\r\n"a\nb",w,x\r\n')
+    assert read(spark, path) == [("a\nb", "v", "x"), ("a\nb", "w", "x")]
+
+
+OBJECTS = [{"task": task, "worker": worker, "label": label, "cost": float("nan")} for task, worker, label in VOTES]
+JSON_FORMS = {
+    "CR line ends": "\r".join(map(json.dumps, OBJECTS)).encode(),
+    "mark and blank lines": "\r\n\r\n".join(map(json.dumps, OBJECTS)).encode("utf-8-sig"),
+    "utf-16 array": json.dumps(OBJECTS, indent=1, ensure_ascii=False).encode("utf-16"),
+}
+SEVERAL_VALUES = {
+    "indented objects": "\n".join(json.dumps(each, indent=1) for each in OBJECTS),
+    "two arrays": f"{json.dumps(OBJECTS)}\n{json.dumps(OBJECTS)}",
+    "two objects on a line": "{}\n{}{}".format(*map(json.dumps, OBJECTS)),
+    "commas without brackets": ",\n".join(map(json.dumps, OBJECTS)),
+    "utf-16 lines": "\n".join(map(json.dumps, OBJECTS)).encode("utf-16"),
+}
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("form", JSON_FORMS)
+def test_ordinary_json_gives_the_clean_files_votes(spark, tmp_path, form):
+    assert read(spark, saved(tmp_path, JSON_FORMS[form], "votes.json")) == VOTES
+
+
+@pytest.mark.parametrize("form", SEVERAL_VALUES)
+def test_json_values_that_spark_would_drop_are_refused(spark, tmp_path, form):
+    with pytest.raises(sl.InputError, match=r"'votes\.json' has several JSON values in a row"):
+        read(spark, saved(tmp_path, SEVERAL_VALUES[form], "votes.json"))
 
 
 def test_a_folder_of_unlike_files_and_a_glob(spark, tmp_path):
