@@ -31,7 +31,11 @@ class Found(NamedTuple):
 def packed(
     rows: DataFrame, count: int, seed: int, holder: Holder, opening: Statistic | None
 ) -> tuple[DataFrame, Found]:
-    """One parcel for each shard that has rows, and what was found in them."""
+    """One parcel for each shard that has rows, and what was found in them.
+
+    A shard's address is the number of the Spark task that packs it. A union renumbers the tasks of its second
+    side, so a shard that is packed there again, for want of a cache, would get another address.
+    """
     # Rows with no task belong together nowhere, and could be too many for one shard.
     placement = F.when(F.col("task") != "", task_key(F.col("task"), seed)).otherwise(F.xxhash64("worker", "label"))
     # The id keeps Spark from answering with the cache of an earlier run, whose source may have changed.

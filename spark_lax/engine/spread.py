@@ -99,7 +99,8 @@ def looked_up(table: Spread, shards: DataFrame) -> DataFrame:
                 for question, reply in zip(questions, np.split(rows.reshape(-1, width), ends[:-1]), strict=True):
                     yield Parcel(question.sender, (question.contents[0], reply), sender=bucket)
 
-    return parcels.mapped(parcels.delivered(table.frame.union(parcels.mapped(shards, ask)), buckets), answer)
+    # The shards stand first in the union, so that they keep their addresses.
+    return parcels.mapped(parcels.delivered(parcels.mapped(shards, ask).union(table.frame), buckets), answer)
 
 
 def _positions_by_bucket(workers: pa.Array, buckets: int) -> Iterator[tuple[int, np.ndarray]]:

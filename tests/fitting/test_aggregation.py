@@ -120,6 +120,18 @@ def test_a_prior_whose_workers_do_not_fit_on_the_driver_gives_the_same_answer(sp
     assert continued() == expected
 
 
+@pytest.mark.classic
+def test_shards_that_lost_their_cache_are_sent_their_own_workers(spark, monkeypatch):
+    votes = spark.createDataFrame(crowd(workers=40)[0])
+    monkeypatch.setattr(limits, "DRIVER_WORKERS", 5)
+    with sl.aggregate(votes, shards=2) as first:
+        with sl.aggregate(votes, shards=3, method="la-onepass", prior=first.model) as second:
+            expected = in_order(second.labels)
+        with sl.aggregate(votes, shards=3, method="la-onepass", prior=first.model) as second:
+            spark.catalog.clearCache()
+            assert in_order(second.labels) == expected
+
+
 def test_gold_matches_across_types_and_keeps_its_label(spark):
     rows = [(task, worker, (task + (worker != "a")) % 2) for task in range(21) for worker in "abc"]
     gold = frame(spark, [(str(task), f"{task % 2}.0") for task in range(20)], "task string, label string")
