@@ -128,7 +128,9 @@ class Scored:
             return F.lit(None).cast("string")
         entries = F.arrays_zip(F.map_values(self._map).alias("value"), F.map_keys(self._map).alias("name"))
         ranked = F.sort_array(entries, asc=False)["name"]
-        return as_text(F.get(F.array_remove(ranked, self._typed_positive), 0), self.label_type)
+        # In Spark 3.5, F.array_remove takes no column as the element.
+        others = F.call_function("array_remove", ranked, self._typed_positive)
+        return as_text(F.get(others, 0), self.label_type)
 
     def default_negative(self, classes: dict[str, int]) -> str | None:
         """The commonest other label, or the opposite of 1 or true."""
