@@ -148,7 +148,7 @@ def main():
     parts = ["small", "kernel", "crowd_kit", "fairness", "shapes", "large", "sizes"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="*", choices=parts, default=parts)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=7)
     parser.add_argument("--folder", help="keeps the generated tables for the next run")
     rival.add_option(parser)
     options = parser.parse_args()

@@ -27,9 +27,10 @@ class Binning:
 
     def __init__(self, table: DataFrame, scored: Scored, seed: int, holder: Holder) -> None:
         self._table, self._scored, self._seed = table, scored, seed
-        narrow = table.select(
+        with_scores, rank = scored.ranked(table)
+        narrow = with_scores.select(
             scored.group_text.alias("group"),
-            F.coalesce(scored.rank.cast("int"), F.lit(-1)).alias("rank"),
+            F.coalesce(rank.cast("int"), F.lit(-1)).alias("rank"),
             scored.hashed(seed).alias("hash"),
             (scored.label_text if scored.label else F.lit(None).cast("string")).alias("label"),
             scored.lists_positive.alias("listed"),
@@ -85,7 +86,7 @@ class Binning:
         if len(sizes) > limits.MAX_GROUPS or len(sizes) >= max(_FEWEST_ID_LIKE, sum(sizes.values()) / 2):
             raise too_many_groups(scored.group.name)
         if any(row["unscored"] for row in groups.values()):
-            task, score = self._first(scored.rank.isNull(), scored.value)
+            task, score = self._first(scored.lacks_probability, scored.value)
             raise InputError(f"Task '{task}' has the score {score}. Give every task a probability from 0 to 1.")
         if scored.label and not any(row["listed"] for row in groups.values()) and len(classes) > 1:
             raise UnknownPositiveError(

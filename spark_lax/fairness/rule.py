@@ -44,8 +44,9 @@ class Cuts:
         name = scored.label.name if scored.label else "label"
         original = column(name) if scored.label else F.when(was_positive, positive).otherwise(negative)
         original_name, flipped_name = (own_name(ours, table.columns) for ours in ("original_label", "flipped"))
-        is_flipped = F.coalesce(self._is_positive(scored) != was_positive, F.lit(False))
-        marked = table.withColumns({original_name: original, flipped_name: is_flipped})
+        with_scores, rank = scored.ranked(table)
+        is_flipped = F.coalesce(self._is_positive(scored, rank) != was_positive, F.lit(False))
+        marked = with_scores.withColumns({original_name: original, flipped_name: is_flipped})
 
         flipped = column(flipped_name)
         label = F.when(~flipped, column(original_name)).when(was_positive, negative).otherwise(positive)
@@ -57,10 +58,10 @@ class Cuts:
         names = [*table.columns, *([] if scored.label else [name]), original_name, flipped_name]
         return marked.select(*(changed.get(each, column(each)).alias(each) for each in names))
 
-    def _is_positive(self, scored: Scored) -> Column:
+    def _is_positive(self, scored: Scored, rank: Column) -> Column:
         """Null for a task whose group has no cut, or whose score is no probability."""
         cut = F.try_element_at(constant(self.cuts, "map<string,array<long>>"), text_column(scored.group))
-        return scored.rank + (scored.hashed(self.seed) >= cut[1]).cast("long") > cut[0]
+        return rank + (scored.hashed(self.seed) >= cut[1]).cast("long") > cut[0]
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Rule:
         scored = Scored.of(labels, positive=self._cuts.positive, **columns)
         if not scored.label:
             scored = scored.typed_as(str(self._cuts.columns["label_type"]))
-        for task, score in labels.where(scored.rank.isNull()).select(column(scored.task.name), scored.value).take(1):
+        for task, score in labels.where(scored.lacks_probability).select(column(scored.task.name), scored.value).take(1):
             raise InputError(f"Task '{task}' has the score {score}. Give every task a probability from 0 to 1.")
         return self._cuts.applied(labels, scored)
 

@@ -17,6 +17,7 @@ from spark_lax.engine.columns import (
     find_id,
     find_label,
     is_blank,
+    own_name,
     require_frame,
     text_column,
 )
@@ -112,11 +113,16 @@ class Scored:
         return (one + F.coalesce(own, F.lit(0.0)) - F.coalesce(rival, F.lit(0.0))) / 2
 
     @property
-    def rank(self) -> Column:
-        """Null where the score is not a probability."""
-        value = self.value
+    def lacks_probability(self) -> Column:
+        return ~F.coalesce(self.value.between(0, 1), F.lit(False))
+
+    def ranked(self, table: DataFrame) -> tuple[DataFrame, Column]:
+        """The table with its scores, and the rank in it, which is null where a score is not a probability."""
+        # As a column of its own the score is worked out once, and not at each mention.
+        name = own_name("score", table.columns)
+        value = column(name)
         steps = F.floor(F.when(value.between(0, 1), value) * SCORE_STEPS + 0.5)
-        return steps * 2 + self.was_positive.cast("long")
+        return table.withColumn(name, self.value), steps * 2 + self.was_positive.cast("long")
 
     def hashed(self, seed: int) -> Column:
         return F.xxhash64(F.lit(f"fair {seed}"), text_column(self.task))
