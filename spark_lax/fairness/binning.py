@@ -33,7 +33,6 @@ class Binning:
             F.coalesce(rank.cast("int"), F.lit(-1)).alias("rank"),
             scored.hashed(seed).alias("hash"),
             (scored.label_text if scored.label else F.lit(None).cast("string")).alias("label"),
-            scored.lists_positive.alias("listed"),
         )
         self._held = holder.hold(narrow.mapInArrow(blocks.packed, blocks.BLOCKS))
         self._blocks = self._held.where("side = 0")
@@ -75,7 +74,7 @@ class Binning:
 
     def _overview(self) -> tuple[int, dict[str, int], dict[str, int]]:
         scored = self._scored
-        sums = [F.sum("tasks").alias("tasks"), F.sum("unscored").alias("unscored"), F.max("listed").alias("listed")]
+        sums = [F.sum("tasks").alias("tasks"), F.sum("unscored").alias("unscored")]
         most = limits.MAX_GROUPS + limits.MAX_CLASSES + 3
         rows = self._held.groupBy("side", "name").agg(*sums).orderBy("side", "name").take(most)
         groups: dict[str | None, Row] = {row["name"]: row for row in rows if row["side"] == 0}
@@ -88,7 +87,7 @@ class Binning:
         if any(row["unscored"] for row in groups.values()):
             task, score = self._first(scored.lacks_probability, scored.value)
             raise InputError(f"Task '{task}' has the score {score}. Give every task a probability from 0 to 1.")
-        if scored.label and not any(row["listed"] for row in groups.values()) and len(classes) > 1:
+        if scored.label and len(classes) > 1 and scored.positive not in classes and not self._lists_positive():
             raise UnknownPositiveError(
                 f"positive is '{scored.positive}', which is not a class. Name one of: {listed(sorted(classes))}."
             )
@@ -119,6 +118,10 @@ class Binning:
             if one != other:
                 raise InputError(f"Task '{task}' has two groups, '{one}' and '{other}'. Give each task one group.")
             raise InputError(f"Task '{task}' has {rows} rows. Give one row per task, such as result.labels.")
+
+    def _lists_positive(self) -> bool:
+        """A class that no task has as its label can still have a probability."""
+        return not self._table.where(self._scored.lists_positive).isEmpty()
 
     def _first(self, condition: Column, value: Column) -> Row:
         return self._table.where(condition).select(text_column(self._scored.task), value).take(1)[0]

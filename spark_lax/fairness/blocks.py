@@ -11,7 +11,7 @@ from spark_lax.core.chunks import chunks
 from spark_lax.fairness.histogram import HASH_BITS, NEUTRAL_RANK
 
 # A block is some tasks of one group (side 0), or only the number of some tasks with one label (side 1).
-BLOCKS = "side int, name string, tasks long, unscored long, listed boolean, ranks binary, hashes binary"
+BLOCKS = "side int, name string, tasks long, unscored long, ranks binary, hashes binary"
 PART_BINS = "name string, position long, own_hash long, low_key long, high_key long, " + ", ".join(
     f"{total} long" for total in ("tasks", "positives", "scores", "positive_scores", "likely")
 )
@@ -27,20 +27,17 @@ class Window(NamedTuple):
 
 
 def packed(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """From rows of group, rank, hash, label and listed. A rank of -1 stands for a bad score."""
+    """From rows of group, rank, hash and label. A rank of -1 stands for a bad score."""
     for chunk in map(pa.Table.from_batches, chunks(filter(len, batches), len)):
         groups = chunk["group"].combine_chunks().dictionary_encode(null_encoding="encode")
         codes = groups.indices.to_numpy()
         order = np.argsort(codes.astype(np.min_scalar_type(len(groups.dictionary))), kind="stable")
         edges = np.cumsum([0, *np.bincount(codes)])
-        ranks, hashes, listed = (chunk[name].to_numpy()[order] for name in ("rank", "hash", "listed"))
+        ranks, hashes = (chunk[name].to_numpy()[order] for name in ("rank", "hash"))
         unscored = np.add.reduceat(ranks < 0, edges[:-1], dtype=np.int64)
-        any_listed = np.logical_or.reduceat(listed, edges[:-1])
-        yield _blocks(
-            0, groups.dictionary, np.diff(edges), unscored, any_listed, _cut(ranks, edges), _cut(hashes, edges)
-        )
+        yield _blocks(0, groups.dictionary, np.diff(edges), unscored, _cut(ranks, edges), _cut(hashes, edges))
         labels, tasks = pc.value_counts(chunk["label"]).flatten()
-        unused = (pa.nulls(len(labels), kind) for kind in (pa.int64(), pa.bool_(), pa.binary(), pa.binary()))
+        unused = (pa.nulls(len(labels), kind) for kind in (pa.int64(), pa.binary(), pa.binary()))
         yield _blocks(1, labels, tasks, *unused)
 
 

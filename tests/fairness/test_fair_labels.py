@@ -74,6 +74,14 @@ def test_labels_that_meet_the_limit_are_not_touched(spark):
     assert (fair.summary["flips"], fair.summary["beta"]) == (0, 0)
 
 
+def test_a_class_that_wins_no_task_can_be_the_positive_one(spark):
+    rows = [("1", "x", {"x": 0.6, "rare": 0.4}, "a"), ("2", "y", {"y": 1.0}, "b")]
+    table = frame(spark, rows, "task string, label string, probabilities map<string,double>, group string")
+    assert sl.fair_crowd(table, group_col="group", epsilon=0.1, positive="rare").summary["flips"] == 0
+    with pytest.raises(sl.InputError, match="not a class"):
+        sl.fair_crowd(table, group_col="group", epsilon=0.1, positive="absent")
+
+
 GOOD = [("1", "a", 0.2, "no"), ("2", "b", 0.9, "yes")]
 
 
