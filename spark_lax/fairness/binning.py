@@ -35,9 +35,13 @@ class Binning:
             (scored.label_text if scored.label else F.lit(None).cast("string")).alias("label"),
         )
         self._held = holder.hold(narrow.mapInArrow(blocks.packed, blocks.BLOCKS))
-        self._blocks = self._held.where("side = 0")
         self.tasks_without_group, self.classes, sizes = self._overview()
-        self._refuse_repeated_tasks(sum(sizes.values()) + self.tasks_without_group)
+        buckets = -(-(sum(sizes.values()) + self.tasks_without_group) // _HASHES_PER_BUCKET)
+        self._blocks = self._held.where("side = 0")
+        if buckets == 1:
+            # In one partition, no pass needs a shuffle.
+            self._blocks = self._blocks.coalesce(1)
+        self._refuse_repeated_tasks(buckets)
         self._bins = min(_MOST_BINS, _BINS_IN_ALL // len(sizes))
         whole = {name: (0, 2**63 - 1, size) for name, size in sizes.items()}
         self.groups = {name: Histogram(bins) for name, bins in sorted(self._bins_within(whole).items())}
@@ -98,14 +102,11 @@ class Binning:
             )
         return groups[None]["tasks"] if None in groups else 0, classes, sizes
 
-    def _refuse_repeated_tasks(self, tasks: int) -> None:
+    def _refuse_repeated_tasks(self, buckets: int) -> None:
         """Hashes are cheap to compare; the tasks themselves are compared only where those repeat."""
-        scored = self._scored
-        buckets, found = -(-tasks // _HASHES_PER_BUCKET), self._blocks.select("hashes")
+        scored, found = self._scored, self._blocks.select("hashes")
         if buckets > 1:
             found = found.mapInArrow(partial(blocks.by_bucket, buckets), blocks.BUCKETS).repartition(buckets, "bucket")
-        else:
-            found = found.coalesce(1)
         repeated = found.mapInArrow(partial(blocks.repeated, _MOST_SUSPECTS), "hash long")
         hashes = [row[0] for row in repeated.take(_MOST_SUSPECTS)]
         if not hashes:

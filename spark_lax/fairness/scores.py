@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from pyspark.sql import Column, DataFrame
@@ -87,18 +88,18 @@ class Scored:
         text = text_column(self.group)
         return F.when(~is_blank(text), text)
 
-    @property
+    @cached_property
     def label_text(self) -> Column:
         assert self.label
         return text_column(self.label)
 
-    @property
+    @cached_property
     def was_positive(self) -> Column:
         if self.label:
             return self.label_text.eqNullSafe(F.lit(self.positive))
         return self.value >= 0.5
 
-    @property
+    @cached_property
     def value(self) -> Column:
         """Φ. With more classes, (1 + Φ − the best other class) / 2, so that 2·score − 1 stays the gain."""
         if self.score:
@@ -149,12 +150,12 @@ class Scored:
             return self.was_positive
         return self.was_positive | F.try_element_at(self._map, self._typed_positive).isNotNull()
 
-    @property
+    @cached_property
     def _map(self) -> Column:
         assert self.probabilities
         return column(self.probabilities.name)
 
-    @property
+    @cached_property
     def _typed_positive(self) -> Column:
         literal = self.positive.encode().hex()
         return F.expr(f"try_cast(cast(X'{literal}' as string) as {self.label_type.simpleString()})")
