@@ -12,13 +12,15 @@ from spark_lax.io.dialect import PADDING
 from spark_lax.io.source import NoRowsError, Source
 
 _UNREADABLE = "lax_unreadable"
+# .json, .jsonl and .ndjson, zipped or not, in any letter case.
+_JSON_FILES = "*.*[jJ][sS][oO][nN]*"
 
 
 def read_json(source: Source, schema: str | None = None) -> DataFrame:
     """With a schema, the column `file` holds each row's path."""
     head = source.head(source.files[0])[0]
     is_lines = _is_json_lines(head)
-    lookup = {"recursiveFileLookup": True, "pathGlobFilter": "*.json*"} if schema else {}
+    lookup = {"recursiveFileLookup": True, "pathGlobFilter": _JSON_FILES} if schema else {}
     reader = source.reader(multiLine=not is_lines, columnNameOfCorruptRecord=_UNREADABLE, **lookup)
     with source.reading():
         frame = (reader.schema(f"{schema}, {_UNREADABLE} string") if schema else reader).json(source.patterns)

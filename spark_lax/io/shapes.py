@@ -112,7 +112,7 @@ def export_shape(frame: DataFrame, export: Export, name: str, given: Named) -> S
         found = columns_like(columns, pattern)
         if not found:
             raise InputError(
-                f"A {name} export has a column {pattern}, but this has: {listed(columns)}. Check the format."
+                f"The format {name} needs a column {pattern}, but this has: {listed(columns)}. Check the format."
             )
         return found
 

@@ -126,7 +126,7 @@ def _long_shape(frame: DataFrame, given: Named, container: str, format: str | No
 
 
 def _name_the_format(name: str) -> InputError:
-    return InputError(f"This looks like a {name} export. Read it with format='{name}' (--format {name}).")
+    return InputError(f"This looks like an export from {name}. Read it with format='{name}' (--format {name}).")
 
 
 def _with_one_spelling(votes: DataFrame, classes: list[str], exact: bool, is_csv: bool) -> DataFrame:

@@ -55,9 +55,10 @@ def test_mturk_without_a_status_and_with_an_input_as_the_task(spark, tmp_path):
     assert [row[:3] for row in votes.collect()] == [("one", "A", "x"), ("one", "B", "x")]
 
 
-def test_label_studio_with_a_file_for_each_task(spark, tmp_path):
+@pytest.mark.parametrize("suffixes", [("json", "json"), ("JSON", "json"), ("json", "ndjson")])
+def test_label_studio_with_a_file_for_each_task(spark, tmp_path, suffixes):
     for task in json.loads((EXPORTS / "label-studio.json").read_text()):
-        (tmp_path / f"{task['id']}.json").write_text(json.dumps(task, indent=1))
+        (tmp_path / f"{task['id']}.{suffixes[task['id'] % 2]}").write_text(json.dumps(task, indent=1))
     assert outcome(sl.read_votes(spark, tmp_path, "label-studio", label_col="animal"))[0] == {"1": "cat", "2": "dog"}
 
 
