@@ -2,8 +2,8 @@
 
 import fcntl
 import os
+import re
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -49,21 +49,20 @@ def connected(folder):
     """A client of a Spark Connect server, which runs in a process of its own on loopback."""
     from pyspark.sql import SparkSession
 
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
     call = submit_call(
         *("--master", "local[2]", "--driver-memory", "3g"),
         *("--conf", "spark.connect.grpc.binding.address=127.0.0.1"),
-        *("--conf", f"spark.connect.grpc.binding.port={port}"),
+        # The server picks its port: one that was free here could be taken while Java starts.
+        *("--conf", "spark.connect.grpc.binding.port=0"),
         *("--class", "org.apache.spark.sql.connect.service.SparkConnectServer"),
     )
     call["env"]["PYTHONPATH"] = str(ROOT)
     log = folder / "server.log"
     with log.open("w") as output, running(**call, cwd=folder, stdout=output, stderr=output) as server:
-        while "Spark Connect server started" not in log.read_text():
+        while not (started := re.search(r"Spark Connect server started at: .*:(\d+)\n", log.read_text())):
             assert server.poll() is None, log.read_text()
             time.sleep(0.2)
-        with SparkSession.builder.remote(f"sc://127.0.0.1:{port}").getOrCreate() as spark:
+        with SparkSession.builder.remote(f"sc://127.0.0.1:{started[1]}").getOrCreate() as spark:
             yield spark
 
 
