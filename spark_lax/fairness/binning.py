@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from pyspark.sql import Column, DataFrame, Row
+from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
 from spark_lax import limits
@@ -89,8 +89,7 @@ class Binning:
         if len(sizes) > limits.MAX_GROUPS or len(sizes) >= max(_FEWEST_ID_LIKE, sum(sizes.values()) / 2):
             raise too_many_groups(scored.group.name)
         if any(row["unscored"] for row in groups.values()):
-            task, score = self._first(scored.lacks_probability, scored.value)
-            raise InputError(f"Task '{task}' has the score {score}. Give every task a probability from 0 to 1.")
+            scored.require_probabilities(self._table)
         if scored.label and len(classes) > 1 and scored.positive not in classes and not self._lists_positive():
             raise UnknownPositiveError(
                 f"positive is '{scored.positive}', which is not a class. Name one of: {listed(sorted(classes))}."
@@ -123,9 +122,6 @@ class Binning:
     def _lists_positive(self) -> bool:
         """A class that no task has as its label can still have a probability."""
         return not self._table.where(self._scored.lists_positive).isEmpty()
-
-    def _first(self, condition: Column, value: Column) -> Row:
-        return self._table.where(condition).select(text_column(self._scored.task), value).take(1)[0]
 
 
 class TooFewGroupsError(InputError):

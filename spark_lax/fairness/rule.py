@@ -89,9 +89,7 @@ class Rule:
         scored = Scored.of(labels, positive=self._cuts.positive, **columns)
         if not scored.label:
             scored = scored.typed_as(str(self._cuts.columns["label_type"]))
-        unscored = labels.where(scored.lacks_probability)
-        for task, score in unscored.select(column(scored.task.name), scored.value).take(1):
-            raise InputError(f"Task '{task}' has the score {score}. Give every task a probability from 0 to 1.")
+        scored.require_probabilities(labels)
         return self._cuts.applied(labels, scored)
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:

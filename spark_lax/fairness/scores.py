@@ -113,9 +113,10 @@ class Scored:
         one = F.when(self._map.isNotNull(), 1.0)
         return (one + F.coalesce(own, F.lit(0.0)) - F.coalesce(rival, F.lit(0.0))) / 2
 
-    @property
-    def lacks_probability(self) -> Column:
-        return ~F.coalesce(self.value.between(0, 1), F.lit(False))
+    def require_probabilities(self, table: DataFrame) -> None:
+        unscored = table.where(~F.coalesce(self.value.between(0, 1), F.lit(False)))
+        for task, score in unscored.select(text_column(self.task), self.value).take(1):
+            raise InputError(f"Task '{task}' has the score {score}. Give every task a probability from 0 to 1.")
 
     def ranked(self, table: DataFrame) -> tuple[DataFrame, Column]:
         """The table with its scores, and the rank in it, which is null where a score is not a probability."""
