@@ -106,6 +106,16 @@ def test_bad_input_is_refused(spark, rows, options, message):
 
 
 @pytest.mark.portable
+def test_many_buckets_give_the_same_labels_as_one(spark, monkeypatch):
+    rows = [(str(at), "ab"[at % 2], at % 7 / 10 + at % 2 * 0.3) for at in range(200)]
+    table, options = frame(spark, rows, SCORES).repartition(3), {"group_col": "group", "epsilon": 0.05, "positive": 1}
+    in_one = sl.fair_crowd(table, **options)
+    assert in_one.summary["flips"]
+    monkeypatch.setattr(binning, "_HASHES_PER_BUCKET", 50)
+    assert keyed(sl.fair_crowd(table, **options).labels) == keyed(in_one.labels)
+
+
+@pytest.mark.portable
 def test_a_repeated_task_is_found_in_a_table_of_many_buckets(spark, monkeypatch):
     monkeypatch.setattr(binning, "_HASHES_PER_BUCKET", 50)
     rows = [(str(at), "ab"[at % 2], at / 200) for at in range(200)]
