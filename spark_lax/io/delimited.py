@@ -73,7 +73,8 @@ def _read(source: Source, files: list[str], dialect: Dialect) -> DataFrame:
         is_data &= ~_is_row(names, skipped)
     with source.reading():
         _refuse_bad_rows(rows, is_data, names, dialect)
-    return raw.select(*cells).where(is_data).select(names[:width])
+    # From a filter over many columns the optimiser infers exponentially many others, unless it is not deterministic.
+    return raw.select(*cells).where(F.when(F.spark_partition_id() >= 0, is_data)).select(names[:width])
 
 
 def _cleaned(cell: Column) -> Column:

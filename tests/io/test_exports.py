@@ -95,3 +95,12 @@ def test_a_wide_dataframe_keeps_its_types_and_its_group(spark):
 def test_a_wide_table_with_other_columns_is_asked_about(spark, columns, options, message):
     with pytest.raises(sl.InputError, match=message):
         sl.read_votes(spark, frame(spark, [("x", "y", "z")], columns), "wide", **options)
+
+
+def test_a_report_as_wide_as_a_real_one_is_labelled(spark, tmp_path):
+    others = [f"note{at}" for at in range(21)]
+    header = ["_unit_id", "_worker_id", "_id", "_created_at", "verdict", *others]
+    rows = [[at // 3, at % 3, at, "9/13/2018 15:14:10", "yes" if at % 3 else "no", *others] for at in range(6)]
+    (tmp_path / "report.csv").write_text("\n".join(",".join(map(str, row)) for row in [header, *rows]))
+    votes = sl.read_votes(spark, tmp_path / "report.csv", "appen", label_col="verdict")
+    assert outcome(votes) == ({"0": "yes", "1": "yes"}, {})
