@@ -30,6 +30,7 @@ lint: .venv/tools
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
 
 MAKE_VENV = $(PYTHON) -c 'import sys; sys.exit("Run make with PYTHON=python3.11, or later." * (sys.version_info < (3, 11)) or 0)'; \
 	test -x $(@D)/bin/pip || $(PYTHON) -m venv $(@D)

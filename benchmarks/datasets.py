@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from spark_lax.core.label_rows import final_labels
-from spark_lax.core.packing import pack
-from spark_lax.core.passes import PassesInMemory, known_to
-from spark_lax.core.shard import Space
+from spark_lax.core.passes import PassesInMemory, counts_of_workers
+from spark_lax.core.shard import Vocabulary
+from spark_lax.core.vote import final_labels
+from spark_lax.engines.memory import MemoryEngine
+from spark_lax.fitting.sharding import known_rows, packed, vote_rows
+from spark_lax.votes.columns import VoteColumns
 
 
 @dataclass(frozen=True)
@@ -45,29 +45,30 @@ def accuracy_sets(data):
 
 
 def shards_of(votes, seed=0, shards=1, gold=None):
-    """Shards like the engine's. Seeded random numbers stand in for Spark's hash, unless `key` is given."""
-    if "key" not in votes:
-        task, names = pd.factorize(votes["task"], sort=True)
-        votes = votes.assign(key=np.random.default_rng(seed).integers(2**63, size=len(names))[task])
+    """The shards that `aggregate` would make, for benchmarks that run many methods on them."""
+    engine = MemoryEngine()
+    table = engine.table(votes, "votes")
+    columns = VoteColumns.of(
+        table, "task", "worker", "label", *(name if name in votes else None for name in ("time", "group"))
+    )
+    known = None
     if gold is not None:
-        votes = votes.assign(gold=votes["task"].map(gold))
-    placement = (votes["shard"] if "shard" in votes else votes["key"] % shards).to_numpy()
-    rows = pa.Table.from_pandas(votes, preserve_index=False)
-    packed = [_pack(rows.filter(placement == shard)) for shard in np.unique(placement)]
-    space = Space(()).including(text for shard in packed for text in shard.space.classes)
-    return [shard.within(space) for shard in packed]
-
-
-def _pack(rows):
-    return pack(rows, lambda tasks: rows["key"].take(pc.index_in(tasks, rows["task"].cast(pa.string()))).to_numpy())[0]
+        known = known_rows(
+            engine.table(pd.Series(gold).rename_axis("task").reset_index(name="label"), "gold"), "gold", columns
+        )
+    parts, (summary, _) = packed(
+        engine, table.parts(columns.inputs).map(vote_rows(table, columns)), known, shards, seed, engine.cache()
+    )
+    vocabulary = Vocabulary(()).including([*summary.class_votes, *summary.gold_classes])
+    return [shard.within(vocabulary) for _, shard in parts.run()]
 
 
 def labels_of(method, shards, fit=None):
     fit = fit or method.fit(PassesInMemory(shards), None)
     parts = []
     for shard in shards:
-        label = final_labels(shard, method.decide(shard, known_to(shard, method.basis(fit))))
-        parts.append(pd.Series(np.array(shard.space.classes, dtype=object)[label], shard.tasks.to_pylist()))
+        label = final_labels(shard, method.decide(shard, counts_of_workers(shard, method.counts_for_deciding(fit))))
+        parts.append(pd.Series(np.array(shard.vocabulary.classes, dtype=object)[label], shard.tasks.to_pylist()))
     return pd.concat(parts)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.datasets import accuracy_sets, parser_for, print_markdown, shards_of
-from spark_lax.core.passes import PassesInMemory, known_to
+from spark_lax.core.passes import PassesInMemory, counts_of_workers
 from spark_lax.core.probabilities import UNCALIBRATED, probabilities
 from spark_lax.methods import AUTO, METHODS, candidates_named, judging
 
@@ -27,11 +27,11 @@ def measure(dataset, truth, seed):
     scores = {}
     for name, verdict in verdicts.items():
         method = verdict.method
-        decision = method.decide(shard, known_to(shard, method.basis(method.fit(passes, None))))
-        right = (np.array(shard.space.classes)[decision.label] == rest.to_numpy())[scored]
+        decision = method.decide(shard, counts_of_workers(shard, method.counts_for_deciding(method.fit(passes, None))))
+        right = (np.array(shard.vocabulary.classes)[decision.label] == rest.to_numpy())[scored]
         scores[name] = {"accuracy": right.mean()}
         for column, calibration in (("calibration error", verdict.calibration), ("uncalibrated", UNCALIBRATED)):
-            confidence = probabilities(decision, shard.space.class_count, calibration)[0][decision.winner]
+            confidence = probabilities(decision, shard.vocabulary.class_count, calibration)[0][decision.winner]
             scores[name][column] = calibration_error(confidence[scored], right)
     chosen = judging.choose([verdicts[method.name] for method in candidates_named(AUTO, {})])
     return pd.DataFrame(scores | {AUTO: scores[chosen.method.name]}).T

@@ -15,10 +15,10 @@ from spark_lax.methods.la_twopass import LaTwoPass
 CHUNKS = 10
 
 
-def replay(batches):
+def replay(batches, seed=0):
     """What a la-twopass LabelStore does, on the array core; a test holds the two equal.
 
-    Each batch has the columns task, worker, label and key, and repeats no vote.
+    Each batch has the columns task, worker and label, and repeats no vote.
     """
     votes, counted, labels, classes = batches[0][:0], {}, {}, set()
     for batch in filter(len, batches):
@@ -28,7 +28,7 @@ def replay(batches):
         agrees = (kept["label"] == kept["task"].map(counted)).groupby(kept["worker"]).agg(["size", "sum"])
         prior = tally(pa.array(agrees.index, pa.string()), list(agrees.to_numpy(float).T)) if len(kept) else None
         classes |= set(batch["label"])
-        shards = [shard.within(shard.space.including(classes)) for shard in shards_of(votes[touched])]
+        shards = [shard.within(shard.vocabulary.including(classes)) for shard in shards_of(votes[touched], seed)]
         fit = LaTwoPass().fit(PassesInMemory(shards), prior)
         counted |= labels_of(LaOnePass(), shards, fit).to_dict()
         labels |= labels_of(LaTwoPass(), shards, fit).to_dict()
@@ -43,11 +43,10 @@ def main():
         task, names = pd.factorize(votes["task"])
         for seed in range(options.seeds):
             random = np.random.default_rng(seed)
-            keyed = votes.assign(key=random.integers(2**63, size=len(names))[task])
             dealt = {"tasks": random.permutation(len(names))[task], "votes": random.permutation(len(votes))}
             for what, order in dealt.items():
-                batches = [keyed[order % CHUNKS == chunk] for chunk in range(CHUNKS)]
-                scores[what].append(dataset.accuracy(replay(batches)))
+                batches = [votes[order % CHUNKS == chunk] for chunk in range(CHUNKS)]
+                scores[what].append(dataset.accuracy(replay(batches, seed)))
     print_markdown(pd.DataFrame(scores).mean().to_frame("final mean accuracy").rename_axis("chunks of"))
 
 

@@ -25,7 +25,7 @@ from benchmarks.harness import (
     watching_python_workers,
     write,
 )
-from spark_lax.core.passes import known_to
+from spark_lax.core.passes import counts_of_workers
 from spark_lax.core.scan import scan
 from tests.reference import algorithm_1
 from tests.spark_metrics import stages_during
@@ -60,7 +60,7 @@ class Benchmark:
         tasks = {}
         for task, worker, label in votes.itertuples(index=False):
             tasks.setdefault(task, []).append((worker, label))
-        compiled = partial(scan, shard, known_to(shard, None), 2, 2)
+        compiled = partial(scan, shard, counts_of_workers(shard, None), 2, 2)
         times = medians({"ours": compiled, "plain": partial(algorithm_1, tasks, lambda _, tied: tied[0])}, 5)
         report(
             "the scan against plain Python, 500,000 votes", 1e3 * times["ours"], 1e3 * times["plain"], "≤ 0.033", "ms"

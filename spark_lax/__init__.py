@@ -1,4 +1,4 @@
-"""Turn noisy votes into one trustworthy label per task, on Spark."""
+"""Turn noisy votes into one trustworthy label per task, on Spark or in memory."""
 
 from importlib import import_module
 from importlib.util import find_spec
@@ -9,17 +9,16 @@ from spark_lax.gates import Gates
 from spark_lax.version import __version__
 
 if TYPE_CHECKING:
-    from spark_lax.fairness.auditing import audit
-    from spark_lax.fairness.fair_labels import fair_crowd
-    from spark_lax.fairness.rule import load_rule
-    from spark_lax.fitting.aggregation import aggregate
-    from spark_lax.fitting.comparison import compare_methods
-    from spark_lax.fitting.model import load_model
-    from spark_lax.fitting.scoring import evaluate
-    from spark_lax.io.votes import read_votes
-    from spark_lax.online.store import LabelStore
+    from spark_lax.api.aggregation import aggregate
+    from spark_lax.api.auditing import audit
+    from spark_lax.api.comparison import compare_methods
+    from spark_lax.api.evaluation import evaluate
+    from spark_lax.api.fairness import fair_crowd, load_rule
+    from spark_lax.api.model import load_model
+    from spark_lax.api.reading import read_votes
+    from spark_lax.api.simulation import simulate
     from spark_lax.report import charts
-    from spark_lax.simulation import simulate
+    from spark_lax.store.store import LabelStore
 
 __all__ = [
     "ConcurrentWriteError",
@@ -40,26 +39,26 @@ __all__ = [
     "simulate",
 ]
 
-# Imported on first use, so that executors load only what they run and `core` loads without Spark.
+# Imported on first use, so that executors load only what they run, and Spark is loaded only where it is used.
 _HOMES = {
-    "LabelStore": "online.store",
-    "aggregate": "fitting.aggregation",
-    "audit": "fairness.auditing",
+    "LabelStore": "store.store",
+    "aggregate": "api.aggregation",
+    "audit": "api.auditing",
     "charts": "report.charts",
-    "compare_methods": "fitting.comparison",
-    "evaluate": "fitting.scoring",
-    "fair_crowd": "fairness.fair_labels",
-    "load_model": "fitting.model",
-    "load_rule": "fairness.rule",
-    "read_votes": "io.votes",
-    "simulate": "simulation",
+    "compare_methods": "api.comparison",
+    "evaluate": "api.evaluation",
+    "fair_crowd": "api.fairness",
+    "load_model": "api.model",
+    "load_rule": "api.fairness",
+    "read_votes": "api.reading",
+    "simulate": "api.simulation",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'spark_lax' has no attribute '{name}'")
-    if find_spec("pyspark") is None:
+    if name == "LabelStore" and find_spec("pyspark") is None:
         raise ModuleNotFoundError(MISSING_SPARK, name="pyspark")
     home = import_module(f"spark_lax.{_HOMES[name]}")
     return home if name == "charts" else getattr(home, name)

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from spark_lax.errors import GateError, InputError, require_number
+from spark_lax.errors import GateError, InputError
+from spark_lax.require import require_number
 
 
 @dataclass(frozen=True, kw_only=True)

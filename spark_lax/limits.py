@@ -13,7 +13,8 @@ MAX_CONFUSION_CLASSES = 200
 
 MAX_TEXT_FILES = 10_000
 MAX_COLUMNS = 2_000
-MAX_CELL_CHARACTERS = 1_000_000
+MAX_LABEL_CHARACTERS = 1_000_000
+MAX_ROW_CHARACTERS = 16_000_000
 MAX_WORKBOOK_BYTES = 50_000_000
 MAX_WORKBOOK_CELLS = 10_000_000
 
@@ -23,3 +24,8 @@ SCORES_PER_SHARD = 4_000_000
 DRIVER_WORKERS = 200_000
 # Above this many classes, `probabilities` leaves out those that nobody voted for.
 LISTED_CLASSES = 32
+
+# Of unpacked input: `--engine auto` takes Spark above this, and the memory engine refuses more than its share.
+AUTO_MEMORY_BYTES = 1_000_000_000
+SHARE_OF_MEMORY = 0.25
+ASSUMED_MEMORY = 16_000_000_000

@@ -1,6 +1,5 @@
 """`pyspark.ml` Estimators and Models for aggregation and FairCrowd."""
 
-import json
 from typing import Any, Self
 
 from pyspark.ml import Estimator, Model
@@ -8,17 +7,18 @@ from pyspark.ml.param import Param, Params, TypeConverters
 from pyspark.ml.util import MLReadable, MLReader, MLWritable, MLWriter
 from pyspark.sql import DataFrame, SparkSession
 
-from spark_lax.core.text import text_of
-from spark_lax.engine.files import Location, locate
-from spark_lax.errors import InputError, listed, require_format
-from spark_lax.fairness.fair_labels import fair_crowd
-from spark_lax.fairness.rule import load_rule
-from spark_lax.fitting.aggregation import aggregate
-from spark_lax.fitting.model import load_model
+from spark_lax.api.aggregation import aggregate
+from spark_lax.api.fairness import fair_crowd, load_rule
+from spark_lax.api.model import load_model
+from spark_lax.engines.files import Location
+from spark_lax.engines.spark.files import locate
+from spark_lax.errors import InputError
+from spark_lax.formats.stage import read_stage, write_stage
+from spark_lax.votes.spelling import text_of
+from spark_lax.wording import listed
 
 __all__ = ["FairCrowd", "FairCrowdModel", "LabelAggregator", "LabelAggregatorModel"]
 
-_FORMAT_VERSION = 1
 _TEXT, _WHOLE = TypeConverters.toString, TypeConverters.toInt
 # Each parameter's argument in the plain API, its converter and its meaning.
 _PARAMS: dict[str, tuple[str, Any, str]] = {
@@ -168,10 +168,7 @@ class _Writer(MLWriter):
         if folder.exists() and not self.shouldOverwrite:
             raise InputError(f"'{folder}' already exists. Choose another path, or use write().overwrite().")
         stage._save_fit(folder)
-        # `Pipeline` finds a stage's class in this one line of JSON.
-        metadata = {"class": f"{__name__}.{type(stage).__name__}", "uid": stage.uid, "paramMap": stage._values()}
-        version = {"format": "spark-lax stage", "format_version": _FORMAT_VERSION}
-        (folder / "metadata" / "part-00000").write_text(json.dumps(metadata | version) + "\n")
+        write_stage(folder, f"{__name__}.{type(stage).__name__}", stage.uid, stage._values())
 
 
 class _Reader(MLReader):
@@ -182,10 +179,7 @@ class _Reader(MLReader):
     def load(self, path: str) -> _Stage:
         spark = self._sparkSession or SparkSession.active()
         folder = locate(spark, path)
-        file = folder / "metadata" / "part-00000"
-        metadata = file.read_json() if file.exists() else None
-        require_format(metadata, "stage", _FORMAT_VERSION, folder)
-        assert metadata is not None
+        metadata = read_stage(folder)
         if not metadata["class"].endswith(f".{self._kind.__name__}"):
             raise InputError(f"'{folder}' holds a {metadata['class']}. Load it with that class.")
         stage = self._kind(**metadata["paramMap"])._resetUid(metadata["uid"])

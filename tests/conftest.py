@@ -29,6 +29,19 @@ def spark(tmp_path_factory):
             yield session
 
 
+@pytest.fixture(params=["memory", pytest.param("spark", marks=pytest.mark.spark)])
+def session(request):
+    """Runs a test on both engines: with None, and with Spark."""
+    return request.getfixturevalue("spark") if request.param == "spark" else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "spark" in item.fixturenames:
+            item.add_marker(pytest.mark.spark)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("classic") and sessions.KIND != "classic":
         pytest.skip("needs a classic session")
@@ -37,8 +50,8 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture
-def cli(spark, capsys):
-    """Runs a command in this process, and returns its status, output and errors."""
+def cli(capsys):
+    """Runs a command in this process, and returns its status, output and errors. For Spark, ask for `spark` too."""
     from spark_lax.cli import main
 
     def run(*arguments):

@@ -34,7 +34,7 @@ QUICK = {
 def classic(warehouse):
     from pyspark.sql import SparkSession
 
-    from spark_lax.cli.session import DELTA
+    from spark_lax.engines.spark.session import DELTA
 
     properties = QUICK | {"spark.sql.warehouse.dir": str(warehouse), "spark.driver.memory": "3g"}
     if jars := delta_jars():
@@ -80,7 +80,7 @@ def running(**call):
 @cache
 def delta_jars():
     """Fetched once, by Spark's own resolver. Empty without delta-spark or without Maven Central."""
-    from spark_lax.cli.session import delta_package
+    from spark_lax.engines.spark.session import delta_package
 
     package = delta_package()
     if not package:

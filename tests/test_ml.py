@@ -3,7 +3,7 @@ from pyspark.ml import Pipeline, PipelineModel
 
 import spark_lax as sl
 from spark_lax.ml import FairCrowd, LabelAggregator
-from tests.tables import crowd, keyed
+from tests.frames import crowd, keyed
 
 pytestmark = pytest.mark.portable
 

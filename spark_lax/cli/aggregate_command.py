@@ -1,55 +1,58 @@
 """spark-lax aggregate"""
 
-from pyspark.sql import DataFrame, SparkSession
+from typing import Any
 
+from spark_lax.api.aggregation import aggregate
+from spark_lax.api.fairness import FairResult, Rule
+from spark_lax.api.model import load_model
+from spark_lax.api.result import Result
 from spark_lax.cli import inputs
 from spark_lax.cli.arguments import Arguments
+from spark_lax.cli.options import METHOD_SETTINGS
 from spark_lax.cli.printing import print_run
-from spark_lax.engine.columns import column
-from spark_lax.engine.files import Location
-from spark_lax.engine.steps import Steps
-from spark_lax.errors import InputError, require_number
-from spark_lax.fairness.fair_labels import FairResult, fair_crowd
-from spark_lax.fitting.aggregation import aggregate
-from spark_lax.fitting.model import load_model
-from spark_lax.fitting.result import Result
-from spark_lax.io.output import SUMMARY, OutputFolder, OutputTables
+from spark_lax.engines.base import Engine, Table
+from spark_lax.engines.files import Location
+from spark_lax.engines.tables import Derived, all_of
+from spark_lax.errors import InputError
+from spark_lax.fairness.fair_labels import fit_rule
+from spark_lax.fairness.flipping import applied
+from spark_lax.fairness.scores import ScoreColumns
+from spark_lax.io.output import SUMMARY, TABLES, OutputFolder
 from spark_lax.io.writing import output_format, write_table
-from spark_lax.methods import METHODS, candidates_named
+from spark_lax.methods import DEFAULT, METHODS, candidates_named
+from spark_lax.require import require_number
+from spark_lax.steps import Steps
+from spark_lax.votes.columns import TASK_NAME
+from spark_lax.votes.names import matching
 
 
-def run_aggregate(spark: SparkSession, arguments: Arguments) -> None:
+def run_aggregate(engine: Engine, arguments: Arguments) -> None:
     _check(arguments)
-    format, overwrite, gates = (
-        output_format(arguments.get("output_format")),
-        arguments.get("overwrite", False),
-        inputs.gates_of(arguments),
-    )
-    folder = OutputFolder(spark, arguments["output"], overwrite) if "output" in arguments else None
-    catalog = OutputTables(spark, arguments["output_table"], format, overwrite) if "output_table" in arguments else None
+    format, overwrite = output_format(arguments.get("output_format")), arguments.get("overwrite", False)
+    gates = inputs.gates_of(arguments)
+    folder = OutputFolder(engine, arguments["output"], overwrite) if "output" in arguments else None
+    catalog = _catalog(engine, arguments["output_table"], format, overwrite) if "output_table" in arguments else None
 
-    with _aggregate(spark, arguments) as result:
-        fair = None
-        if {"group_col", "positive"} <= arguments.keys():
-            # With no limit, a limit of 1 measures the gap and changes nothing.
-            settings = arguments.pick("group_col", "positive", "seed", "scratch")
-            fair = fair_crowd(result.labels, epsilon=arguments.get("epsilon", 1.0), **settings)
+    with _aggregate(engine, arguments) as result:
+        fair = _fair(result, arguments) if {"group_col", "positive"} <= arguments.keys() else None
         gates.check(result.summary, fair.summary if fair else None)
-        is_limited = fair is not None and "epsilon" in arguments
+        is_limited, made = fair is not None and "epsilon" in arguments, result._tables
         tables = {
-            "labels": fair.labels if fair and is_limited else result.labels,
-            "workers": result.workers,
-            "rejected": result.rejected,
+            "labels": fair.labels if fair and is_limited else made.labels,
+            "workers": made.workers,
+            "rejected": made.rejected,
         }
         if METHODS[result.model.method].has_confusion:
-            tables["confusion"] = result.confusion
+            tables["confusion"] = made.confusion
         if "review" in arguments:
-            tables["review"] = result.review(arguments["review"])
+            tables["review"] = made.review(arguments["review"])
+        if arguments.get("format") == "wide":
+            tables = {name: _with_plain_task(table, made.rows.columns.task.name) for name, table in tables.items()}
 
         steps = Steps()
         if catalog:
             with steps.step("tables", f"Writing the tables {arguments['output_table']}_*"):
-                catalog.write(tables)
+                catalog.write({name: engine.frame(table) for name, table in tables.items()})
         if folder:
             with folder.replacing() as staging:
                 with steps.step("write", f"Writing to {arguments['output']}"):
@@ -69,7 +72,7 @@ def _check(arguments: Arguments) -> None:
     """Refuses a wrong call before any data is read."""
     if "output_table" not in arguments:
         arguments.require("output")
-    candidates_named(arguments.get("method", "la-twopass"), arguments.pick(*inputs.METHOD_SETTINGS))
+    candidates_named(arguments.get("method", DEFAULT), arguments.pick(*METHOD_SETTINGS))
     if "epsilon" in arguments:
         require_number("epsilon", arguments["epsilon"], 0, 1)
     for name in arguments.pick("epsilon", "max_gap"):
@@ -77,18 +80,43 @@ def _check(arguments: Arguments) -> None:
             raise InputError(f"--{name.replace('_', '-')} needs --group-col and --positive. Give both.")
 
 
-def _aggregate(spark: SparkSession, arguments: Arguments) -> Result:
-    prior = load_model(spark, arguments["prior"]) if "prior" in arguments else None
-    columns = inputs.output_names(arguments)
-    votes = inputs.renamed(inputs.votes_of(spark, arguments, classes=prior.classes if prior else ()), columns)
-    gold = inputs.known_labels(spark, arguments, "gold", votes.select(column(columns["label_col"])))
+def _catalog(engine: Any, prefix: str, format: str, overwrite: bool) -> Any:
+    from spark_lax.engines.spark.catalog import OutputTables
+
+    return OutputTables(engine.session, prefix, TABLES, format, overwrite)
+
+
+def _aggregate(engine: Engine, arguments: Arguments) -> Result:
+    prior = load_model(engine, arguments["prior"]) if "prior" in arguments else None
+    votes, columns = (
+        inputs.votes_of(engine, arguments, classes=prior.classes if prior else ()),
+        inputs.output_names(arguments),
+    )
+    gold = inputs.known_labels(arguments, "gold", votes, "label")
+    own_name = votes.column("label").notes.get(TASK_NAME)
+    if own_name and not matching(votes.names, [own_name]):
+        columns["task_col"] = own_name
     passed = ("method", "group_col", "shards", "seed", "calibrate", "prior_col", "positive", "scratch")
-    return aggregate(votes, gold=gold, prior=prior, **columns, **arguments.pick(*passed, *inputs.METHOD_SETTINGS))
+    return aggregate(
+        inputs.renamed(votes, columns), gold=gold, prior=prior, **columns, **arguments.pick(*passed, *METHOD_SETTINGS)
+    )
 
 
-def _write(
-    staging: Location, tables: dict[str, DataFrame], format: str, result: Result, fair: FairResult | None
-) -> None:
+def _fair(result: Result, arguments: Arguments) -> FairResult:
+    """Its labels are a table, and no frame. With no limit, a limit of 1 measures the gap and changes nothing."""
+    labels, own = result._tables.labels, result._tables.rows.columns
+    columns = ScoreColumns.of(labels, arguments["group_col"], arguments["positive"], own.task.name, own.label.name)
+    cuts, summary = fit_rule(labels, columns, arguments.get("epsilon", 1.0), **arguments.pick("seed", "scratch"))
+    return FairResult(applied(cuts, labels, columns), Rule(labels.engine, cuts), summary)
+
+
+def _with_plain_task(table: Table, task: str) -> Table:
+    """Programs may rely on a wide table's output having a column `task`, whatever the table calls it."""
+    is_needed = table.names[0] == task and not matching(table.names, ["task"])
+    return Derived(table, all_of(table) | {"task": task}) if is_needed else table
+
+
+def _write(staging: Location, tables: dict[str, Table], format: str, result: Result, fair: FairResult | None) -> None:
     summary = result.summary
     rows = {"labels": summary["tasks"], "workers": summary["workers"], "rejected": summary["rows_rejected"]}
     for name, table in tables.items():

@@ -2,26 +2,27 @@
 
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
+import pyarrow.compute as pc
 
+from spark_lax.api.auditing import audit
 from spark_lax.cli import inputs
 from spark_lax.cli.arguments import Arguments
 from spark_lax.cli.printing import figure, print_table, print_warnings
-from spark_lax.engine.columns import column
+from spark_lax.engines.base import Engine, Table
+from spark_lax.engines.grouping import first_rows
 from spark_lax.errors import InputError
-from spark_lax.fairness.auditing import audit
-from spark_lax.io import names
+from spark_lax.io.classes import count_spellings
 from spark_lax.io.output import SUMMARY, OutputFolder
 from spark_lax.io.writing import output_format, write_table
+from spark_lax.votes import names
 
 _SHOWN = 10
 
 
-def run_audit(spark: SparkSession, arguments: Arguments) -> None:
+def run_audit(engine: Engine, arguments: Arguments) -> None:
     format = output_format(arguments.get("output_format"))
     folder = (
-        OutputFolder(spark, arguments["output"], arguments.get("overwrite", False)) if "output" in arguments else None
+        OutputFolder(engine, arguments["output"], arguments.get("overwrite", False)) if "output" in arguments else None
     )
     settings = arguments.pick("positive", "seed", "scratch")
     if "epsilons" in arguments:
@@ -31,20 +32,18 @@ def run_audit(spark: SparkSession, arguments: Arguments) -> None:
             raise InputError(
                 f"--epsilons is {','.join(arguments['epsilons'])}. Give numbers, such as 0.01,0.05."
             ) from None
-    labels, task, label = inputs.labels_of(spark, arguments, uses_format="votes" not in arguments)
+    labels, task, label = inputs.labels_of(engine, arguments, uses_format="votes" not in arguments)
+    truth, votes = inputs.known_labels(arguments, "truth", labels, label), None
+    if "votes" in arguments:
+        classes = list(count_spellings(labels, label)) if label else [arguments["positive"]]
+        columns = {"task_col": task, "worker_col": "worker", "label_col": label or "label"}
+        votes = inputs.renamed(inputs.votes_of(engine, arguments, "votes", classes), columns)
     if "tasks" in arguments:
-        labels = inputs.side_tables(spark, arguments).joined(
+        labels = inputs.side_tables(engine, arguments, labels, label).joined(
             labels, task, arguments["tasks"], arguments.pick("group_col")
         )
     for name in arguments.pick("group_col", "score_col"):
-        settings[name] = names.named(labels.columns, arguments[name], name)
-    spelled = labels.select(column(label) if label else F.lit(arguments["positive"]))
-    votes = None
-    if "votes" in arguments:
-        classes = [row[0] for row in spelled.distinct().take(100) if row[0] is not None]
-        columns = {"task_col": task, "worker_col": "worker", "label_col": label or "label"}
-        votes = inputs.renamed(inputs.votes_of(spark, arguments, "votes", classes), columns)
-    truth = inputs.known_labels(spark, arguments, "truth", spelled)
+        settings[name] = names.named(labels.names, arguments[name], name)
     found = audit(labels, task_col=task, label_col=label, votes=votes, truth=truth, **settings)
     if folder:
         with folder.replacing() as staging:
@@ -54,7 +53,7 @@ def run_audit(spark: SparkSession, arguments: Arguments) -> None:
     _print(found.summary, found.workers)
 
 
-def _print(summary: dict[str, Any], workers: DataFrame | None) -> None:
+def _print(summary: dict[str, Any], workers: Table | None) -> None:
     print(f"Gap: {figure(summary['gap'])} (95% interval {figure(summary['gap_low'])} to {figure(summary['gap_high'])})")
     shown = [
         "rate",
@@ -76,10 +75,11 @@ def _print(summary: dict[str, Any], workers: DataFrame | None) -> None:
         print_table(["epsilon", "gap", "flips", "expected accuracy cost"], rows)
     if workers is not None:
         print("Workers with the surest gaps:")
-        top = workers.where("gap is not null").orderBy(F.desc("gap_low"), "worker").take(_SHOWN)
+        compared = workers.parts(workers.names).map(lambda rows: rows.filter(pc.is_valid(rows["gap"])))
+        top = first_rows(compared, [("gap_low", "descending"), ("worker", "ascending")], _SHOWN)
         rows = [
             [row["worker"], f"{row['votes']:,}", figure(row["gap"]), figure(row["excess_gap"]), row["highest_group"]]
-            for row in top
+            for row in (top.to_pylist() if top else [])
         ]
         print_table(["worker", "votes", "gap", "beyond the labels", "highest group"], rows)
         large, small = (summary["diagnostics"][f"{size}_crowd_bound"] for size in ("large", "small"))

@@ -1,23 +1,21 @@
 """spark-lax demo"""
 
-from pyspark.sql import SparkSession
-
+from spark_lax.api.aggregation import aggregate
+from spark_lax.api.evaluation import evaluate
+from spark_lax.api.simulation import simulate
 from spark_lax.cli.arguments import Arguments
 from spark_lax.cli.printing import figure, print_table
-from spark_lax.engine.files import locate
-from spark_lax.fitting.aggregation import aggregate
-from spark_lax.fitting.scoring import evaluate
-from spark_lax.simulation import simulate
+from spark_lax.engines.base import Engine
 
 
-def run_demo(spark: SparkSession, arguments: Arguments) -> None:
-    crowd = simulate(spark, tasks=20_000, workers=200, classes=3, **arguments.pick("seed"))
+def run_demo(engine: Engine, arguments: Arguments) -> None:
+    crowd = simulate(engine, tasks=20_000, workers=200, classes=3, **arguments.pick("seed"))
     accuracy, page = {}, None
     for method in ("majority", "la-onepass", "la-twopass", "la-confusion"):
         with aggregate(crowd.votes, method=method) as result:
             accuracy[method] = evaluate(result.labels, crowd.truth)["accuracy"]
             if method == "la-twopass" and "output" in arguments:
-                page = locate(spark, arguments["output"]) / "demo-report.html"
+                page = engine.locate(arguments["output"]) / "demo-report.html"
                 page.write_text(result.report().html)
     print(
         "Simulated {votes_counted:,} votes on {tasks:,} tasks by {workers:,} workers of uneven skill.".format(

@@ -5,11 +5,9 @@ import sys
 import traceback
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
-from pathlib import Path
 
 from spark_lax.cli.arguments import Arguments, parse
-from spark_lax.errors import MISSING_SPARK, ConcurrentWriteError, GateError, InputError
+from spark_lax.errors import ConcurrentWriteError, GateError, InputError
 
 FAILED, BAD_INPUT, GATE_BREACHED, INTERRUPTED = 1, 2, 3, 130
 _STORE = "store_commands"
@@ -55,23 +53,11 @@ def _execute(arguments: Arguments) -> None:
     command, verbose = arguments["command"], arguments.get("verbose", False)
     module, required = _COMMANDS[command]
     arguments.require(*required)
-    if find_spec("pyspark") is None:
-        raise InputError(MISSING_SPARK)
+    from spark_lax.cli.engine_choice import chosen_engine
     from spark_lax.cli.progress import showing_progress
-    from spark_lax.cli.session import spark_session
 
-    action = getattr(import_module(f"spark_lax.cli.{module}"), f"run_{command}")
-    with (
-        spark_session(command, arguments.get("spark", {}), _wants_delta(arguments), verbose) as spark,
-        showing_progress(spark, verbose),
-    ):
-        action(spark, arguments)
-
-
-def _wants_delta(arguments: Arguments) -> bool:
-    paths = arguments.pick("input", "gold", "truth", "tasks", "votes").values()
-    is_named = "publish" in arguments or "delta" in arguments.pick("format", "output_format").values()
-    return is_named or any(Path(path, *inside, "_delta_log").is_dir() for path in paths for inside in ([], ["labels"]))
+    with chosen_engine(arguments) as engine, showing_progress(engine, verbose):
+        getattr(import_module(f"spark_lax.cli.{module}"), f"run_{command}")(engine, arguments)
 
 
 def _message(error: Exception) -> str:

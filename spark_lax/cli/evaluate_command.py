@@ -2,35 +2,34 @@
 
 from typing import Any
 
-from pyspark.sql import SparkSession
-
+from spark_lax.api.comparison import compare_methods
+from spark_lax.api.evaluation import evaluate
 from spark_lax.cli import inputs
 from spark_lax.cli.arguments import Arguments
 from spark_lax.cli.printing import figure, print_table
-from spark_lax.engine.columns import column
-from spark_lax.errors import InputError, counted
-from spark_lax.fitting.comparison import compare_methods
-from spark_lax.fitting.scoring import evaluate
+from spark_lax.engines.base import Engine
+from spark_lax.errors import InputError
 from spark_lax.io.output import SUMMARY, OutputFolder
+from spark_lax.wording import counted
 
 _SHOWN_CLASSES = 50
 
 
-def run_evaluate(spark: SparkSession, arguments: Arguments) -> None:
+def run_evaluate(engine: Engine, arguments: Arguments) -> None:
     if ("truth" in arguments) == ("gold" in arguments):
         raise InputError("evaluate needs one of --truth, to score labels, and --gold, to compare methods on votes.")
     folder = (
-        OutputFolder(spark, arguments["output"], arguments.get("overwrite", False)) if "output" in arguments else None
+        OutputFolder(engine, arguments["output"], arguments.get("overwrite", False)) if "output" in arguments else None
     )
-    summary = _score(spark, arguments) if "truth" in arguments else _compare(spark, arguments)
+    summary = _score(engine, arguments) if "truth" in arguments else _compare(engine, arguments)
     if folder:
         with folder.replacing() as staging:
-            (staging / SUMMARY).write_json(summary)
+            (staging / SUMMARY).write_json(summary | {"engine": engine.name})
 
 
-def _score(spark: SparkSession, arguments: Arguments) -> dict[str, Any]:
-    labels, task, label = inputs.labels_of(spark, arguments, uses_format=True)
-    truth = inputs.known_labels(spark, arguments, "truth", labels.select(column(str(label))))
+def _score(engine: Engine, arguments: Arguments) -> dict[str, Any]:
+    labels, task, label = inputs.labels_of(engine, arguments, uses_format=True)
+    truth = inputs.known_labels(arguments, "truth", labels, label)
     assert truth is not None
     scores = evaluate(labels, truth, task_col=task, label_col=str(label))
     print(
@@ -48,9 +47,9 @@ def _score(spark: SparkSession, arguments: Arguments) -> dict[str, Any]:
     return scores
 
 
-def _compare(spark: SparkSession, arguments: Arguments) -> dict[str, Any]:
-    votes = inputs.votes_of(spark, arguments)
-    gold = inputs.known_labels(spark, arguments, "gold", votes.select("label"))
+def _compare(engine: Engine, arguments: Arguments) -> dict[str, Any]:
+    votes = inputs.votes_of(engine, arguments)
+    gold = inputs.known_labels(arguments, "gold", votes, "label")
     assert gold is not None
     compared = compare_methods(votes, gold, **arguments.pick("methods", "shards", "seed", "scratch"))
 

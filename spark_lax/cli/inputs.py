@@ -1,37 +1,46 @@
 """The tables that a command's options name."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
+import pyarrow as pa
 
 from spark_lax.cli.arguments import Arguments
-from spark_lax.engine.columns import column
-from spark_lax.engine.files import locate
-from spark_lax.engine.steps import log
+from spark_lax.core.arrays import Array
+from spark_lax.engines.base import Engine, Table
+from spark_lax.engines.memory.dict_column import maps_from
+from spark_lax.engines.tables import Derived, all_of, with_columns
 from spark_lax.errors import InputError
 from spark_lax.gates import Gates
-from spark_lax.io import names
+from spark_lax.io.classes import count_spellings
 from spark_lax.io.output import SUMMARY
-from spark_lax.io.side_tables import SideTables, numbers
-from spark_lax.io.source import CONTAINERS, Source
-from spark_lax.io.tables import TEXT_CONTAINERS, TextOptions, read_table
-from spark_lax.io.votes import read_votes
+from spark_lax.io.shapes import Named
+from spark_lax.io.side_tables import SideTables, with_numbers
+from spark_lax.io.source import CONTAINERS, TEXT_CONTAINERS, Source
+from spark_lax.io.tables import USUAL_NAMES, TextOptions, read_table
+from spark_lax.io.votes import Reading, votes_table
 from spark_lax.io.writing import unguarded
+from spark_lax.steps import log
+from spark_lax.votes import names
+from spark_lax.votes.columns import TASK_NAME, Column
+from spark_lax.votes.text import as_text
 
 ROLES = ("task", "worker", "label")
-READING = ("format", "task_col", "worker_col", "label_col", "time_col", "worker_cols", "exact_labels", "day_first")
-TEXT_OPTIONS = ("encoding", "separator", "sheet")
-METHOD_SETTINGS = (
-    *("alpha", "beta", "tie_label", "confusion_strength", "accuracy_strength", "group_strength", "smoothing"),
-    *("prior_strength", "max_iterations", "tolerance"),
-)
+_TEXT_OPTIONS = ("encoding", "separator", "sheet")
 
 
-def side_tables(spark: SparkSession, arguments: Arguments) -> SideTables:
-    return SideTables(spark, **arguments.pick("task_col", "label_col", "exact_labels"))
+def reading_of(arguments: Arguments) -> Reading:
+    named = Named(*(arguments.get(f"{role}_col") for role in (*ROLES, "time", "group")))
+    text = TextOptions(**arguments.pick(*_TEXT_OPTIONS))
+    return Reading(named=named, text=text, **arguments.pick("format", "worker_cols", "exact_labels", "day_first"))
+
+
+def side_tables(engine: Engine, arguments: Arguments, table: Table, label: str | None = "label") -> SideTables:
+    """For files that go with `table`. They may call the task as a wide table did."""
+    own_name = table.column(label).notes.get(TASK_NAME) if label else None
+    return SideTables(engine, arguments.get("task_col", own_name), **arguments.pick("label_col", "exact_labels"))
 
 
 def output_names(arguments: Arguments) -> dict[str, Any]:
@@ -40,40 +49,49 @@ def output_names(arguments: Arguments) -> dict[str, Any]:
     return {f"{role}_col": arguments.get(f"{role}_col", role) if is_plain else role for role in ROLES}
 
 
-def renamed(votes: DataFrame, columns: dict[str, str]) -> DataFrame:
+def renamed(votes: Table, columns: dict[str, str]) -> Table:
     """From the names that `read_votes` gives."""
     new = {role: columns[f"{role}_col"] for role in ROLES}
     displaced = {name.lower() for name in new.values()}
-    return votes.toDF(
-        *(new.get(name, f"source_{name}" if name.lower() in displaced else name) for name in votes.columns)
+    return Derived(
+        votes, {new.get(name, f"source_{name}" if name.lower() in displaced else name): name for name in votes.names}
     )
 
 
-def votes_of(spark: SparkSession, arguments: Arguments, key: str = "input", classes: Sequence[str] = ()) -> DataFrame:
+def votes_of(engine: Engine, arguments: Arguments, key: str = "input", classes: Sequence[str] = ()) -> Table:
     """With the columns `task`, `worker` and `label`, and those that the options want from --tasks."""
     log.info(f"Reading {arguments[key]}", extra={"step": "read"})
     wanted = arguments.pick("group_col", "prior_col") if key == "input" else {}
-    if key == "input" and "tasks" in arguments and not wanted:
+    is_joined = key == "input" and "tasks" in arguments
+    if is_joined and not wanted:
         raise InputError("--tasks is given, but no column of it is used. Name one with --group-col or --prior-col.")
-    reading = arguments.pick(*READING, *TEXT_OPTIONS)
-    if wanted and "tasks" in arguments:
-        votes = read_votes(spark, arguments[key], classes=classes, **reading)
-        return side_tables(spark, arguments).joined(votes, "task", arguments["tasks"], wanted)
-    votes = read_votes(spark, arguments[key], classes=classes, group_col=wanted.get("group_col"), **reading)
+    reading = reading_of(arguments)
+    named = replace(reading.named, group=None if is_joined else wanted.get("group_col"))
+    votes = votes_table(engine, arguments[key], replace(reading, named=named, classes=classes))
+    if is_joined:
+        return side_tables(engine, arguments, votes).joined(votes, "task", arguments["tasks"], wanted)
     if name := wanted.get("prior_col"):
-        found = names.named(votes.columns, name, "prior_col")
-        votes = votes.withColumn(found, numbers(votes, votes.schema[found])).withColumnRenamed(found, name)
+        found = names.named(votes.names, name, "prior_col")
+        return with_numbers(Derived(votes, {name if each == found else each: each for each in votes.names}), name)
     return votes
 
 
-def known_labels(spark: SparkSession, arguments: Arguments, what: str, like: DataFrame) -> DataFrame | None:
-    return side_tables(spark, arguments).known_labels(arguments[what], what, like) if what in arguments else None
+def known_labels(arguments: Arguments, what: str, table: Table, label: str | None) -> Table | None:
+    """Gold or truth, spelled as that column of the table is or, without one, as --positive is."""
+    if what not in arguments:
+        return None
+    classes: Callable[[], Collection[str]] | None = None
+    if label is None:
+        classes = [arguments["positive"]].copy
+    elif table.column(label).is_text:
+        classes = lambda: count_spellings(table, label)  # noqa: E731
+    return side_tables(table.engine, arguments, table, label).known_labels(arguments[what], what, classes)
 
 
-def labels_of(spark: SparkSession, arguments: Arguments, uses_format: bool) -> tuple[DataFrame, str, str | None]:
+def labels_of(engine: Engine, arguments: Arguments, uses_format: bool) -> tuple[Table, str, str | None]:
     """A table of labels, or the output folder of a run; and the names of its task and label columns."""
     log.info(f"Reading {arguments['input']}", extra={"step": "read"})
-    path, place = arguments["input"], locate(spark, arguments["input"])
+    path, place = arguments["input"], engine.locate(arguments["input"])
     given: dict[str, Any] = {}
     if is_ours := place.is_folder() and (place / SUMMARY).exists() and (place / "labels").exists():
         path, given = (place / "labels").uri, (place / SUMMARY).read_json().get("settings", {})
@@ -81,15 +99,15 @@ def labels_of(spark: SparkSession, arguments: Arguments, uses_format: bool) -> t
     container = arguments.get("format") if uses_format and not is_ours else None
     if container not in (None, *CONTAINERS):
         raise InputError(f"--format {container} is for votes, and INPUT should be labels. Leave it out.")
-    source = Source.of(spark, path, container)
-    table = read_table(
-        source, list(map(str, given.values())), TextOptions(**arguments.pick(*TEXT_OPTIONS) if uses_format else {})
-    )
-    task = names.for_role(table.columns, "task", given.get("task_col"))
-    has_label = "score_col" not in arguments or names.matching(table.columns, [given.get("label_col", "label")])
-    label = names.for_role(table.columns, "label", given.get("label_col")) if has_label else None
+    source, expected = Source.of(engine, path, container), [given.get("task_col"), given.get("label_col"), *USUAL_NAMES]
+    table = read_table(source, expected, TextOptions(**arguments.pick(*_TEXT_OPTIONS) if uses_format else {}))
+    task = names.for_role(table.names, "task", given.get("task_col"))
+    has_label = "score_col" not in arguments or names.matching(table.names, [given.get("label_col", "label")])
+    label = names.for_role(table.names, "label", given.get("label_col")) if has_label else None
     if source.container in TEXT_CONTAINERS:
         table = _typed(table, task, label, arguments.get("score_col"), is_ours and source.container == "csv")
+    if is_ours and label:
+        table = Derived(table, all_of(table), notes={label: {TASK_NAME: task}})
     return table, task, label
 
 
@@ -97,15 +115,28 @@ def gates_of(arguments: Arguments) -> Gates:
     return Gates(**arguments.pick("max_rejected_share", "min_agreement", "max_gap"))
 
 
-def _typed(table: DataFrame, task: str, label: str | None, score: str | None, is_our_csv: bool) -> DataFrame:
-    columns = {name: column(name) for name in table.columns}
-    for name in [task, label] if is_our_csv else []:
-        columns[str(name)] = unguarded(column(str(name)))
-    for name in names.matching(table.columns, [score or "score"]):
-        columns[name] = numbers(table, table.schema[name])
-    for field in table.schema:
-        if field.name.endswith("probabilities") and label:
-            text = column(field.name) if isinstance(field.dataType, T.StringType) else F.to_json(column(field.name))
-            columns[field.name] = F.from_json(text, "map<string,double>")
-            columns[label] = columns[label].cast("string")
-    return table.select(*(value.alias(name) for name, value in columns.items()))
+def _typed(table: Table, task: str, label: str | None, score: str | None, is_our_csv: bool) -> Table:
+    for name in names.matching(table.names, [score or "score"]):
+        table = with_numbers(table, name)
+    maps = [name for name in table.names if name.endswith("probabilities") and label]
+    makers: dict[str, Callable[[Array], Array]] = dict.fromkeys(maps, _maps) | (
+        {label: as_text} if maps and label else {}
+    )
+    makers |= dict.fromkeys(filter(None, [task, label]), unguarded) if is_our_csv else {}
+    made = {name: Column(name, pa.map_(pa.string(), pa.float64()) if name in maps else pa.string()) for name in makers}
+    return with_columns(
+        table, all_of(table) | made, list(made), lambda rows: {name: make(rows[name]) for name, make in makers.items()}
+    )
+
+
+def _maps(cells: Array) -> Array:
+    """From JSON text, or from the objects of a JSON file."""
+    try:
+        objects = [json.loads(cell) if isinstance(cell, str) else cell for cell in cells.to_pylist()]
+        return maps_from(
+            each and {name: chance for name, chance in each.items() if chance is not None} for each in objects
+        )
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        raise InputError(
+            'The column of probabilities holds something other than {"class": 0.5, ...}. Correct it.'
+        ) from None

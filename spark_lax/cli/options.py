@@ -1,6 +1,10 @@
 """Every option, once: it is both a flag and, with underscores, a key of the config file."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import Field, dataclass, fields
+from typing import Any
+
+from spark_lax.methods import AUTO, DEFAULT, METHODS
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,30 @@ _READERS = "aggregate update stream audit evaluate"
 _FITTERS = "aggregate update stream"
 _STORE_WRITERS = "update stream"
 
+
+def method_options() -> Iterator[Option]:
+    """One for each setting that any method declares."""
+    users: dict[str, dict[str, Field[Any]]] = {}
+    for name, method in METHODS.items():
+        for setting in fields(method):
+            users.setdefault(setting.name, {})[name] = setting
+    for name, settings in users.items():
+        defaults = {each.default for each in settings.values()}
+        default = next(iter(defaults))
+        help = next((each.metadata["help"] for each in settings.values() if each.metadata), name.replace("_", " "))
+        help += f" (default {default})" if len(defaults) == 1 and default is not None else ""
+        commands = _FITTERS if any(METHODS[user].takes_prior for user in settings) else "aggregate"
+        yield Option(
+            name,
+            str if default is None else type(default),
+            commands,
+            f"{', '.join(settings)}: {help}".replace("%", "%%"),
+        )
+
+
+METHOD_OPTIONS = list(method_options())
+METHOD_SETTINGS = [option.name for option in METHOD_OPTIONS]
+
 OPTIONS = [
     Option("input", str, _READERS, "a file, folder, glob or catalog table"),
     Option("output", str, "aggregate update audit evaluate demo", "the folder for the results"),
@@ -58,27 +86,9 @@ OPTIONS = [
     Option("encoding", str, _READERS, "of a CSV file, if not UTF-8, UTF-16 or Windows-1252"),
     Option("separator", str, _READERS, "of a CSV file, if not a comma, semicolon, tab or bar"),
     Option("sheet", str, _READERS, "the sheet of a workbook"),
-    Option(
-        "method",
-        str,
-        _FITTERS,
-        "la-twopass (default), la-onepass, majority, la-confusion, auto, bayes, dawid-skene, one-coin, iwmv or bwa",
-    ),
+    Option("method", str, _FITTERS, f"{', '.join([*METHODS, AUTO])} (default {DEFAULT})"),
     Option("methods", list, "evaluate", "the methods to compare, separated by commas"),
-    Option("alpha", float, _FITTERS, "la-onepass and la-twopass: the Beta prior's α (default 2)"),
-    Option("beta", float, _FITTERS, "la-onepass and la-twopass: the Beta prior's β (default 2)"),
-    Option("tie_label", str, _FITTERS, "majority: the class that wins ties"),
-    Option(
-        "confusion_strength", float, _FITTERS, "la-confusion and bayes: shrinkage of a matrix, in votes (default 10)"
-    ),
-    Option(
-        "accuracy_strength", float, _FITTERS, "la-confusion and bayes: shrinkage of an accuracy, in votes (default 4)"
-    ),
-    Option("group_strength", float, "aggregate", "bayes: shrinkage of a group toward all groups (default 20)"),
-    Option("smoothing", float, "aggregate", "dawid-skene: the Dirichlet prior; 1 gives LFC (default 0)"),
-    Option("prior_strength", float, "aggregate", "bwa: the prior's weight, in votes (default 15)"),
-    Option("max_iterations", int, _FITTERS, "methods that iterate: the most passes"),
-    Option("tolerance", float, _FITTERS, "methods that iterate: the change per vote at which to stop"),
+    *METHOD_OPTIONS,
     Option("shards", int, f"{_FITTERS} evaluate", "by default one for each 1,000,000 rows"),
     Option("seed", int, f"{_READERS} demo", "orders tasks and settles ties (default 0)"),
     Option("gold", str, "aggregate update evaluate", "a table of known labels: task and label"),
@@ -103,6 +113,9 @@ OPTIONS = [
     Option("max_rejected_share", float, _FITTERS, "gate: the largest share of rows rejected"),
     Option("min_agreement", float, _FITTERS, "gate: the lowest Krippendorff's alpha"),
     Option("max_gap", float, _FITTERS, "gate: the largest gap between groups"),
+    Option(
+        "engine", str, " ".join(COMMANDS), "auto (default), memory or spark; auto takes memory for small local files"
+    ),
     Option("scratch", str, _READERS, "a path for intermediate files, where Spark may not cache"),
     Option("verbose", bool, " ".join(COMMANDS), "show Spark's own log, and tracebacks"),
 ]

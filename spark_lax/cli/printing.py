@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from spark_lax.errors import counted, listed
+from spark_lax.wording import counted, listed
 
 
 def figure(number: float | None, digits: int = 4) -> str:
@@ -22,6 +22,7 @@ def print_run(summary: dict[str, Any], fairness: dict[str, Any] | None) -> None:
         f"Labelled {counted(summary['tasks'], 'task')} with {summary['method']}, from "
         f"{counted(summary['votes_counted'], 'vote')}; {counted(summary['workers'], 'worker')}."
     )
+    print(f"  Engine: {summary['engine']}")
     print(f"  Classes: {_printable(listed(summary['classes'], most=8)) or 'none yet'}")
     alpha = summary["krippendorff_alpha"]
     print(f"  Agreement beyond chance: {'undefined' if alpha is None else figure(alpha, 3)}")

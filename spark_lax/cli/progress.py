@@ -7,17 +7,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pyspark.sql import SparkSession
-
-from spark_lax.cli.session import is_classic
+from spark_lax.engines.base import Engine
 
 _QUIET_SECONDS = 15.0
 
 
 class _StepLines(logging.Handler):
-    def __init__(self, spark: SparkSession) -> None:
+    def __init__(self, engine: Engine) -> None:
         super().__init__()
-        self._context = spark.sparkContext if is_classic(spark) else None
+        self._engine = engine
         self._started = self._last_line = time.monotonic()
         self._step = "starting"
 
@@ -26,21 +24,13 @@ class _StepLines(logging.Handler):
             return  # Warnings are shown once, with the summary.
         if hasattr(record, "step"):
             self._step = record.step
-            if self._context:
-                self._context.setJobDescription(f"spark-lax: {record.getMessage()}")
+            self._engine.describe(record.getMessage())
         self._line(record.getMessage())
 
     def beat_until(self, done: threading.Event, quiet_seconds: float) -> None:
         while not done.wait(quiet_seconds / 5):
             if time.monotonic() - self._last_line >= quiet_seconds:
-                self._line(f"  still at '{self._step}'{self._stages()}")
-
-    def _stages(self) -> str:
-        if not self._context:
-            return ""
-        tracker = self._context.statusTracker()
-        stages = [info for stage in tracker.getActiveStageIds() if (info := tracker.getStageInfo(stage))]
-        return "".join(f"; stage {info.stageId}: {info.numCompletedTasks} of {info.numTasks} tasks" for info in stages)
+                self._line(f"  still at '{self._step}'{self._engine.activity()}")
 
     def _line(self, text: str) -> None:
         self._last_line = time.monotonic()
@@ -48,8 +38,8 @@ class _StepLines(logging.Handler):
 
 
 @contextmanager
-def showing_progress(spark: SparkSession, verbose: bool, quiet_seconds: float = _QUIET_SECONDS) -> Iterator[None]:
-    log, lines, done = logging.getLogger("spark_lax"), _StepLines(spark), threading.Event()
+def showing_progress(engine: Engine, verbose: bool, quiet_seconds: float = _QUIET_SECONDS) -> Iterator[None]:
+    log, lines, done = logging.getLogger("spark_lax"), _StepLines(engine), threading.Event()
     # Spark 4 logs each failed query as a block of JSON, also those that we turn into a plain message.
     hushed = (
         []

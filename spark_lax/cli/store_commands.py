@@ -4,57 +4,59 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from pyspark.errors import StreamingQueryException
-from pyspark.sql import DataFrame, SparkSession
+import pyarrow as pa
 
-from spark_lax import errors
 from spark_lax.cli import inputs
 from spark_lax.cli.arguments import Arguments
+from spark_lax.cli.options import METHOD_SETTINGS
 from spark_lax.cli.printing import print_run, print_table, print_warnings
-from spark_lax.engine.columns import column
-from spark_lax.engine.files import locate
-from spark_lax.engine.layout import TIME_COL
-from spark_lax.engine.steps import Steps
-from spark_lax.errors import counted, require_whole_number
-from spark_lax.io import names
+from spark_lax.engines import engine_of
+from spark_lax.engines.base import Engine, Table
+from spark_lax.engines.spark.engine import SparkEngine
+from spark_lax.engines.tables import Derived, of_rows
 from spark_lax.io.output import SUMMARY, OutputFolder
 from spark_lax.io.source import NoRowsError
-from spark_lax.io.streams import Prepare, open_stream
 from spark_lax.io.writing import output_format, write_table
-from spark_lax.online.store import LabelStore
+from spark_lax.require import require_whole_number
+from spark_lax.steps import Steps
+from spark_lax.store.sources import Prepare, open_stream
+from spark_lax.store.store import LabelStore
+from spark_lax.store.streaming import run_to_end
+from spark_lax.votes import names
+from spark_lax.votes.columns import TIME_COL, Column
+from spark_lax.wording import counted, listed
 
 _SETTINGS = ("method", "group_col", "seed", "shards", "keep_votes", "half_life", "epsilon", "positive", "scratch")
 
 
-def run_update(spark: SparkSession, arguments: Arguments) -> None:
-    store, arguments = _store_and_columns(spark, arguments)
+def run_update(engine: SparkEngine, arguments: Arguments) -> None:
+    store, arguments = _store_and_columns(engine, arguments)
     format, columns = output_format(arguments.get("output_format")), _columns(store)
     folder = (
-        OutputFolder(spark, arguments["output"], arguments.get("overwrite", False)) if "output" in arguments else None
+        OutputFolder(engine, arguments["output"], arguments.get("overwrite", False)) if "output" in arguments else None
     )
     try:
-        votes = inputs.votes_of(spark, arguments, classes=store._latest().state["classes"])
+        votes = inputs.votes_of(engine, arguments, classes=store._latest().state["classes"])
     except NoRowsError:
-        votes = _no_votes(spark, store.settings)
-    votes = _as_stored(columns, votes)
-    gold = inputs.known_labels(spark, arguments, "gold", votes.select(column(columns["label_col"])))
+        votes = _no_votes(engine, store.settings)
+    gold, votes = inputs.known_labels(arguments, "gold", votes, "label"), _as_stored(columns, votes)
     summary = store.update(
         votes, arguments["batch_id"], gold=gold, gates=inputs.gates_of(arguments), **arguments.pick("overlap")
     )
 
     # A retry does all of this again, as the first try may have died after its commit.
     steps, html = Steps(), None
-    if "publish" in arguments and store._latest().layout:
+    if "publish" in arguments and store._latest().columns:
         _publish(store, arguments["publish"])
     if arguments.get("report", True):
         with steps.step("report", "Making the report"):
             html = store.report().html
-            (locate(spark, arguments["store"]) / "report.html").write_text(html)
+            (engine.locate(arguments["store"]) / "report.html").write_text(html)
     if folder:
         with steps.step("write", f"Writing to {arguments['output']}"), folder.replacing() as staging:
-            write_table(store.labels, staging / "labels", format, summary["store_tasks"])
-            write_table(store.workers, staging / "workers", format, summary["workers"])
-            write_table(store.rejected_in(votes), staging / "rejected", format, summary["rows_rejected"])
+            tables = {"labels": store.labels, "workers": store.workers, "rejected": store.rejected_in(votes)}
+            for (name, frame), rows in zip(tables.items(), ("store_tasks", "workers", "rows_rejected"), strict=True):
+                write_table(engine.table(frame, name), staging / name, format, summary[rows])
             if html:
                 (staging / "report.html").write_text(html)
             (staging / SUMMARY).write_json(summary | {"settings": store.settings})
@@ -64,34 +66,24 @@ def run_update(spark: SparkSession, arguments: Arguments) -> None:
     else:
         print_run(summary, summary["fairness"])
         if dropped := [row["worker"] for row in summary["agreement_dropped"]]:
-            print_warnings([f"Agreement dropped sharply for: {errors.listed(dropped)}"])
+            print_warnings([f"Agreement dropped sharply for: {listed(dropped)}"])
     _print_size(store)
 
 
-def run_stream(spark: SparkSession, arguments: Arguments) -> None:
-    store, arguments = _store_and_columns(spark, arguments)
+def run_stream(engine: SparkEngine, arguments: Arguments) -> None:
+    store, arguments = _store_and_columns(engine, arguments)
     files_per_batch = arguments.get("files_per_batch", 100)
     require_whole_number("files_per_batch", files_per_batch, 1, 10_000)
-    reading = arguments.pick(*inputs.READING, *inputs.TEXT_OPTIONS, "group_col")
-    source, prepare = open_stream(spark, arguments["input"], files_per_batch, reading)
+    source, prepare = open_stream(engine, arguments["input"], files_per_batch, inputs.reading_of(arguments))
     sink = store._sink(arguments["checkpoint"], arguments.get("publish"), inputs.gates_of(arguments))
     query = replace(sink, prepare=partial(_prepared, prepare, _columns(store))).start(source, arguments.get("every"))
-    try:
-        query.awaitTermination()
-    except StreamingQueryException as failure:
-        # What a batch raised comes back as text.
-        for kind in (errors.InputError, errors.GateError, errors.ConcurrentWriteError):
-            if message := str(failure).partition(f"spark_lax.errors.{kind.__name__}: ")[2]:
-                raise kind(message.splitlines()[0]) from None
-        raise
-    finally:
-        query.stop()
+    run_to_end(query)
     _print_size(store)
 
 
-def run_history(spark: SparkSession, arguments: Arguments) -> None:
+def run_history(engine: SparkEngine, arguments: Arguments) -> None:
     rows = []
-    for entry in LabelStore(spark, arguments["store"])._view().history:
+    for entry in LabelStore(engine.session, arguments["store"])._view().history:
         summary = entry["summary"]
         state = "rolled back" if not entry["current"] else "" if entry["readable"] else "compacted"
         counts = [
@@ -104,27 +96,27 @@ def run_history(spark: SparkSession, arguments: Arguments) -> None:
     print_table(["batch", "committed", "votes", "rejected", "tasks", ""], rows)
 
 
-def run_rollback(spark: SparkSession, arguments: Arguments) -> None:
-    store = LabelStore(spark, arguments["store"])
+def run_rollback(engine: SparkEngine, arguments: Arguments) -> None:
+    store = LabelStore(engine.session, arguments["store"])
     store.roll_back(arguments["batch_id"])
     if "publish" in arguments:
         _publish(store, arguments["publish"])
     _print_size(store)
 
 
-def run_cleanup(spark: SparkSession, arguments: Arguments) -> None:
-    done = LabelStore(spark, arguments["store"]).clean_up(**arguments.pick("keep"))
+def run_cleanup(engine: SparkEngine, arguments: Arguments) -> None:
+    done = LabelStore(engine.session, arguments["store"]).clean_up(**arguments.pick("keep"))
     removed = counted(done["attempts_removed"], "abandoned attempt")
     print(f"Compacted {counted(done['segments_compacted'], 'segment')}; removed {removed}.")
 
 
-def _store_and_columns(spark: SparkSession, arguments: Arguments) -> tuple[LabelStore, Arguments]:
+def _store_and_columns(engine: SparkEngine, arguments: Arguments) -> tuple[LabelStore, Arguments]:
     """Columns that the store was made with need not be named again."""
-    path, settings = arguments["store"], arguments.pick(*_SETTINGS, *inputs.METHOD_SETTINGS)
-    stored = LabelStore(spark, path)._latest().manifest["settings"]
+    path, settings = arguments["store"], arguments.pick(*_SETTINGS, *METHOD_SETTINGS)
+    stored = LabelStore(engine.session, path)._latest().manifest["settings"]
     if not stored:
         return LabelStore(
-            spark, path, **settings, **inputs.output_names(arguments), **arguments.pick("time_col")
+            engine.session, path, **settings, **inputs.output_names(arguments), **arguments.pick("time_col")
         ), arguments
     remembered = {
         name: value
@@ -133,31 +125,31 @@ def _store_and_columns(spark: SparkSession, arguments: Arguments) -> tuple[Label
     }
     if "time_col" in arguments and stored["time_col"] is None:
         settings["time_col"] = arguments["time_col"]  # So that the conflict is refused.
-    return LabelStore(spark, path, **settings), Arguments(remembered | arguments)
+    return LabelStore(engine.session, path, **settings), Arguments(remembered | arguments)
 
 
 def _columns(store: LabelStore) -> dict[str, Any]:
     return {name: value for name, value in store.settings.items() if name.endswith("_col")}
 
 
-def _as_stored(columns: dict[str, Any], votes: DataFrame) -> DataFrame:
+def _as_stored(columns: dict[str, Any], votes: Table) -> Table:
     votes = inputs.renamed(votes, columns)
     if (time := columns["time_col"]) and time != TIME_COL:
-        others = [name for name in votes.columns if name != TIME_COL and not names.matching([name], [time])]
-        votes = votes.select(*map(column, others), column(TIME_COL).alias(time))
+        others = [name for name in votes.names if name != TIME_COL and not names.matching([name], [time])]
+        return Derived(votes, {name: name for name in others} | {time: TIME_COL})
     return votes
 
 
-def _no_votes(spark: SparkSession, settings: dict[str, Any]) -> DataFrame:
+def _no_votes(engine: Engine, settings: dict[str, Any]) -> Table:
     wanted = [*inputs.ROLES, TIME_COL, *filter(None, [settings["group_col"]])]
-    return spark.range(0).select(*(column("id").cast("string").alias(name) for name in wanted))
+    return of_rows(engine, list(map(Column, wanted)), pa.table(dict.fromkeys(wanted, pa.array([], pa.string()))))
 
 
-def _prepared(prepare: Prepare, columns: dict[str, Any], batch: DataFrame, classes: list[str]) -> DataFrame:
+def _prepared(prepare: Prepare, columns: dict[str, Any], batch: Any, classes: list[str]) -> Table:
     try:
         votes = prepare(batch, classes)
     except NoRowsError:
-        votes = _no_votes(batch.sparkSession, columns)
+        votes = _no_votes(engine_of(batch, "batch"), columns)
     return _as_stored(columns, votes)
 
 

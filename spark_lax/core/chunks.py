@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
+import pyarrow as pa
+
 Piece = TypeVar("Piece")
 
 ROWS_AT_ONCE = 1_000_000
+_BYTES_A_ROW = 48
 
 
 def chunks(pieces: Iterable[Piece], rows_of: Callable[[Piece], int]) -> Iterator[list[Piece]]:
@@ -18,3 +21,9 @@ def chunks(pieces: Iterable[Piece], rows_of: Callable[[Piece], int]) -> Iterator
             chunk, rows = [], 0
     if chunk:
         yield chunk
+
+
+def runs_of_rows(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """Long rows count as several."""
+    for chunk in chunks(filter(len, batches), lambda batch: max(len(batch), batch.nbytes // _BYTES_A_ROW)):
+        yield pa.Table.from_batches(chunk)

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.shard import Space
+from spark_lax.core.shard import Vocabulary
 
 # Every method's rows begin with these two columns; its own cells follow.
 VOTES, AGREED, CELLS = 0, 1, 2
@@ -18,7 +18,7 @@ VOTES, AGREED, CELLS = 0, 1, 2
 Totals = dict[str, np.ndarray]
 
 
-class Table(Protocol):
+class SummedCounts(Protocol):
     """Summed counts, whose rows may be in this process or spread over a cluster."""
 
     @property
@@ -47,12 +47,12 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class Known:
+class WorkerCounts:
     """What a method has to go on: some workers' rows, and the totals of the whole crowd."""
 
     rows: np.ndarray
     totals: Totals
-    space: Space
+    vocabulary: Vocabulary
 
     @property
     def votes(self) -> np.ndarray:
@@ -63,8 +63,8 @@ class Known:
         return self.rows[:, AGREED]
 
     @staticmethod
-    def nothing(workers: int, space: Space) -> Known:
-        return Known(np.zeros((workers, CELLS)), {}, space)
+    def nothing(workers: int, vocabulary: Vocabulary) -> WorkerCounts:
+        return WorkerCounts(np.zeros((workers, CELLS)), {}, vocabulary)
 
 
 def tally(workers: pa.Array, columns: Sequence[np.ndarray], **totals: np.ndarray | float) -> Counts:

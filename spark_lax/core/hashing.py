@@ -1,4 +1,4 @@
-"""Spark's `xxhash64` on arrays. Hashing each distinct task here is far cheaper than sending a hash per vote."""
+"""Spark's `xxhash64` on arrays. Stored rules, models and label stores rely on these values."""
 
 import numpy as np
 import pyarrow as pa
@@ -10,10 +10,21 @@ _PRIME_4 = np.uint64(0x85EBCA77C2B2AE63)
 _PRIME_5 = np.uint64(0x27D4EB2F165667C5)
 _STRIPE = 32
 SPARK_SEED = np.array([42], dtype=np.uint64)
+# Hashing this many at once keeps the work in the processor's cache.
+_AT_ONCE = 32_768
+
+
+def text_keys(texts: pa.Array, salt: str = "") -> np.ndarray:
+    """`xxhash64(salt, text)`, or `xxhash64(text)` without a salt."""
+    return hash_texts(texts, salted(salt) if salt else SPARK_SEED).view(np.int64)
+
+
+def salted(salt: str) -> np.ndarray:
+    return hash_texts(pa.array([salt]), SPARK_SEED)
 
 
 def task_keys(tasks: pa.Array, seed: int) -> np.ndarray:
-    """`xxhash64(seed, task)`, for text with no nulls."""
+    """`xxhash64(seed, task)`. It orders and places tasks, and never identifies one."""
     return hash_texts(tasks, hash_longs(np.array([seed], dtype=np.int64), SPARK_SEED)).view(np.int64)
 
 
@@ -22,11 +33,17 @@ def hash_longs(values: np.ndarray, seed: np.ndarray) -> np.ndarray:
 
 
 def hash_texts(texts: pa.Array, seed: np.ndarray) -> np.ndarray:
-    if not len(texts):
-        return np.zeros(0, dtype=np.uint64)
-    _, offset_buffer, text_buffer = texts.cast(pa.large_string()).buffers()
-    offsets = np.frombuffer(offset_buffer, np.int64)[texts.offset :][: len(texts) + 1]
-    padded = np.concatenate([np.frombuffer(text_buffer or b"", np.uint8), np.zeros(8, np.uint8)])
+    """A null is hashed as empty text."""
+    texts = texts.fill_null("") if texts.null_count else texts
+    hashes = [_hash_some(texts[at : at + _AT_ONCE], seed) for at in range(0, len(texts), _AT_ONCE)]
+    return np.concatenate([np.zeros(0, np.uint64), *hashes])
+
+
+def _hash_some(texts: pa.Array, seed: np.ndarray) -> np.ndarray:
+    _, offset_buffer, text_buffer = texts.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int32)[texts.offset :][: len(texts) + 1].astype(np.int64)
+    text = np.frombuffer(text_buffer or b"", np.uint8)[offsets[0] : offsets[-1]]
+    padded, offsets = np.concatenate([text, np.zeros(8, np.uint8)]), offsets - offsets[0]
     # The eight bytes that start at each position.
     words: np.ndarray = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
     at, end = offsets[:-1].copy(), offsets[1:]

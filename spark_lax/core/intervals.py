@@ -1,4 +1,4 @@
-"""Wilson's score interval, for numbers, arrays and Spark columns alike."""
+"""Wilson's score interval, for numbers and arrays alike."""
 
 from typing import Any
 

@@ -6,26 +6,28 @@ from typing import Protocol
 
 import numpy as np
 
-from spark_lax.core.counts import Counts, Known, Table, add
+from spark_lax.core.counts import Counts, SummedCounts, WorkerCounts, add
 from spark_lax.core.shard import NONE, Shard
 
 # Its counts have a row for each of the shard's workers, in their order, or else only totals.
-Statistic = Callable[[Shard, Known], Counts]
+Statistic = Callable[[Shard, WorkerCounts], Counts]
 
 
 class Passes(Protocol):
     @property
     def has_gold(self) -> bool: ...
 
-    def total(self, statistic: Statistic, given: Table | None = None, plus: Table | None = None) -> Table:
+    def total(
+        self, statistic: Statistic, given: SummedCounts | None = None, plus: SummedCounts | None = None
+    ) -> SummedCounts:
         """`plus`, and the statistic of every shard, each knowing its workers' rows of `given`."""
 
 
-def known_to(shard: Shard, table: Table | None) -> Known:
+def counts_of_workers(shard: Shard, table: SummedCounts | None) -> WorkerCounts:
     if table is None:
-        return Known.nothing(len(shard.workers), shard.space)
+        return WorkerCounts.nothing(len(shard.workers), shard.vocabulary)
     assert isinstance(table, Counts)
-    return Known(table.rows_of(shard.workers), table.totals, shard.space)
+    return WorkerCounts(table.rows_of(shard.workers), table.totals, shard.vocabulary)
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,10 @@ class PassesInMemory:
     def has_gold(self) -> bool:
         return any(np.any(shard.gold != NONE) for shard in self.shards)
 
-    def total(self, statistic: Statistic, given: Table | None = None, plus: Table | None = None) -> Counts:
-        parts = [statistic(shard, known_to(shard, given)) for shard in self.shards]
+    def total(
+        self, statistic: Statistic, given: SummedCounts | None = None, plus: SummedCounts | None = None
+    ) -> Counts:
+        parts = [statistic(shard, counts_of_workers(shard, given)) for shard in self.shards]
         return add([*parts, plus] if isinstance(plus, Counts) else parts)
 
 
@@ -49,6 +53,8 @@ class GoldHidden:
     fold: int
     has_gold = True
 
-    def total(self, statistic: Statistic, given: Table | None = None, plus: Table | None = None) -> Table:
+    def total(
+        self, statistic: Statistic, given: SummedCounts | None = None, plus: SummedCounts | None = None
+    ) -> SummedCounts:
         fold = self.fold
         return self.passes.total(lambda shard, known: statistic(shard.hiding(fold), known), given, plus)

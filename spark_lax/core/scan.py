@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from spark_lax.core.counts import Known
+from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.exact import UNIT
 from spark_lax.core.shard import NONE, Shard
 from spark_lax.core.ties import class_marks, tie_priority
+
+# Plain Python scans this many votes in less time than Numba takes to load.
+_WORTH_COMPILING = 100_000
 
 
 @dataclass(frozen=True)
@@ -20,13 +23,14 @@ class Scan:
     scores: np.ndarray
     votes: np.ndarray
     agreed: np.ndarray
-    compiled: bool
+    # Whether Numba would have saved time, and is missing.
+    uncompiled: bool
 
 
-def scan(shard: Shard, start: Known, alpha: float, beta: float) -> Scan:
+def scan(shard: Shard, start: WorkerCounts, alpha: float, beta: float) -> Scan:
     """Gold tasks are passed over: they are already in the counts that the scan starts from."""
     options = shard.voted
-    priority = tie_priority(shard.keys[options.task], class_marks(shard.space.classes)[options.label])
+    priority = tie_priority(shard.keys[options.task], class_marks(shard.vocabulary.classes)[options.label])
     inputs = [
         np.flatnonzero(shard.gold == NONE),
         options.starts,
@@ -37,7 +41,8 @@ def scan(shard: Shard, start: Known, alpha: float, beta: float) -> Scan:
         start.votes + (alpha + beta - 2.0),
     ]
     outputs: list[Any] = [np.zeros(len(priority), np.int64), *np.zeros((2, len(shard.workers)))]
-    kernel = compiled_kernel()
+    is_large = len(shard.worker) >= _WORTH_COMPILING
+    kernel = compiled_kernel() if is_large else None
     if kernel:
         kernel(*inputs, *outputs)
     else:
@@ -45,12 +50,12 @@ def scan(shard: Shard, start: Known, alpha: float, beta: float) -> Scan:
         outputs = [output.tolist() for output in outputs]
         _kernel(*(array.tolist() for array in inputs), *outputs)
     scores, votes, agreed = outputs
-    return Scan(np.asarray(scores, np.int64), np.asarray(votes), np.asarray(agreed), kernel is not None)
+    return Scan(np.asarray(scores, np.int64), np.asarray(votes), np.asarray(agreed), is_large and not kernel)
 
 
 @cache
 def compiled_kernel() -> Callable[..., None] | None:
-    """Compiled once per Python worker. None without Numba."""
+    """Compiled once per process. None without Numba."""
     try:
         from numba import njit
     except ImportError:

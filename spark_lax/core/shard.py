@@ -10,12 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-NONE = -1
+from spark_lax.core.arrays import NONE
+
 FOLDS = 2
 
 
 @dataclass(frozen=True)
-class Space:
+class Vocabulary:
     """The classes, and the groups that a method tells apart, as sorted text."""
 
     classes: tuple[str, ...]
@@ -30,12 +31,12 @@ class Space:
         """One slot per group, and a last one for tasks that have none."""
         return len(self.groups) + 1
 
-    def including(self, classes: Iterable[str], groups: Iterable[str] = ()) -> Space:
-        return Space(tuple(sorted({*self.classes, *classes})), tuple(sorted({*self.groups, *groups})))
+    def including(self, classes: Iterable[str], groups: Iterable[str] = ()) -> Vocabulary:
+        return Vocabulary(tuple(sorted({*self.classes, *classes})), tuple(sorted({*self.groups, *groups})))
 
 
 @dataclass(frozen=True)
-class Options:
+class CandidateLabels:
     """The classes that each task can get. Task i has options `starts[i]` to `starts[i + 1]`."""
 
     starts: np.ndarray
@@ -47,7 +48,7 @@ class Options:
 class Shard:
     """Task i has votes `starts[i]` to `starts[i + 1]`, sorted by label."""
 
-    space: Space
+    vocabulary: Vocabulary
     workers: pa.Array
     # One entry per task.
     tasks: pa.Array
@@ -57,15 +58,33 @@ class Shard:
     groups: pa.Array | None
     priors: pa.MapArray | None
     has_repeats: np.ndarray
-    # One entry per vote: positions in `workers` and in `space.classes`.
+    # One entry per vote: positions in `workers` and in `vocabulary.classes`.
     worker: np.ndarray
     label: np.ndarray
 
-    def within(self, space: Space) -> Shard:
-        """The same votes, coded in a space that holds all of this shard's classes."""
-        position = {text: index for index, text in enumerate(space.classes)}
-        codes = np.array([*(position[text] for text in self.space.classes), NONE], dtype=np.int16)
-        return replace(self, space=space, label=codes[self.label], gold=codes[self.gold])
+    def within(self, vocabulary: Vocabulary) -> Shard:
+        """The same votes, coded in a vocabulary that holds all of this shard's classes."""
+        position = {text: index for index, text in enumerate(vocabulary.classes)}
+        codes = np.array([*(position[text] for text in self.vocabulary.classes), NONE], dtype=np.int16)
+        return replace(self, vocabulary=vocabulary, label=codes[self.label], gold=codes[self.gold])
+
+    def part(self, first: int, end: int) -> Shard:
+        """Some of its tasks, with only the workers who voted on them."""
+        tasks, votes = slice(first, end), slice(self.starts[first], self.starts[end])
+        active, worker = np.unique(self.worker[votes], return_inverse=True)
+        return Shard(
+            vocabulary=self.vocabulary,
+            workers=self.workers.take(active),
+            tasks=self.tasks[tasks],
+            keys=self.keys[tasks],
+            starts=self.starts[first : end + 1] - self.starts[first],
+            gold=self.gold[tasks],
+            groups=None if self.groups is None else self.groups[tasks],
+            priors=None if self.priors is None else self.priors[tasks],
+            has_repeats=self.has_repeats[tasks],
+            worker=worker.astype(np.int32),
+            label=self.label[votes],
+        )
 
     def in_fold(self, fold: int) -> np.ndarray:
         return (self.keys >> 40) % FOLDS == fold
@@ -96,18 +115,18 @@ class Shard:
         return np.diff(self.option_starts)
 
     @cached_property
-    def voted(self) -> Options:
+    def voted(self) -> CandidateLabels:
         first_votes = self.option_starts[:-1]
         task = self.task[first_votes]
         starts = np.concatenate([[0], np.cumsum(np.bincount(task, minlength=len(self.tasks)))])
-        return Options(starts, task, self.label[first_votes])
+        return CandidateLabels(starts, task, self.label[first_votes])
 
     @cached_property
     def group_slot(self) -> np.ndarray:
-        no_group = len(self.space.groups)
+        no_group = len(self.vocabulary.groups)
         if self.groups is None or not no_group:
             return np.full(len(self.tasks), no_group)
-        slots = pc.index_in(self.groups, pa.array(self.space.groups, self.groups.type))
+        slots = pc.index_in(self.groups, pa.array(self.vocabulary.groups, self.groups.type))
         return slots.fill_null(no_group).to_numpy().astype(np.int64)
 
     def per_worker(self, values: np.ndarray | None = None) -> np.ndarray:

@@ -5,17 +5,16 @@ import pyarrow as pa
 
 from spark_lax.core.shard import NONE, Shard
 
-TALLIES_SCHEMA = "worker string, answer string, label string, votes long, paired long, peers long"
 # `peers` is in these units, so that it adds exactly.
 PEER_UNIT = 2**16
 
 
-def tally_rows(shard: Shard, label: np.ndarray) -> pa.RecordBatch:
+def tally_rows(shard: Shard, label: np.ndarray) -> pa.Table:
     """`paired` counts the votes that can be checked, against gold or else against the task's other votes.
 
     `peers` sums, over those, the share of that check that gives the same answer. A vote never backs itself.
     """
-    task, classes = shard.voted.task, shard.space.class_count
+    task, classes = shard.voted.task, shard.vocabulary.class_count
     others, gold = shard.sizes[task].astype(np.int64) - 1, shard.gold[task]
     peers = (shard.option_votes - 1) * PEER_UNIT // np.maximum(others, 1)
     peers = np.where(gold == NONE, peers, (shard.voted.label == gold) * PEER_UNIT)
@@ -26,7 +25,7 @@ def tally_rows(shard: Shard, label: np.ndarray) -> pa.RecordBatch:
     def summed(of_option: np.ndarray) -> np.ndarray:
         return np.bincount(position, np.repeat(of_option, shard.option_votes)).astype(np.int64)
 
-    names = pa.array(shard.space.classes, pa.string())
+    names = pa.array(shard.vocabulary.classes, pa.string())
     columns = {
         "worker": shard.workers.take(cells // classes**2),
         "answer": names.take(cells // classes % classes),
@@ -35,4 +34,4 @@ def tally_rows(shard: Shard, label: np.ndarray) -> pa.RecordBatch:
         "paired": summed((others > 0) | (gold != NONE)),
         "peers": summed(peers),
     }
-    return pa.RecordBatch.from_pydict(columns)
+    return pa.table(columns)

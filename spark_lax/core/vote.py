@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
+from spark_lax.core.arrays import map_entries, positions
 from spark_lax.core.exact import UNIT, fixed
-from spark_lax.core.shard import NONE, Options, Shard
+from spark_lax.core.shard import NONE, CandidateLabels, Shard
 from spark_lax.core.ties import class_marks, tie_priority
 
 # A class that nobody voted for scores nothing, but stays this far below the winner.
@@ -39,7 +41,7 @@ Weights = WorkerWeights | AnswerWeights
 class Decision:
     """What the votes say, gold aside. A softmax of a task's logits gives its probabilities."""
 
-    options: Options
+    options: CandidateLabels
     winner: np.ndarray
     tied: np.ndarray
     logits: np.ndarray
@@ -55,17 +57,21 @@ class Decision:
         """`tasks` are positions, in rising order."""
         kept = np.flatnonzero(np.isin(self.options.task, tasks))
         task = np.searchsorted(tasks, self.options.task[kept])
-        options = Options(np.searchsorted(task, np.arange(len(tasks) + 1)), task, self.options.label[kept])
+        options = CandidateLabels(np.searchsorted(task, np.arange(len(tasks) + 1)), task, self.options.label[kept])
         winner = np.searchsorted(kept, self.winner[tasks])
         shares = None if self.shares is None else self.shares[kept]
         return Decision(options, winner, self.tied[tasks], self.logits[kept], self.other_logit[tasks], shares)
 
 
+def final_labels(shard: Shard, decision: Decision) -> np.ndarray:
+    return np.where(shard.gold == NONE, decision.label, shard.gold)
+
+
 def vote(shard: Shard, weights: Weights) -> Decision:
     if isinstance(weights, WorkerWeights):
         return decide(shard, shard.voted, voted_scores(shard, weights), weights.sharpness, weights.tie_winner)
-    tasks, classes = len(shard.tasks), shard.space.class_count
-    every_class = Options(
+    tasks, classes = len(shard.tasks), shard.vocabulary.class_count
+    every_class = CandidateLabels(
         np.arange(tasks + 1) * classes,
         np.repeat(np.arange(tasks), classes),
         np.tile(np.arange(classes, dtype=np.int16), tasks),
@@ -81,9 +87,9 @@ def voted_scores(shard: Shard, weights: WorkerWeights) -> np.ndarray:
 def answer_cells(shard: Shard) -> np.ndarray:
     """Each vote's position in a flattened [worker, group, answer] table."""
     cells = shard.worker.astype(np.int64)
-    if shard.space.groups:
-        cells = cells * shard.space.group_slots + shard.group_slot[shard.task]
-    return cells * shard.space.class_count + shard.label
+    if shard.vocabulary.groups:
+        cells = cells * shard.vocabulary.group_slots + shard.group_slot[shard.task]
+    return cells * shard.vocabulary.class_count + shard.label
 
 
 def class_scores(shard: Shard, weights: AnswerWeights) -> np.ndarray:
@@ -101,21 +107,17 @@ def class_scores(shard: Shard, weights: AnswerWeights) -> np.ndarray:
 def task_priors(shard: Shard) -> tuple[np.ndarray, np.ndarray]:
     """Which tasks have a prior, and [truth, task]. Classes that a prior omits share what it leaves."""
     assert shard.priors is not None
-    lengths = np.diff(shard.priors.offsets.to_numpy())
-    task = np.repeat(np.arange(len(lengths)), lengths)
-    names = shard.priors.keys.dictionary_encode()
-    position = {text: index for index, text in enumerate(shard.space.classes)}
-    codes = np.array([position.get(name, NONE) for name in names.dictionary.to_pylist()], dtype=np.int64)
-    label = codes[names.indices.to_numpy()]
-    priors = np.full((shard.space.class_count, len(lengths)), np.nan)
-    priors[label[label != NONE], task[label != NONE]] = shard.priors.items.to_numpy()[label != NONE]
+    task, names, chances = map_entries(shard.priors)
+    label = positions(names, pa.array(shard.vocabulary.classes, pa.string()))
+    priors = np.full((shard.vocabulary.class_count, len(shard.tasks)), np.nan)
+    priors[label[label != NONE], task[label != NONE]] = chances.to_numpy()[label != NONE]
     omitted = np.isnan(priors)
     left = np.maximum(1 - np.nansum(priors, axis=0), 0) / np.maximum(omitted.sum(axis=0), 1)
     return shard.priors.is_valid().to_numpy(zero_copy_only=False), np.where(omitted, left, priors)
 
 
 def decide(
-    shard: Shard, options: Options, scores: np.ndarray, sharpness: float | None, tie_winner: int = NONE
+    shard: Shard, options: CandidateLabels, scores: np.ndarray, sharpness: float | None, tie_winner: int = NONE
 ) -> Decision:
     firsts = options.starts[:-1]
     best = np.maximum.reduceat(scores, firsts)
@@ -128,7 +130,7 @@ def decide(
 
     rivals = top[tied[options.task[top]]]
     task, label = options.task[rivals], options.label[rivals]
-    priority = tie_priority(shard.keys[task], class_marks(shard.space.classes)[label])
+    priority = tie_priority(shard.keys[task], class_marks(shard.vocabulary.classes)[label])
     rivals = rivals[np.lexsort((label, priority, label == tie_winner, task))]
     last_of_task = np.diff(task, append=NONE) != 0
     winner[task[last_of_task]] = rivals[last_of_task]

@@ -1,110 +1,73 @@
 """Measure a gap, without changing any label."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
+import pyarrow as pa
 
 from spark_lax.core.intervals import share_interval
-from spark_lax.engine.columns import text_column, text_like
-from spark_lax.engine.files import PathLike
-from spark_lax.engine.hold import Holder
-from spark_lax.engine.layout import Layout
-from spark_lax.engine.rejects import counted_rows
-from spark_lax.engine.rows import engine_columns
-from spark_lax.engine.steps import Steps
-from spark_lax.errors import counted, require_number, require_seed
+from spark_lax.engines.base import Parts, RunCache, Table
+from spark_lax.engines.grouping import grouped, shards_for
 from spark_lax.fairness import worker_gaps
-from spark_lax.fairness.binning import Binning
-from spark_lax.fairness.fair_labels import TRADE_OFF_EPSILONS, trade_off
+from spark_lax.fairness.evidence import ERRORS, Evidence, add_evidence, evidence_of, grouped_tasks
 from spark_lax.fairness.histogram import Histogram
-from spark_lax.fairness.scores import Scored
-from spark_lax.fitting.scoring import class_scores, no_truth_matches, one_truth_per_task
+from spark_lax.fairness.scores import ScoreColumns
+from spark_lax.fitting.scoring import class_scores, no_truth_matches
+from spark_lax.fitting.sharding import known_rows, vote_rows
+from spark_lax.votes.columns import VoteColumns
 
 
-@dataclass(frozen=True)
-class Audit:
-    summary: dict[str, Any]
-    # One row per worker; None without votes.
-    workers: DataFrame | None
+class Audited(NamedTuple):
+    labels: Table
+    columns: ScoreColumns
+    size: int
+    truth: Table | None
+    votes: Table | None
+    worker_col: str
+    time_col: str | None
 
 
-def audit(
-    labels: DataFrame,
-    *,
-    group_col: str,
-    positive: Any,
-    votes: DataFrame | None = None,
-    truth: DataFrame | None = None,
-    task_col: str | None = None,
-    worker_col: str = "worker",
-    label_col: str | None = None,
-    score_col: str | None = None,
-    time_col: str | None = None,
-    epsilons: Sequence[float] = TRADE_OFF_EPSILONS,
-    skill_margin: float = 0.1,
-    seed: int = 0,
-    scratch: PathLike | None = None,
-) -> Audit:
-    """Each group's positive rate, the gap with its 95% interval, and what each ε would cost.
-
-    With `votes`, also each worker's own gap and the poster's diagnostics; with `truth`, errors by group.
-    """
-    for epsilon in epsilons:
-        require_number("epsilon", epsilon, 0, 1)
-    require_number("skill_margin", skill_margin, 0.001, 0.5)
-    require_seed(seed)
-    scored = Scored.of(labels, group_col, positive, task_col, label_col, score_col, needs_score=False)
-    label = scored.label or T.StructField("label", scored.label_type)
-    steps, holder = Steps(), Holder(labels.sparkSession, scratch)
-    try:
-        with steps.step("rates", "Measuring each group's positive rate"):
-            binning = Binning(labels, scored, seed, holder)
-        summary: dict[str, Any] = _rates(binning.groups) | {"positive": scored.positive, "warnings": []}
-        if binning.tasks_without_group:
-            summary["warnings"].append(f"{counted(binning.tasks_without_group, 'task')} had no group.")
-        has_scores = scored.score or scored.probabilities
-        summary["trade_off"] = trade_off(list(binning.groups.values()), epsilons) if has_scores else None
-
-        tasks = labels.select(
-            text_column(scored.task).alias("task"),
-            scored.group_text.alias("group"),
-            scored.was_positive.alias("labelled"),
-        ).where("group is not null")
-        reference = F.col("labelled")
-        if truth is not None:
-            with steps.step("errors", "Comparing each group's labels with the truth"):
-                tasks = tasks.join(one_truth_per_task(truth, scored.task, label), "task", "left")
-                reference = F.col("truth") == scored.positive
-                _add_errors(summary, tasks.withColumn("reference", reference))
-        if votes is None:
-            return Audit(summary, None)
-
-        with steps.step("workers", "Measuring each worker's gap"):
-            layout = Layout.of(votes, scored.task.name, worker_col, label.name, time_col)
-            columns = engine_columns(votes, layout)
-            columns |= {
-                "task": text_like(layout.task, scored.task.dataType),
-                "label": text_like(layout.label, label.dataType),
-            }
-            rows = counted_rows(votes.select(*(value.alias(name) for name, value in columns.items())), seed)
-            says = rows.select("task", "worker", (F.col("label") == scored.positive).alias("says"))
-            joined = says.join(tasks.withColumn("reference", reference), "task", "inner")
-            counts = worker_gaps.by_worker_and_group(joined)
-            pair = [summary["lowest_group"], summary["highest_group"]]
-            summary["diagnostics"] = worker_gaps.crowd_diagnostics(joined, holder.hold(counts), pair, skill_margin)
-            summary["diagnostics"]["accuracy_against"] = "labels" if truth is None else "truth"
-        return Audit(summary, worker_gaps.gaps_table(counts, layout.worker, scored.group.dataType))
-    finally:
-        holder.release()
+def add_evidence_to(
+    summary: dict[str, Any], audited: Audited, seed: int, margin: float, cache: RunCache
+) -> Table | None:
+    """Adds errors by group, given a truth, and diagnostics, given votes. Returns each worker's gap."""
+    labels, columns, truth, votes = audited.labels, audited.columns, audited.truth, audited.votes
+    like = VoteColumns(columns.task, columns.task, columns.new_label)
+    sides = {"labels": labels.parts(columns.inputs).map(partial(grouped_tasks, columns))}
+    if truth:
+        sides["truth"] = known_rows(truth, "truth", like)
+    if votes:
+        own = replace(
+            VoteColumns.of(votes, like.task.name, audited.worker_col, like.label.name, audited.time_col), gold=None
+        )
+        sides["votes"] = votes.parts(own.inputs).map(vote_rows(votes, own, like=replace(like, worker=own.worker)))
+    shards = shards_for(audited.size + sum(table.count() for table in (truth, votes) if table))
+    pair = [summary["lowest_group"], summary["highest_group"]]
+    found = grouped("task", shards, 0, None, **sides).flat_map(
+        partial(evidence_of, columns.positive, seed, bool(truth), pair)
+    )
+    held = cache.hold(found)
+    total = held.map(lambda each: add_evidence([each])).total(add_evidence)
+    assert total is not None
+    if truth:
+        _add_errors(summary, total.errors)
+    if not votes:
+        return None
+    summary["diagnostics"] = worker_gaps.crowd_diagnostics(_worker_counts(held, shards), total.sizes, pair, margin)
+    summary["diagnostics"]["accuracy_against"] = "truth" if truth else "labels"
+    # Not from what is held, as the table outlives the cache.
+    return worker_gaps.gaps_table(labels.engine, _worker_counts(found, shards), own.worker, columns.group)
 
 
-def _rates(groups: Mapping[str, Histogram]) -> dict[str, Any]:
+def _worker_counts(found: Parts[Evidence], shards: int) -> Parts[pa.Table]:
+    return worker_gaps.by_worker(found.flat_map(lambda each: [] if each.counts is None else [each.counts]), shards)
+
+
+def rates_of(groups: Mapping[str, Histogram]) -> dict[str, Any]:
     """The gap's interval is Newcombe's, widened by Bonferroni to hold for all pairs of groups at once."""
     z = NormalDist().inv_cdf(1 - 0.05 / (len(groups) * (len(groups) - 1)))
     rate = np.array([group.positives / group.size for group in groups.values()])
@@ -131,10 +94,8 @@ def _rates(groups: Mapping[str, Histogram]) -> dict[str, Any]:
     }
 
 
-def _add_errors(summary: dict[str, Any], tasks: DataFrame) -> None:
-    labelled, true = F.col("labelled"), F.col("reference")
-    cells = [F.count("*"), F.count_if(labelled & true), F.count_if(labelled), F.count_if(true)]
-    rows = tasks.where(true.isNotNull()).groupBy("group").agg(*cells).collect()  # One row a group.
+def _add_errors(summary: dict[str, Any], errors: pa.Table) -> None:
+    rows = [list(row.values()) for row in errors.select(["group", *ERRORS]).to_pylist() if row["tasks"]]
     if not rows:
         raise no_truth_matches()
     for name, *counts in rows:

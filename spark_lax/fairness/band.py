@@ -1,4 +1,4 @@
-"""How many tasks of each group to label positive. Imports no Spark.
+"""How many tasks of each group to label positive.
 
 The aim is the largest Σ (2·score − 1)·label with all groups' rates in a band [m, m + ε]. That is concave
 in m, so bisection finds m; whole numbers of tasks are then chosen inside the band, in exact fractions.

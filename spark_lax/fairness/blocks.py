@@ -1,21 +1,39 @@
-"""Ranks and hashes packed into arrays, so that the passes over them move no single rows. Imports no Spark."""
+"""Ranks and hashes packed into arrays, so that the passes over them move no single rows."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.chunks import chunks
-from spark_lax.fairness.histogram import HASH_BITS, NEUTRAL_RANK
+from spark_lax import limits
+from spark_lax.answers.single import too_many_classes
+from spark_lax.core.arrays import numbers
+from spark_lax.core.placement import by_address
+from spark_lax.fairness.histogram import HASH_BITS, NEUTRAL_RANK, Bin
+from spark_lax.fairness.scores import ScoreColumns, Scores
+from spark_lax.fitting.checks import too_many_groups
 
-# A block is some tasks of one group (side 0), or only the number of some tasks with one label (side 1).
-BLOCKS = "side int, name string, tasks long, unscored long, ranks binary, hashes binary"
-PART_BINS = "name string, position long, own_hash long, low_key long, high_key long, " + ", ".join(
-    f"{total} long" for total in ("tasks", "positives", "scores", "positive_scores", "likely")
-)
-BUCKETS = "bucket long, hashes binary"
+_KEYS = ["name", "position", "own_hash"]
+_SUMS = Bin._fields[3:]
+
+
+@dataclass
+class Overview:
+    """Tasks by group and by label, where None stands for having none."""
+
+    groups: Counter[str | None] = field(default_factory=Counter)
+    labels: Counter[str | None] = field(default_factory=Counter)
+    lists_positive: bool = False
+
+
+class Block(NamedTuple):
+    overview: Overview
+    # The ranks and hashes of each group's tasks.
+    groups: dict[str | None, tuple[np.ndarray, np.ndarray]]
 
 
 class Window(NamedTuple):
@@ -26,76 +44,77 @@ class Window(NamedTuple):
     shift: int | None
 
 
-def packed(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """From rows of group, rank, hash and label. A rank of -1 stands for a bad score."""
-    for chunk in map(pa.Table.from_batches, chunks(filter(len, batches), len)):
-        groups = chunk["group"].combine_chunks().dictionary_encode(null_encoding="encode")
-        codes = groups.indices.to_numpy()
-        order = np.argsort(codes.astype(np.min_scalar_type(len(groups.dictionary))), kind="stable")
-        edges = np.cumsum([0, *np.bincount(codes)])
-        ranks, hashes = (chunk[name].to_numpy()[order] for name in ("rank", "hash"))
-        unscored = np.add.reduceat(ranks < 0, edges[:-1], dtype=np.int64)
-        yield _blocks(0, groups.dictionary, np.diff(edges), unscored, _cut(ranks, edges), _cut(hashes, edges))
-        labels, tasks = pc.value_counts(chunk["label"]).flatten()
-        unused = (pa.nulls(len(labels), kind) for kind in (pa.int64(), pa.binary(), pa.binary()))
-        yield _blocks(1, labels, tasks, *unused)
+def block_of(columns: ScoreColumns, seed: int, rows: pa.Table) -> Block:
+    scores = Scores(columns, rows)
+    groups = scores.group.dictionary_encode(null_encoding="encode")
+    if len(groups.dictionary) > limits.MAX_GROUPS + 1:
+        raise too_many_groups(columns.group.name)
+    scores.require_probabilities()
+    ranks, hashes = scores.rank.astype(np.int32), scores.hashed(seed)
+    members = zip(
+        groups.dictionary.to_pylist(), by_address(numbers(groups.indices), len(groups.dictionary)), strict=True
+    )
+    packed = {name: (ranks[at], hashes[at]) for name, at in members}
+    labels = zip(
+        *(each[: limits.MAX_CLASSES + 2].to_pylist() for each in pc.value_counts(scores.label).flatten()), strict=True
+    )
+    sizes = Counter({name: len(each[0]) for name, each in packed.items()})
+    return Block(Overview(sizes, Counter(dict(labels)), scores.lists_positive), packed)
 
 
-def part_bins(windows: Mapping[str, Window], batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Each block's share of the bins inside its group's window."""
-    for name, ranks, hashes in (row for batch in batches for row in zip(*batch.columns, strict=True)):
-        window = windows[name.as_py()]
-        hashed = _numbers(hashes)
-        keys = (_numbers(ranks, np.int32).astype(np.int64) << HASH_BITS) + (hashed >> HASH_BITS) + 2 ** (HASH_BITS - 1)
-        inside = (keys >= window.low_key) & (keys <= window.high_key)
-        if not inside.any():
-            continue
-        if window.shift is None:
-            keys, own_hashes = keys[inside], hashed[inside]
-            positions, starts = keys, np.arange(len(keys))
-        else:
-            keys = np.sort(keys[inside])
-            positions = (keys - window.low_key) >> window.shift
-            starts = np.flatnonzero(np.diff(positions, prepend=-1))
-            own_hashes = pa.nulls(len(starts), pa.int64())
-        ends, rank = np.append(starts[1:], len(keys)), keys >> HASH_BITS
-        positive, steps = rank & 1, rank >> 1
-        sums = (positive, steps, steps * positive, rank >= NEUTRAL_RANK)
-        columns = [pa.repeat(name.as_py(), len(starts)), positions[starts], own_hashes, keys[starts], keys[ends - 1]]
-        columns += [ends - starts, *(np.add.reduceat(each, starts, dtype=np.int64) for each in sums)]
-        yield pa.record_batch(columns, names=_names(PART_BINS))
+def add_overviews(group_col: str, parts: list[Overview]) -> Overview:
+    total = Overview(lists_positive=any(part.lists_positive for part in parts))
+    for part in parts:
+        total.groups += part.groups
+        total.labels += part.labels
+    if len(total.groups.keys() - {None}) > limits.MAX_GROUPS:
+        raise too_many_groups(group_col)
+    if len(total.labels.keys() - {None}) > limits.MAX_CLASSES:
+        raise too_many_classes(list(map(str, total.labels)))
+    return total
 
 
-def by_bucket(buckets: int, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def part_bins(windows: Mapping[str, Window], block: Block) -> Iterator[pa.Table]:
+    """A block's share of the bins inside each group's window."""
+    parts = [_bins_of(name, window, *block.groups[name]) for name, window in windows.items() if name in block.groups]
+    if found := [part for part in parts if part is not None]:
+        yield pa.concat_tables(found).combine_chunks()
+
+
+def add_bins(parts: list[pa.Table]) -> pa.Table:
+    sums = [("low_key", "min"), ("high_key", "max"), *((name, "sum") for name in _SUMS)]
+    bins = pa.concat_tables(parts).group_by(_KEYS, use_threads=False).aggregate(sums)
+    return pa.table({name: bins[name] for name in _KEYS} | {name: bins[f"{name}_{how}"] for name, how in sums})
+
+
+def by_bucket(buckets: int, block: Block) -> Iterator[tuple[int, np.ndarray]]:
     """Equal hashes get the same bucket."""
-    for block in (block for batch in batches for block in batch["hashes"]):
-        hashes = np.sort(_numbers(block).view(np.uint64))
-        bucket = ((hashes >> np.uint64(HASH_BITS)) * np.uint64(buckets)) >> np.uint64(HASH_BITS)
-        starts = np.flatnonzero(np.diff(bucket.view(np.int64), prepend=-1))
-        columns = [bucket[starts].view(np.int64), _cut(hashes, np.append(starts, len(hashes)))]
-        yield pa.record_batch(columns, names=_names(BUCKETS))
+    hashes = np.concatenate([each for _, each in block.groups.values()])
+    return enumerate(hashes[at] for at in by_address(hashes % buckets, buckets))
 
 
-def repeated(most: int, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def repeated(most: int, bucket: int, pieces: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
     """Some of the hashes that occur more than once."""
-    blocks = [_numbers(block) for batch in batches for block in batch["hashes"]]
-    hashes = np.sort(np.concatenate([np.zeros(0, np.int64), *blocks]))
-    yield pa.record_batch([np.unique(hashes[1:][hashes[1:] == hashes[:-1]])[:most]], names=["hash"])
+    hashes = np.sort(np.concatenate(list(pieces)))
+    yield np.unique(hashes[1:][hashes[1:] == hashes[:-1]])[:most]
 
 
-def _blocks(side: int, names: pa.Array, *columns: pa.Array | np.ndarray) -> pa.RecordBatch:
-    sides = np.full(len(names), side, np.int32)
-    return pa.record_batch([sides, names.cast(pa.string()), *columns], names=_names(BLOCKS))
-
-
-def _cut(numbers: np.ndarray, edges: np.ndarray) -> pa.Array:
-    offsets = (edges * numbers.itemsize).astype(np.int32)
-    return pa.Array.from_buffers(pa.binary(), len(edges) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(numbers)])
-
-
-def _numbers(block: pa.BinaryScalar, kind: type = np.int64) -> np.ndarray:
-    return np.frombuffer(block.as_buffer(), kind)
-
-
-def _names(schema: str) -> list[str]:
-    return [field.split()[0] for field in schema.split(", ")]
+def _bins_of(name: str, window: Window, ranks: np.ndarray, hashes: np.ndarray) -> pa.Table | None:
+    keys = (ranks.astype(np.int64) << HASH_BITS) + (hashes >> HASH_BITS) + 2 ** (HASH_BITS - 1)
+    inside = (keys >= window.low_key) & (keys <= window.high_key)
+    if not inside.any():
+        return None
+    if window.shift is None:
+        keys, own_hashes = keys[inside], hashes[inside]
+        positions, starts = keys, np.arange(len(keys))
+    else:
+        keys = np.sort(keys[inside])
+        positions = (keys - window.low_key) >> window.shift
+        starts = np.flatnonzero(np.diff(positions, prepend=-1))
+        own_hashes = pa.nulls(len(starts), pa.int64())
+    ends, rank = np.append(starts[1:], len(keys)), keys >> HASH_BITS
+    positive, steps = rank & 1, rank >> 1
+    sums = (positive, steps, steps * positive, rank >= NEUTRAL_RANK)
+    columns = [pa.repeat(name, len(starts)), positions[starts], own_hashes, keys[starts], keys[ends - 1]]
+    columns += [ends - starts, *(np.add.reduceat(each, starts, dtype=np.int64) for each in sums)]
+    return pa.table(columns, [*_KEYS, "low_key", "high_key", *_SUMS])

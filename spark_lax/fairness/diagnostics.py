@@ -1,4 +1,4 @@
-"""The poster's bounds and crowd conditions, as we read them (docs/fairness.md). Imports no Spark."""
+"""The poster's bounds and crowd conditions, as we read them (docs/fairness.md)."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

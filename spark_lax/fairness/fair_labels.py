@@ -1,83 +1,63 @@
-"""Fit the FairCrowd rule to a table, and apply it."""
+"""Fit the FairCrowd rule to a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from pyspark.sql import DataFrame
-
-from spark_lax.core.text import text_of
-from spark_lax.engine.files import PathLike
-from spark_lax.engine.hold import Holder
-from spark_lax.engine.steps import Steps, log
-from spark_lax.errors import InputError, counted, require_number, require_seed
+from spark_lax.engines.base import Table
+from spark_lax.engines.files import PathLike
+from spark_lax.errors import InputError
 from spark_lax.fairness import band
 from spark_lax.fairness.binning import Binning
 from spark_lax.fairness.histogram import HASH_BITS, HIGHEST_RANK, LOWEST_HASH, SCORE_STEPS, Histogram
-from spark_lax.fairness.rule import Cuts, Rule
-from spark_lax.fairness.scores import Scored
+from spark_lax.fairness.scores import ScoreColumns
+from spark_lax.formats.rule import Cuts
+from spark_lax.require import require_number, require_seed
+from spark_lax.steps import Steps, log
+from spark_lax.votes.spelling import text_of
+from spark_lax.wording import counted
 
 TRADE_OFF_EPSILONS = (0.0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
 # After this many refinements the counts stand, and further passes only find their cuts.
 _SOLVING_ROUNDS = 8
 
 
-@dataclass(frozen=True)
-class FairResult:
-    labels: DataFrame
-    rule: Rule
-    summary: dict[str, Any]
-
-
-def fair_crowd(
-    labels: DataFrame,
-    *,
-    group_col: str,
+def fit_rule(
+    labels: Table,
+    columns: ScoreColumns,
     epsilon: float,
-    positive: Any,
-    task_col: str | None = None,
-    label_col: str | None = None,
-    score_col: str | None = None,
     negative: Any = None,
     seed: int = 0,
     scratch: PathLike | None = None,
-) -> FairResult:
-    """Labels whose positive rates differ between groups by at most `epsilon`, at the least expected cost.
-
-    Args:
-        labels: `result.labels`, or any table with one row per task and a column of scores.
-        score_col: P(positive). By default it comes from `probabilities`, or else from a column `score`.
-        negative: What a positive label turns into where `probabilities` does not say.
-    """
+) -> tuple[Cuts, dict[str, Any]]:
+    """The rule, and the summary of what it does to these labels."""
     require_number("epsilon", epsilon, 0, 1)
     require_seed(seed)
-    scored = Scored.of(labels, group_col, positive, task_col, label_col, score_col)
-    steps, holder = Steps(), Holder(labels.sparkSession, scratch)
-    try:
-        with steps.step("fairness", f"Fitting thresholds for a gap of at most {epsilon:g}"):
-            binning = Binning(labels, scored, seed, holder)
-            taken = _exact_counts(binning, epsilon)
-    finally:
-        holder.release()
+    steps = Steps()
+    with (
+        labels.engine.cache(scratch) as cache,
+        steps.step("fairness", f"Fitting thresholds for a gap of at most {epsilon:g}"),
+    ):
+        binning = Binning(labels, columns, seed, cache)
+        taken = _exact_counts(binning, epsilon)
 
     groups = binning.groups
     thresholds = [0.5] * len(groups) if taken is None else band.thresholds(list(groups.values()), taken)
-    other = scored.default_negative(binning.classes) if negative is None else text_of(negative)
-    if other == scored.positive or (other is None and (taken is not None or not scored.label)):
-        raise InputError(f"The table shows no class besides '{scored.positive}'. Name another with negative=.")
+    other = columns.default_negative(binning.classes) if negative is None else text_of(negative)
+    if other == columns.positive or (other is None and (taken is not None or not columns.label)):
+        raise InputError(f"The table shows no class besides '{columns.positive}'. Name another with negative=.")
     cuts = Cuts(
-        positive=scored.positive,
+        positive=columns.positive,
         negative=other,
         epsilon=float(epsilon),
         seed=int(seed),
-        columns=scored.column_names,
+        columns=columns.column_names,
         thresholds=dict(zip(groups, thresholds, strict=True)),
         cuts={} if taken is None else dict(zip(groups, map(_cut, groups.values(), taken, thresholds), strict=True)),
     )
     summary = _summary(binning, cuts, taken) | {"timings": steps.seconds}
     for warning in summary["warnings"]:
         log.warning(warning)
-    return FairResult(cuts.applied(labels, scored), Rule(labels.sparkSession, cuts), summary)
+    return cuts, summary
 
 
 def trade_off(groups: Sequence[Histogram], epsilons: Sequence[float]) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""A group's tasks as bins, from the most to the least positive. Imports no Spark.
+"""A group's tasks as bins, from the most to the least positive.
 
 A task's *rank* is twice its quantised score, plus one if its label is positive. Tasks are ordered by
 rank and then by a seeded hash; their *key* packs the rank and the top half of that hash into one integer.

@@ -1,93 +1,97 @@
 """Who drives a gap: each worker's positive rate by group, and the crowd's make-up."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from spark_lax.core.arrays import last_of_runs, numbers, only_where, sort_order, summed_by, whole
 from spark_lax.core.intervals import wilson
-from spark_lax.engine.columns import from_text, own_name
+from spark_lax.engines.base import Engine, Parts, Table
+from spark_lax.engines.grouping import grouped
+from spark_lax.engines.tables import Computed, presented
 from spark_lax.errors import InputError
 from spark_lax.fairness.diagnostics import Crowd, diagnose
+from spark_lax.votes.columns import Column
+from spark_lax.votes.names import own_name
 
-_LARGEST_CROWD = 10_000
+# By worker and group: all votes, the positive ones, those on a task with a positive label, those that can be
+# checked, and those that are right.
+COUNTS = ("votes", "positives", "labelled", "checked", "right")
+_COMPARED = ("gap", "gap_low", "gap_high", "excess_gap", "highest_group", "highest_rate", "lowest_group", "lowest_rate")
 
 
-def by_worker_and_group(votes: DataFrame) -> DataFrame:
-    """`votes` has `worker`, `group`, and booleans `says`, `labelled` and `reference` for the positive class."""
-    return votes.groupBy("worker", "group").agg(
-        F.count("*").alias("votes"),
-        F.count_if("says").alias("positives"),
-        F.count_if("labelled").alias("labelled"),
-        F.count("reference").alias("checked"),
-        F.count_if(F.col("says") == F.col("reference")).alias("right"),
+def by_worker(counts: Parts[pa.Table], shards: int) -> Parts[pa.Table]:
+    """A row for each worker and group, and a worker's rows in one part."""
+    return grouped("worker", shards, counts=counts).map(
+        lambda each: summed_by(each[1]["counts"], ["worker", "group"], COUNTS)
     )
 
 
-def gaps_table(counts: DataFrame, worker: T.StructField, group_type: T.DataType) -> DataFrame:
+def gaps_table(engine: Engine, counts: Parts[pa.Table], worker: Column, group: Column) -> Table:
     """`excess_gap` is the part of a worker's gap that the labels of the same tasks do not have."""
-    rate = F.col("positives") / F.col("votes")
-    low, high = wilson(F.col("positives"), F.col("votes"))
-    excess = rate - F.col("labelled") / F.col("votes")
-    side = F.struct(rate.alias("rate"), "group", low.alias("low"), high.alias("high"), excess.alias("excess"))
-    per_worker = counts.groupBy("worker").agg(
-        F.sum("votes").alias("votes"),
-        F.count("*").alias("groups"),
-        F.max(side).alias("top"),
-        F.min(side).alias("bottom"),
-    )
-    top, bottom = F.col("top"), F.col("bottom")
-    gap = top["rate"] - bottom["rate"]
-    compared = {
-        "gap": gap,
-        "gap_low": gap - F.hypot(top["rate"] - top["low"], bottom["high"] - bottom["rate"]),
-        "gap_high": gap + F.hypot(top["high"] - top["rate"], bottom["rate"] - bottom["low"]),
-        "excess_gap": top["excess"] - bottom["excess"],
-        "highest_group": from_text(top["group"], group_type),
-        "highest_rate": top["rate"],
-        "lowest_group": from_text(bottom["group"], group_type),
-        "lowest_rate": bottom["rate"],
-    }
-    columns = {"votes": F.col("votes")} | {name: F.when(F.col("groups") > 1, value) for name, value in compared.items()}
-    return per_worker.select(
-        from_text(F.col("worker"), worker.dataType).alias(worker.name),
-        *(value.alias(own_name(name, [worker.name])) for name, value in columns.items()),
-    )
+    compared = [Column(name, pa.string() if name.endswith("group") else pa.float64()) for name in _COMPARED]
+    rows = Computed(engine, [Column("worker"), Column("votes", pa.int64()), *compared], lambda _: counts.map(_gaps))
+    shown: dict[str, Column | str] = {name: own_name(name, [worker.name]) for name in rows.names}
+    shown |= {name: group.named(str(shown[name])) for name in ("highest_group", "lowest_group")}
+    return presented(rows, shown | {"worker": worker})
 
 
-def crowd_diagnostics(votes: DataFrame, counts: DataFrame, pair: Sequence[str], margin: float) -> dict[str, Any]:
-    """For the two groups in `pair`. The driver gets histograms: 1,000 accuracies and 10,000 crowd sizes a group."""
-    in_pair = F.col("group").isin(*pair)
-    rate = F.col("positives") / F.col("votes")
-    accuracy = F.least(
-        F.greatest(F.round((F.col("right") + 1) / (F.col("checked") + 2), 3), F.lit(0.001)), F.lit(0.999)
-    )
-    mix = counts.where(in_pair).groupBy("group", accuracy.alias("accuracy"))
-    mix_rows = mix.agg(
-        F.sum("votes").alias("votes"), F.sum(rate * (1 - rate) * F.col("votes")).alias("variance")
-    ).collect()
-    sizes = (
-        votes.where(in_pair).groupBy("group", "task").agg(F.least(F.count("*"), F.lit(_LARGEST_CROWD)).alias("size"))
-    )
-    size_rows = sizes.groupBy("group", "size").count().collect()
-    both = (
-        counts.where(in_pair)
-        .groupBy("worker")
-        .agg((F.max(rate) - F.min(rate)).alias("gap"), F.sum("votes").alias("votes"), F.count("*").alias("groups"))
-    )
-    mean_gap = (
-        both.where("groups = 2").agg(F.try_divide(F.sum(F.col("gap") * F.col("votes")), F.sum("votes"))).take(1)[0][0]
-    )
-
+def crowd_diagnostics(
+    counts: Parts[pa.Table], sizes: pa.Table | None, pair: Sequence[str], margin: float
+) -> dict[str, Any]:
+    """For the two groups in `pair`. `sizes` has their number of `tasks` for each `size` of a task's crowd."""
+    mix, gaps = counts.map(partial(_make_up, list(pair))).total(_add_make_ups) or (None, None)
     crowds = {}
     for name in pair:
-        rows = np.array(sorted(tuple(row)[1:] for row in mix_rows if row["group"] == name))
-        if not len(rows):
+        if (
+            mix is None
+            or sizes is None
+            or not len(rows := mix.filter(pc.equal(mix["group"], name)).sort_by("accuracy"))
+        ):
             raise InputError(f"No vote is for a task of the group '{name}'. Give the votes that the labels came from.")
-        total = rows[:, 1].sum()
-        tasks = {row["size"]: row["count"] for row in size_rows if row["group"] == name}
-        crowds[name] = Crowd(rows[:, 0], rows[:, 1] / total, tasks, float(rows[:, 2].sum() / total))
-    return diagnose(crowds, mean_gap, margin)
+        accuracy, votes, variance = (numbers(rows[each]) for each in ("accuracy", "votes", "variance"))
+        tasks = {row["size"]: row["tasks"] for row in sizes.sort_by("size").to_pylist() if row["group"] == name}
+        crowds[name] = Crowd(accuracy, votes / votes.sum(), tasks, float(variance.sum() / votes.sum()))
+    assert gaps is not None
+    return diagnose(crowds, float(gaps[0] / gaps[1]) if gaps[1] else None, margin)
+
+
+def _gaps(counts: pa.Table) -> pa.Table:
+    workers = whole(counts["worker"]).dictionary_encode()
+    worker, votes, positives = numbers(workers.indices), numbers(counts["votes"]), numbers(counts["positives"])
+    rate, (low, high) = positives / votes, wilson(positives, votes)
+    excess = rate - numbers(counts["labelled"]) / votes
+    order = sort_order(worker=worker, rate=rate, group=counts["group"])
+    top, bottom = order[last_of_runs(worker[order])], order[np.diff(worker[order], prepend=-1) != 0]
+    gap = rate[top] - rate[bottom]
+    compared = [
+        gap,
+        gap - np.hypot(rate[top] - low[top], high[bottom] - rate[bottom]),
+        gap + np.hypot(high[top] - rate[top], rate[bottom] - low[bottom]),
+        excess[top] - excess[bottom],
+        *(each for side in (top, bottom) for each in (whole(counts["group"].take(side)), rate[side])),
+    ]
+    columns = {name: only_where(top != bottom, pa.array(each)) for name, each in zip(_COMPARED, compared, strict=True)}
+    return pa.table({"worker": workers.dictionary, "votes": np.bincount(worker, votes).astype(np.int64), **columns})
+
+
+def _make_up(pair: list[str], counts: pa.Table) -> tuple[pa.Table, np.ndarray]:
+    """Votes by group and by 1,000 accuracies; and, of workers in both groups, Σ gap·votes and Σ votes."""
+    counts = counts.filter(pc.is_in(counts["group"], pa.array(pair)))
+    votes, positives, right, checked = (numbers(counts[name]) for name in ("votes", "positives", "right", "checked"))
+    rate, accuracy = positives / votes, np.clip(np.floor((right + 1) * 1000 / (checked + 2) + 0.5) / 1000, 0.001, 0.999)
+    mix = pa.table(
+        {"group": counts["group"], "accuracy": accuracy, "votes": votes, "variance": rate * (1 - rate) * votes}
+    )
+    both = _gaps(counts).select(["gap", "votes"]).drop_null()
+    gaps = np.array([numbers(both["gap"]) @ numbers(both["votes"]), numbers(both["votes"]).sum()])
+    return _add_make_ups([(mix, gaps)])
+
+
+def _add_make_ups(parts: list[tuple[pa.Table, np.ndarray]]) -> tuple[pa.Table, np.ndarray]:
+    mix = summed_by(pa.concat_tables(mix for mix, _ in parts), ["group", "accuracy"], ["votes", "variance"])
+    return mix, np.sum([gaps for _, gaps in parts], axis=0)

@@ -1,1 +1,1 @@
-"""From a table of votes to a result and a model: the engine and the methods put together."""
+"""Sharding votes and fitting methods to them, on either engine."""

@@ -1,97 +1,111 @@
-"""Shards with a method fitted to them, and the tables that follow, under the engine's own names."""
+"""Shards with a method fitted to them, and the tables that follow, under fixed names."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
 
-from spark_lax.core.counts import Known, Table
-from spark_lax.core.label_rows import final_labels, label_rows
-from spark_lax.core.probabilities import Calibration
+from spark_lax.core.counts import AGREED, VOTES, Counts, SummedCounts, WorkerCounts
 from spark_lax.core.shard import Shard
-from spark_lax.core.tallies import TALLIES_SCHEMA, tally_rows
-from spark_lax.engine.columns import typed_classes
-from spark_lax.engine.layout import NOTES_KEY, Layout
-from spark_lax.engine.shards import Shards
+from spark_lax.core.tallies import tally_rows
+from spark_lax.core.vote import final_labels
+from spark_lax.engines.base import Parts, Table
+from spark_lax.engines.distributed_counts import count_parts
+from spark_lax.engines.tables import Computed
 from spark_lax.fitting import checks
+from spark_lax.fitting.shards import VoteShards
 from spark_lax.methods import judging
 from spark_lax.methods.base import Method
-from spark_lax.methods.la_confusion import LaConfusion
+from spark_lax.tables.labels import label_columns, label_rows, typed_classes
+from spark_lax.tables.workers import TALLY_COLUMNS, worker_rows
+from spark_lax.votes.columns import NOTES, WARNINGS, VoteColumns
 
-_UNCOMPILED = (
-    "Numba is missing on the executors, so the scan ran as plain Python: the same labels, more slowly. "
-    "Install numba there."
-)
+_UNCOMPILED = "Numba is missing, so the scan ran as plain Python: the same labels, more slowly. Install numba{}."
 
 
 @dataclass(frozen=True)
 class Fitted:
-    shards: Shards
-    layout: Layout
+    shards: VoteShards
+    columns: VoteColumns
     solution: judging.Solution
 
     @staticmethod
-    def of(shards: Shards, layout: Layout, candidates: list[Method], prior: Table | None, judged: bool) -> "Fitted":
-        typed_classes(shards.space.classes, layout.label.dataType)
-        judged = judged and shards.survey.gold_tasks >= judging.FEWEST_GOLD_TASKS
+    def of(
+        shards: VoteShards, columns: VoteColumns, candidates: list[Method], prior: SummedCounts | None, judged: bool
+    ) -> "Fitted":
+        typed_classes(shards.vocabulary.classes, columns.label)
+        judged = judged and shards.summary.gold_tasks >= judging.FEWEST_GOLD_TASKS
         solve = partial(judging.solve, candidates=candidates, prior=prior, judged=judged)
-        return Fitted(shards, layout, shards.solve(solve, prior))
+        return Fitted(shards, columns, shards.solve(solve, prior))
 
-    def labels(self) -> DataFrame:
-        method = self.solution.method
-        classes = typed_classes(self.shards.space.classes, self.layout.label.dataType)
-        rows = partial(_label_rows, method, self.solution.calibration, classes)
-        return self.shards.rows(rows, method.basis(self.solution.fit), self.layout.engine_labels_schema)
+    def labels(self) -> Table:
+        method, calibration = self.solution.method, self.solution.calibration
+        classes = typed_classes(self.shards.vocabulary.classes, self.columns.label)
 
-    def tallies(self, decider: Method | None = None) -> DataFrame:
+        def load(names: Sequence[str]) -> Parts[pa.Table]:
+            return self.shards.map_shards(
+                lambda shard, known: label_rows(shard, method.decide(shard, known), calibration, classes, names),
+                method.counts_for_deciding(self.solution.fit),
+            )
+
+        made = label_columns(self.columns.label.type, self.columns.group is not None)
+        return Computed(self.shards.engine, made, load, self.shards.summary.tasks)
+
+    def tallies(self, decider: Method | None = None) -> Table:
         """Against the labels of `decider`, by default the fitted method. A cell can have a row per shard."""
         method = decider or self.solution.method
-        return self.shards.rows(partial(_tally_rows, method), method.basis(self.solution.fit), TALLIES_SCHEMA)
+        rows = self.shards.map_shards(partial(_tally_rows, method), method.counts_for_deciding(self.solution.fit))
+        return Computed(self.shards.engine, TALLY_COLUMNS, lambda _: rows)
+
+    def workers(self, tallies: Table) -> Table:
+        counts = self.solution.fit.counts
+        rows = count_parts(self.shards.engine, counts).map(_count_rows)
+        return worker_rows(rows, counts.size, tallies, self.shards.summary.class_votes, self.solution.method.beta_prior)
 
     def summary(self) -> dict[str, Any]:
-        survey, method, fit = self.shards.survey, self.solution.method, self.solution.fit
-        warnings = [*checks.warnings_about(survey, self.shards.space), *self.shards.holder.warnings]
+        found, method, fit = self.shards.summary, self.solution.method, self.solution.fit
+        notes, engine = self.columns.label.notes, self.shards.engine.name
+        warnings = [*notes.get(WARNINGS, []), *checks.warnings_about(found, self.shards.vocabulary)]
+        warnings += self.shards.cache.warnings
         if fit.counts.totals.get("uncompiled"):
-            warnings.append(_UNCOMPILED)
-        # la-confusion and bayes stop early by design.
-        if fit.converged is False and not isinstance(method, LaConfusion):
+            warnings.append(_UNCOMPILED.format(" on the executors" * (engine == "spark")))
+        if fit.converged is False and not method.stops_early:
             warnings.append(f"{method.name} had not converged after {fit.iterations} passes. Raise max_iterations.")
         verdicts = self.solution.verdicts
         return {
             "method": method.name,
-            "rows_in": survey.votes + survey.rejected.total(),
-            "votes_counted": survey.votes,
-            "rows_rejected": survey.rejected.total(),
-            "rejected_by_reason": dict(sorted(survey.rejected.items())),
-            "tasks": survey.tasks,
-            "tasks_without_label": survey.tasks_without_votes,
-            "gold_tasks": survey.gold_tasks,
+            "engine": engine,
+            "rows_in": found.votes + found.rejected.total(),
+            "votes_counted": found.votes,
+            "rows_rejected": found.rejected.total(),
+            "rejected_by_reason": dict(sorted(found.rejected.items())),
+            "tasks": found.tasks,
+            "tasks_without_label": found.tasks_without_votes,
+            "gold_tasks": found.gold_tasks,
             "workers": fit.counts.size,
-            "classes": list(self.shards.space.classes),
-            "votes_by_class": dict(sorted(survey.class_votes.items())),
-            "krippendorff_alpha": survey.krippendorff_alpha,
+            "classes": list(self.shards.vocabulary.classes),
+            "votes_by_class": dict(sorted(found.class_votes.items())),
+            "krippendorff_alpha": found.krippendorff_alpha,
             "shards": self.shards.count,
             "iterations": fit.iterations,
             "converged": fit.converged,
             "calibration": asdict(self.solution.calibration) if verdicts else None,
             "held_out_accuracy": {verdict.method.name: verdict.accuracy for verdict in verdicts},
-            "notes": list((self.layout.label.metadata or {}).get(NOTES_KEY, [])),
+            "notes": list(notes.get(NOTES, [])),
             "warnings": warnings,
         }
 
 
-def decided_labels(method: Method, shard: Shard, known: Known) -> np.ndarray:
+def decided_labels(method: Method, shard: Shard, known: WorkerCounts) -> np.ndarray:
     return final_labels(shard, method.decide(shard, known))
 
 
-def _label_rows(
-    method: Method, calibration: Calibration, classes: pa.Array, shard: Shard, known: Known
-) -> pa.RecordBatch:
-    return label_rows(shard, method.decide(shard, known), calibration, classes)
-
-
-def _tally_rows(method: Method, shard: Shard, known: Known) -> pa.RecordBatch:
+def _tally_rows(method: Method, shard: Shard, known: WorkerCounts) -> pa.Table:
     return tally_rows(shard, decided_labels(method, shard, known))
+
+
+def _count_rows(counts: Counts) -> pa.Table:
+    return pa.table({"worker": counts.workers, "votes": counts.rows[:, VOTES], "agreed": counts.rows[:, AGREED]})

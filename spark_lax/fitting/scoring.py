@@ -1,58 +1,65 @@
 """Labels against the truth."""
 
+from collections import Counter
+from dataclasses import dataclass, field
 from typing import Any
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from spark_lax import limits
+from spark_lax.answers.single import one_per_task, too_many_classes
+from spark_lax.core.arrays import NONE, Array, positions, taken
 from spark_lax.core.intervals import share_interval
-from spark_lax.core.packing import too_many_classes
-from spark_lax.engine.columns import find_id, find_label, is_blank, require_frame, text_column
-from spark_lax.engine.rows import known_labels
-from spark_lax.errors import InputError, listed
+from spark_lax.engines.base import Table
+from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.errors import InputError
+from spark_lax.votes.columns import Column
+from spark_lax.votes.rows import KnownLabels
+from spark_lax.votes.text import as_text
+from spark_lax.wording import listed
 
 
-def evaluate(
-    labels: DataFrame, truth: DataFrame, *, task_col: str = "task", label_col: str = "label"
-) -> dict[str, Any]:
-    """Accuracy with its 95% interval, and each class's precision, recall and F1, on the tasks in both."""
-    require_frame("labels", labels)
-    task, label = find_id(labels, task_col, "task_col"), find_label(labels, label_col, "label_col")
-    given = labels.select(text_column(task).alias("task"), text_column(label).alias("label"))
-    truths = one_truth_per_task(truth, task, label)
-    per_task = truths.join(given, "task", "left").groupBy("task", "truth")
-    pairs = per_task.agg(F.max("label").alias("label"), F.count("*").alias("rows"))
-    scored, unlabelled, repeated = pairs.agg(
-        F.count("label"), F.count_if(F.col("label").isNull()), F.min(F.when(F.col("rows") > 1, F.col("task")))
-    ).take(1)[0]
-    if repeated is not None:
-        raise InputError(f"Task '{repeated}' has several labels. Evaluate the labels of a run, not its votes.")
+@dataclass
+class _Tasks:
+    """By class: the tasks rightly given it, all given it, and all that truly have it."""
+
+    right: Counter[str] = field(default_factory=Counter)
+    labelled: Counter[str] = field(default_factory=Counter)
+    true: Counter[str] = field(default_factory=Counter)
+    unlabelled: int = 0
+
+
+def scores_of(labels: Table, task: Column, label: Column, truth: Table) -> dict[str, Any]:
+    known, names = KnownLabels.of(truth, "truth", task, label), list(dict.fromkeys([task.name, label.name]))
+    given = labels.parts(names).map(
+        lambda rows: pa.table({"task": as_text(rows[names[0]]), "label": as_text(rows[names[-1]])})
+    )
+    sides = grouped(
+        "task", shards_for(labels.count() + truth.count()), labels=given, truth=truth.parts(known.inputs).map(known)
+    )
+    tasks = sides.map(_compared).total(_add) or _Tasks()
+    scored, right = tasks.labelled.total(), tasks.right.total()
     if not scored:
         raise no_truth_matches()
-    classes = _class_counts(pairs.where(F.col("label").isNotNull()))
-    right = sum(counts[0] for counts in classes.values())
+    classes = sorted(tasks.labelled | tasks.true)
+    if not tasks.labelled.keys() & tasks.true.keys() and len(classes) > 2:
+        raise InputError(
+            f"The labels ({listed(sorted(tasks.labelled))}) share no class with the truth "
+            f"({listed(sorted(tasks.true))}). Spell them alike."
+        )
     low, high = share_interval(right, scored)
-    per_class = {name: class_scores(*counts) for name, counts in classes.items()}
+    per_class = {name: class_scores(tasks.right[name], tasks.labelled[name], tasks.true[name]) for name in classes}
     return {
         "tasks": scored,
-        "truths_without_label": unlabelled,
+        "truths_without_label": tasks.unlabelled,
         "accuracy": right / scored,
         "accuracy_low": low,
         "accuracy_high": high,
         "macro_f1": sum(scores["f1"] for scores in per_class.values()) / len(per_class),
         "classes": per_class,
     }
-
-
-def one_truth_per_task(truth: DataFrame, task: T.StructField, label: T.StructField) -> DataFrame:
-    """Text columns `task` and `truth`."""
-    known = known_labels(truth, task, label, "truth").where(~is_blank(F.col("task")) & ~is_blank(F.col("gold")))
-    per_task = known.groupBy("task").agg(F.min("gold").alias("truth"), F.max("gold").alias("other"))
-    for name, one, other in per_task.where("truth != other").take(1):
-        raise InputError(f"Task '{name}' has two truths, '{one}' and '{other}'. Give each task one.")
-    return per_task.drop("other")
 
 
 def no_truth_matches() -> InputError:
@@ -68,21 +75,32 @@ def class_scores(right: int, labelled: int, true: int) -> dict[str, Any]:
     }
 
 
-def _class_counts(pairs: DataFrame) -> dict[str, tuple[int, int, int]]:
-    """Per class: the tasks rightly given it, all given it, and all that truly have it."""
-    sides = pairs.select(
-        (F.col("label") == F.col("truth")).alias("right"), F.posexplode(F.array("label", "truth")).alias("side", "name")
-    )
-    is_label = F.col("side") == 0
-    counted = sides.groupBy("name").agg(
-        F.count_if(is_label & F.col("right")), F.count_if(is_label), F.count_if(~is_label)
-    )
-    classes = {row[0]: (row[1], row[2], row[3]) for row in sorted(counted.take(limits.MAX_CLASSES + 1))}
-    if len(classes) > limits.MAX_CLASSES:
+def _compared(group: tuple[int, Sides]) -> _Tasks:
+    sides = group[1]
+    if "truth" not in sides:
+        return _Tasks()
+    truth = one_per_task(sides["truth"], "truth")
+    if "labels" not in sides:
+        return _Tasks(unlabelled=len(truth))
+    labels = sides["labels"]
+    at = positions(labels["task"], truth["task"])
+    if len(repeated := np.flatnonzero(np.bincount(at[at != NONE]) > 1)):
+        name = pc.min(truth["task"].take(repeated))
+        raise InputError(f"Task '{name}' has several labels. Evaluate the labels of a run, not its votes.")
+    pairs = pa.table({"label": labels["label"], "truth": taken(truth["gold"], at)}).drop_null()
+    right = pairs["label"].filter(pc.equal(pairs["label"], pairs["truth"]))
+    return _Tasks(_counted(right), _counted(pairs["label"]), _counted(pairs["truth"]), len(truth) - len(pairs))
+
+
+def _counted(classes: Array) -> Counter[str]:
+    names, counts = pc.value_counts(classes).flatten()
+    if len(names) > limits.MAX_CLASSES:
+        raise too_many_classes(names[:3].to_pylist())
+    return Counter(dict(zip(names.to_pylist(), counts.to_pylist(), strict=True)))
+
+
+def _add(parts: list[_Tasks]) -> _Tasks:
+    total = _Tasks(*(sum((vars(part)[name] for part in parts), start) for name, start in vars(_Tasks()).items()))
+    if len(classes := total.labelled | total.true) > limits.MAX_CLASSES:
         raise too_many_classes(list(classes))
-    given, true = ([name for name, counts in classes.items() if counts[side]] for side in (1, 2))
-    if not set(given) & set(true) and len(classes) > 2:
-        raise InputError(
-            f"The labels ({listed(given)}) share no class with the truth ({listed(true)}). Spell them alike."
-        )
-    return classes
+    return total

@@ -1,32 +1,51 @@
-"""Size the votes up, shuffle them into shards, and check them."""
+"""Size the votes up, bring each task's rows together, pack them, and check them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+import pyarrow as pa
 
 from spark_lax import limits
-from spark_lax.core.counts import CELLS
-from spark_lax.core.shard import Space
-from spark_lax.engine.hold import Holder
-from spark_lax.engine.layout import Layout
-from spark_lax.engine.rejects import columns_of, unusable_reason
-from spark_lax.engine.rows import with_gold
-from spark_lax.engine.shards import Shards
-from spark_lax.engine.shuffle import packed
-from spark_lax.errors import InputError, require_seed, require_whole_number
-from spark_lax.fitting import checks
+from spark_lax.answers.single import pack, too_many_classes
+from spark_lax.core.counts import CELLS, Counts, add_within
+from spark_lax.core.hashing import task_keys
+from spark_lax.core.passes import Statistic, counts_of_workers
+from spark_lax.core.shard import Shard, Vocabulary
+from spark_lax.engines.base import Engine, Parts, RunCache, Table
+from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.errors import InputError
+from spark_lax.fitting import checks, method_limits
+from spark_lax.fitting.shards import VoteShards
 from spark_lax.methods.base import Method
+from spark_lax.require import require_seed, require_whole_number
+from spark_lax.votes.columns import VoteColumns
+from spark_lax.votes.rows import KnownLabels, VoteRows
+from spark_lax.votes.summary import VoteSummary
 
-# Spark's estimate of a distinct count is well within this factor of the truth.
-_ESTIMATE_SLACK = 1.25
-_NO_CLASSES = Space(())
+_NO_CLASSES = Vocabulary(())
+_PEEK_ROWS = 5 * limits.MAX_CLASSES
+
+
+class Found(NamedTuple):
+    summary: VoteSummary
+    # The sum of the first pass. None without one, or with too many workers for the driver.
+    counts: Counts | None = None
+
+
+def vote_rows(votes: Table, columns: VoteColumns, positive: object = None, like: VoteColumns | None = None) -> VoteRows:
+    is_on_a_clock = columns.time and (columns.time.is_text or pa.types.is_temporal(columns.time.type))
+    return VoteRows(columns, votes.engine.time_zone if is_on_a_clock else "UTC", positive, like)
+
+
+def known_rows(table: Table, what: str, columns: VoteColumns) -> Parts[pa.Table]:
+    known = KnownLabels.of(table, what, columns.task, columns.label)
+    return table.parts(known.inputs).map(known)
 
 
 @dataclass(frozen=True)
 class Sharding:
-    layout: Layout
     # Every method that will run over the shards.
     methods: Sequence[Method]
     shards: int | None
@@ -37,62 +56,76 @@ class Sharding:
         if self.shards is not None:
             require_whole_number("shards", self.shards, 1, limits.MAX_SHARDS)
 
-    def run(self, rows: DataFrame, gold: DataFrame | None, holder: Holder, known: Space = _NO_CLASSES) -> Shards:
+    def run(
+        self, votes: Table, rows: VoteRows, gold: Table | None, cache: RunCache, known: Vocabulary = _NO_CLASSES
+    ) -> VoteShards:
         """`known` holds the classes of an earlier model."""
-        count = self._shard_count(rows)
-        is_fresh = gold is None and not known.classes and len(self.methods) == 1
-        opening = self.methods[0].opening if is_fresh else None
-        frame, (survey, counts) = packed(with_gold(rows, gold), count, self.seed, holder, opening)
-        checks.check_votes(survey, self.layout, known.classes)
-        if gold is not None:
-            checks.check_gold(survey)
-        by_group = self.layout.group and any(method.by_group for method in self.methods)
-        if self.layout.group and by_group and len(survey.groups) > limits.MAX_GROUPS:
-            raise checks.too_many_groups(self.layout.group.name)
-        space = known.including([*survey.class_votes, *survey.gold_classes], survey.groups if by_group else ())
-        width = CELLS + max(checks.cells_per_worker(method, space) for method in self.methods)
-        limit, refusal = self._worker_limit(space)
-        if refusal and survey.shard_workers > limit * count:
-            raise refusal
-        return Shards(
-            frame,
-            count,
-            survey,
-            space,
-            holder,
-            limit,
-            width,
-            refusal,
-            (opening, counts) if opening and counts else None,
-        )
-
-    def _worker_limit(self, space: Space) -> tuple[int, InputError | None]:
-        limited = [(checks.worker_limit(method, space), method) for method in self.methods if method.iterates]
-        if not limited:
-            return limits.DRIVER_WORKERS, None
-        limit, method = min(limited, key=lambda pair: pair[0] or 0)
-        return limit or 0, checks.too_large(method, space)
-
-    def _shard_count(self, rows: DataFrame) -> int:
-        """Follows the table alone, so that the same votes give the same answer on any cluster."""
-        per_shard = limits.VOTES_PER_SHARD
-        row_count = rows.count()
-        if not row_count:
+        engine, columns = votes.engine, rows.columns
+        gold_rows = known_rows(gold, "gold", columns) if gold else None
+        if not (size := votes.count()):
             raise InputError("The table of votes has no rows. Check the source and any filter on it.")
-        if row_count > per_shard:
-            checks.peek_at_labels(rows)
-        if row_count > per_shard and any(method.iterates for method in self.methods):
-            classes = self._refuse_by_estimate(rows)
-            if any(method.has_confusion for method in self.methods):
-                per_shard = min(per_shard, limits.SCORES_PER_SHARD // max(classes, 1))
-        return self.shards or -(-row_count // per_shard)
+        is_fresh = gold is None and not known.classes and len(self.methods) == 1
+        first_pass = self.methods[0].first_pass if is_fresh else None
+        # The count follows the table alone, so that the same votes give the same answer anywhere.
+        count = self.shards or shards_for(size)
+        parts, (summary, counts) = packed(
+            engine, votes.parts(columns.inputs).map(rows), gold_rows, count, self.seed, cache, first_pass
+        )
+        checks.check_votes(summary, columns, known.classes)
+        if gold is not None:
+            checks.check_gold(summary)
+        by_group = columns.group and any(method.by_group for method in self.methods)
+        if columns.group and by_group and len(summary.groups) > limits.MAX_GROUPS:
+            raise checks.too_many_groups(columns.group.name)
+        vocabulary = known.including([*summary.class_votes, *summary.gold_classes], summary.groups if by_group else ())
+        width = CELLS + max(method_limits.cells_per_worker(method, vocabulary) for method in self.methods)
+        limit, refusal = method_limits.tightest(self.methods, vocabulary) or (engine.driver_workers, None)
+        if refusal and summary.shard_workers > limit * count:
+            raise refusal
+        is_cut = count > 1 and not self.shards and any(method.has_confusion for method in self.methods)
+        most_votes = limits.SCORES_PER_SHARD // vocabulary.class_count if is_cut else None
+        first = (first_pass, counts) if first_pass and counts else None
+        return VoteShards(engine, parts, count, summary, vocabulary, cache, limit, width, refusal, first, most_votes)
 
-    def _refuse_by_estimate(self, rows: DataFrame) -> int:
-        """Refuses what is far too large before it is shuffled. Returns about how many classes there are."""
-        usable = rows.where(unusable_reason(columns_of(rows)).isNull())
-        workers, classes = usable.agg(F.approx_count_distinct("worker"), F.approx_count_distinct("label")).take(1)[0]
-        at_least = classes if classes < 20 else int(classes / _ESTIMATE_SLACK)
-        limit, refusal = self._worker_limit(Space(("",) * at_least))
-        if refusal and workers > limit * _ESTIMATE_SLACK:
-            raise self._worker_limit(Space(("",) * classes))[1] or refusal
-        return int(classes)
+
+def packed(
+    engine: Engine,
+    rows: Parts[pa.Table],
+    gold: Parts[pa.Table] | None,
+    count: int,
+    seed: int,
+    cache: RunCache,
+    first_pass: Statistic | None = None,
+) -> tuple[Parts[tuple[int, Shard]], Found]:
+    """The one shuffle of the votes. Gives the shards, and what was found in them."""
+    most_workers = engine.driver_workers
+    sides = grouped("task", count, int(seed), limits.MAX_SHARD_ROWS, votes=rows.map(_peeked), gold=gold)
+    held = cache.hold(sides.map(partial(_pack, int(seed), first_pass, most_workers)))
+    found = held.map(lambda each: each[2]).total(partial(_add, most_workers)) or Found(VoteSummary())
+    return held.flat_map(lambda each: [each[:2]] if len(each[1].tasks) else []), found
+
+
+def _peeked(rows: pa.Table) -> pa.Table:
+    """Catches a column of ids or free text before a large table is shuffled."""
+    if len(rows) > _PEEK_ROWS and len(labels := rows["label"][:_PEEK_ROWS].unique()) > 2 * limits.MAX_CLASSES:
+        raise too_many_classes(labels[:3].to_pylist())
+    return rows
+
+
+def _pack(
+    seed: int, first_pass: Statistic | None, most_workers: int, group: tuple[int, Sides]
+) -> tuple[int, Shard, Found]:
+    address, sides = group
+    nothing = pa.table(dict.fromkeys(("task", "worker", "label"), pa.array([], pa.string())))
+    shard, summary = pack(sides.pop("votes", nothing), partial(task_keys, seed=seed), sides.get("gold"))
+    counts = None
+    if first_pass and 0 < len(shard.workers) <= most_workers:
+        # A copy, so that what the statistic works out on the way is not kept with the shard.
+        counts = first_pass(shard.within(shard.vocabulary), counts_of_workers(shard, None))
+    return address, shard, Found(summary, counts)
+
+
+def _add(most_workers: int, parts: list[Found]) -> Found:
+    counts = [part.counts for part in parts if part.summary.tasks]
+    summary = sum((part.summary for part in parts), VoteSummary())
+    return Found(summary, add_within(most_workers, counts) if counts else None)

@@ -1,4 +1,4 @@
-"""How one delimited file is written, from its first megabyte. Imports no Spark."""
+"""How one delimited file is written, from its first megabyte."""
 
 import csv
 import io
@@ -7,17 +7,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from charset_normalizer import from_bytes
 
 from spark_lax import limits
-from spark_lax.core.packing import BLANKS
 from spark_lax.errors import InputError
-from spark_lax.io.names import header_position
+from spark_lax.io.header import PADDING, TITLE_ROWS, header_position, require_few_columns, without_padding
 
 SEPARATORS = ",;\t|"
-PADDING = BLANKS + "\ufeff"
-_TITLE_ROWS = 50
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
@@ -25,9 +23,11 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 class Dialect:
     encoding: str
     separator: str
-    line_end: str
     header: tuple[str, ...]
     titles: tuple[tuple[str, ...], ...]
+    # The lines up to the end of the header, and the fields of the row below it, with any blank ones at its end.
+    header_lines: int
+    fields: int
 
 
 def dialect_of(
@@ -36,34 +36,35 @@ def dialect_of(
     """None for a file with nothing in it. `expected` are names that its header may have."""
     if not is_whole:
         # An even length that ends after a line break splits no character, in UTF-8 or UTF-16.
-        end = head.rfind(b"\n") + 1
+        end = max(head.rfind(b"\n"), head.rfind(b"\r")) + 1
         head = head[: end + end % 2] if b"\0" in head else head[:end] or head
     encoding = encoding or _encoding_of(head, file)
     try:
         text = head.decode(encoding).lstrip("\ufeff")
     except (LookupError, UnicodeError) as error:
-        raise InputError(f"Cannot read '{file}' as {encoding} ({error}). Give its encoding= (--encoding).") from None
+        raise wrong_encoding(file, encoding, error) from None
     separator = separator or _separator_of(text, expected)
-    rows = _rows(text, separator, is_whole, file)
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
+        raise InputError(f"separator is {separator!r}. Give one ASCII character that is no quote or line break.")
+    reader = csv_rows(text, separator)
+    raw = [(row, reader.line_num) for row in islice(reader, TITLE_ROWS)]
+    rows = [without_padding(row) for row, _ in raw]
     position = header_position(rows, expected)
     if position is None:
         return None
-    if len(rows[position]) > limits.MAX_COLUMNS:
-        raise too_many_columns(file, len(rows[position]))
-    # Not CRLF: its CR is trimmed as padding, so rows appended on another system are read too.
-    line_end = "\r" if re.match(r"[^\r\n]*\r+[^\r\n]", text) else "\n"
-    return Dialect(encoding, separator, line_end, rows[position], tuple(row for row in rows[:position] if row))
+    header, titles = rows[position], tuple(filter(None, rows[:position]))
+    require_few_columns(file, len(header))
+    fields = max(len(header), *(len(row) for row, _ in raw[position:][:2][-1:]))
+    return Dialect(encoding, separator, header, titles, raw[position][1], min(fields, 2 * limits.MAX_COLUMNS))
 
 
-def too_many_columns(file: str, columns: int) -> InputError:
-    return InputError(f"'{file}' has {columns:,} columns; the limit is {limits.MAX_COLUMNS:,}. Save one row per vote.")
+def csv_rows(text: str, separator: str) -> Any:
+    csv.field_size_limit(max(csv.field_size_limit(), len(text) + 1))
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
 
 
-def without_padding(row: Sequence[str]) -> tuple[str, ...]:
-    cells = [cell.strip(PADDING) for cell in row]
-    while cells and not cells[-1]:
-        cells.pop()
-    return tuple(cells)
+def wrong_encoding(file: str, encoding: str, error: Exception) -> InputError:
+    return InputError(f"Cannot read '{file}' as {encoding} ({error}). Give its encoding= (--encoding).")
 
 
 def _encoding_of(head: bytes, file: str) -> str:
@@ -75,7 +76,7 @@ def _encoding_of(head: bytes, file: str) -> str:
 
 
 def _separator_of(text: str, expected: Sequence[str]) -> str:
-    lines = text.splitlines()[:_TITLE_ROWS]
+    lines = text.splitlines()[:TITLE_ROWS]
     cells = [[cell.strip(PADDING + '"') for cell in re.split(f"[{SEPARATORS}]", line)] for line in lines]
     position = header_position(cells, expected)
     try:
@@ -83,20 +84,3 @@ def _separator_of(text: str, expected: Sequence[str]) -> str:
         return csv.Sniffer().sniff(re.sub('"[^"]*"', "x", lines[position or 0]), SEPARATORS).delimiter
     except (csv.Error, IndexError):
         return ","
-
-
-def _rows(text: str, separator: str, is_whole: bool, file: str) -> list[tuple[str, ...]]:
-    if len(separator) != 1:
-        raise InputError(f"separator is {separator!r}. Give one character.")
-    csv.field_size_limit(max(csv.field_size_limit(), len(text) + 1))
-    end_mark = "\x01"
-    reader = csv.reader(io.StringIO(f"{text}\n{end_mark}", newline=""), delimiter=separator, skipinitialspace=True)
-    rows: list[tuple[str, ...]] = []
-    line = 0
-    for row in reader if is_whole else islice(reader, _TITLE_ROWS):
-        if is_whole and row and row[-1].endswith(f"\n{end_mark}"):
-            raise InputError(f"'{file}', line {line + 1}: a quote is opened and never closed. Close it, or remove it.")
-        line = reader.line_num
-        if len(rows) < _TITLE_ROWS and row != [end_mark]:
-            rows.append(without_padding(row))
-    return rows

@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from pyspark.sql import DataFrame
-
 from spark_lax.io import nested
-from spark_lax.io.names import plain
+from spark_lax.io.json_files import Flatten
+from spark_lax.votes.names import plain
 
 
 @dataclass(frozen=True)
@@ -15,7 +14,8 @@ class Export:
     task: str
     worker: str
     label: str
-    time: str
+    # The first of these that the export has gives the time.
+    times: tuple[str, ...]
     # Columns that mark a file as this export; by default its task and worker.
     signature: tuple[str, ...] = ()
     # The platform's own columns, which are no answers.
@@ -29,13 +29,12 @@ class Export:
     month_first: bool = False
     # Whether an answer can be JSON text such as {"choices": ["a"]}.
     has_choices: bool = False
-    json_schema: str | None = None
     json_signature: str | None = None
-    flatten: Callable[[DataFrame], DataFrame] | None = None
+    flatten: Flatten | None = None
 
     @property
     def header_names(self) -> list[str]:
-        return [self.task, self.worker, self.time, *self.signature]
+        return [self.task, self.worker, *self.times, *self.signature]
 
 
 EXPORTS = {
@@ -43,14 +42,14 @@ EXPORTS = {
         task="HITId",
         worker="WorkerId",
         label="Answer.*",
-        time="SubmitTime",
+        times=("SubmitTime",),
         left_out=(("AssignmentStatus", "rejected", "rejected on the platform"),),
     ),
     "toloka": Export(
         task="INPUT:*",
         worker="ASSIGNMENT:worker_id",
         label="OUTPUT:*",
-        time="ASSIGNMENT:submitted",
+        times=("ASSIGNMENT:submitted",),
         left_out=(("ASSIGNMENT:status", "rejected", "rejected on the platform"),),
         gold=lambda label: "GOLDEN:" + label.partition(":")[2],
     ),
@@ -58,7 +57,7 @@ EXPORTS = {
         task="_unit_id",
         worker="_worker_id",
         label="*",
-        time="_created_at",
+        times=("_created_at",),
         signature=("_unit_id", "_worker_id", "_id"),
         not_label=("_*", "*_gold", "*_gold_reason", "orig_*"),
         left_out=(("_tainted", "true", "tainted"),),
@@ -69,7 +68,7 @@ EXPORTS = {
         task="id",
         worker="annotator",
         label="*",
-        time="updated_at",
+        times=("updated_at",),
         signature=("id", "annotator", "annotation_id"),
         not_label=(
             *("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"),
@@ -78,7 +77,6 @@ EXPORTS = {
         left_out=(("was_cancelled", "true", "cancelled"),),
         is_gold="ground_truth",
         has_choices=True,
-        json_schema=nested.LABEL_STUDIO_SCHEMA,
         json_signature="annotations",
         flatten=nested.label_studio_rows,
     ),
@@ -86,9 +84,8 @@ EXPORTS = {
         task="index",
         worker="workerId",
         label=nested.QUESTION + "*",
-        time="submissionTime",
+        times=("submissionTime",),
         signature=("answers",),
-        json_schema=nested.SAGEMAKER_SCHEMA,
         json_signature="answers",
         flatten=nested.sagemaker_rows,
     ),

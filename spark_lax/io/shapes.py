@@ -1,20 +1,26 @@
-"""The shapes that votes come in, each reduced to which expression plays which role."""
+"""Long and wide tables, each reduced to which column plays which role."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
+import numpy as np
+import pyarrow as pa
 
-from spark_lax.engine.columns import column, is_blank, own_name, text_column
-from spark_lax.engine.layout import GOLD_COL, LEFT_OUT_COL
-from spark_lax.errors import InputError, listed
-from spark_lax.io import names
-from spark_lax.io.exports import Export, columns_like
-from spark_lax.io.nested import QUESTION
+from spark_lax.core.arrays import mask, whole
+from spark_lax.core.chunks import runs_of_rows
+from spark_lax.engines.base import Parts, Table
+from spark_lax.engines.tables import Computed, Derived
+from spark_lax.errors import InputError
+from spark_lax.votes import names
+from spark_lax.votes.blanks import is_blank
+from spark_lax.votes.columns import Column, find_label, is_number
+from spark_lax.votes.text import as_text
+from spark_lax.wording import listed
 
 _NOT_WORKERS = (*names.SYNONYMS["task"], *names.SYNONYMS["truth"], "id", "text", "group")
 _NOT_WORKERS += ("note", "notes", "comment", "comments", "remark", "remarks")
+_WORKER, _LABEL = "\0worker", "\0label"
 
 
 @dataclass(frozen=True)
@@ -30,47 +36,42 @@ class Named:
 
 @dataclass(frozen=True)
 class Shape:
-    frame: DataFrame
-    roles: dict[str, Column]
+    table: Table
+    # For `task`, `worker`, `label` and our extra columns, the table's column that holds it.
+    roles: Mapping[str, str]
     # The columns that the roles replace.
-    used: list[str]
+    used: Sequence[str]
     time: str | None = None
-    extras: dict[str, Column] = field(default_factory=dict)
+    extras: Mapping[str, str] = field(default_factory=dict)
 
-    def votes(self) -> DataFrame:
+    def votes(self) -> Table:
         """`task`, `worker` and `label`, and the other columns as they were."""
-        ours = self.roles | self.extras
-        others = [name for name in self.frame.columns if name not in self.used and name not in self.extras]
+        ours = {**self.roles, **self.extras}
+        others = [name for name in self.table.names if name not in self.used and name not in self.extras]
         taken = [*ours, *others]
-        renamed = {name: own_name(f"source_{name}", taken) if name.lower() in ours else name for name in others}
-        return self.frame.select(
-            *(value.alias(name) for name, value in ours.items()),
-            *(column(old).alias(new) for old, new in renamed.items()),
-        )
+        renamed = {names.own_name(f"source_{name}", taken) if name.lower() in ours else name: name for name in others}
+        return Derived(self.table, ours | renamed)
 
 
-def long_shape(frame: DataFrame, given: Named) -> Shape:
+def long_shape(table: Table, given: Named) -> Shape:
     found: dict[str, str] = {}
-    explicit = [
-        names.for_role(frame.columns, role, name)
-        for role in ("task", "worker", "label")
-        if (name := getattr(given, role))
-    ]
-    for role in ("task", "worker", "label"):
-        free = frame.columns if getattr(given, role) else [name for name in frame.columns if name not in explicit]
+    roles = ("task", "worker", "label")
+    explicit = [names.for_role(table.names, role, name) for role in roles if (name := getattr(given, role))]
+    for role in roles:
+        free = table.names if getattr(given, role) else [name for name in table.names if name not in explicit]
         found[role] = names.for_role(free, role, getattr(given, role))
     if len(set(found.values())) < len(found):
         raise InputError(f"One column is named for two roles ({listed(found.values())}). Give each its own column.")
-    return Shape(frame, {role: column(name) for role, name in found.items()}, list(found.values()), _time(frame, given))
+    return Shape(table, found, list(found.values()), time_column(table, given))
 
 
-def wide_shape(frame: DataFrame, given: Named, worker_cols: list[str] | None, is_json: bool) -> Shape:
-    # Spark sorts the keys of JSON, so there no column is the first.
-    task = names.for_role(frame.columns, "task", given.task) if given.task or is_json else frame.columns[0]
-    kept = [names.named(frame.columns, name, "group_col") for name in (given.group, given.time) if name]
-    workers = [name for name in frame.columns if name not in (task, *kept)]
+def wide_shape(table: Table, given: Named, worker_cols: list[str] | None, is_json: bool) -> Shape:
+    # The keys of JSON have no order, so there no column is the first.
+    task = names.for_role(table.names, "task", given.task) if given.task or is_json else table.names[0]
+    kept = [names.named(table.names, name, "group_col") for name in (given.group, given.time) if name]
+    workers = [name for name in table.names if name not in (task, *kept)]
     if worker_cols:
-        workers = [names.named(frame.columns, name, "worker_cols") for name in worker_cols]
+        workers = list(dict.fromkeys(names.named(table.names, name, "worker_cols") for name in worker_cols))
     else:
         for name in names.matching(workers, _NOT_WORKERS)[:1]:
             raise InputError(
@@ -85,76 +86,49 @@ def wide_shape(frame: DataFrame, given: Named, worker_cols: list[str] | None, is
         if name.rstrip().lower() in map(str.lower, workers):
             raise InputError(f"Two columns are named '{name.rstrip()}'. Give each worker their own name.")
 
-    fields = [frame.schema[name] for name in workers]
-    kinds = {each.dataType for each in fields} - {T.NullType()}
-    keeps_type = len(kinds) == 1 or all(isinstance(kind, T.NumericType) for kind in kinds)
-    answers = [
-        F.struct(
-            F.lit(each.name).alias("worker"), (column(each.name) if keeps_type else text_column(each)).alias("label")
+    label, carried = _shared_type([table.column(name) for name in workers]), list(dict.fromkeys([task, *kept]))
+    find_label(Computed(table.engine, [label.named("label")], table.parts), "label", "worker_cols")
+
+    def load(_: Sequence[str]) -> Parts[pa.Table]:
+        return table.parts(list(dict.fromkeys([*carried, *workers]))).through(
+            partial(_melted, carried, workers, label.type)
         )
-        for each in fields
-    ]
-    vote = own_name("vote", frame.columns)
-    rows = frame.select(*map(column, dict.fromkeys([task, *kept])), F.explode(F.array(*answers)).alias(vote))
-    label = column(vote)["label"]
-    # A blank cell is a task that the worker was not given, not a rejected vote.
-    rows = rows.where(~is_blank(label.cast("string")))
-    roles = {"task": column(task), "worker": column(vote)["worker"], "label": label}
-    return Shape(rows, roles, [task, vote], _time(frame, given))
 
-
-def export_shape(frame: DataFrame, export: Export, name: str, given: Named) -> Shape:
-    columns = frame.columns
-
-    def required(pattern: str, role: str) -> list[str]:
-        if chosen := getattr(given, role):
-            return [names.named(columns, chosen, f"{role}_col")]
-        found = columns_like(columns, pattern)
-        if not found:
-            raise InputError(
-                f"The format {name} needs a column {pattern}, but this has: {listed(columns)}. Check the format."
-            )
-        return found
-
-    tasks = sorted(required(export.task, "task"), key=names.plain)
-    worker = names.only_one(required(export.worker, "worker"), columns, "worker", "worker_col")
-    label = _label_column(columns, export, given)
-    # JSON keeps the parts of a task apart, whatever they contain.
-    parts = F.array(*map(column, tasks))
-    task = (
-        column(tasks[0]) if len(tasks) == 1 else F.when(F.coalesce(*map(column, tasks)).isNotNull(), F.to_json(parts))
+    rows = Computed(table.engine, [*map(table.column, carried), Column(_WORKER), label], load)
+    return Shape(
+        rows, {"task": task, "worker": _WORKER, "label": _LABEL}, [task, _WORKER, _LABEL], time_column(table, given)
     )
 
-    answer = column(label)
-    reasons = [
-        F.when(F.lower(column(found).cast("string")) == value, reason)
-        for pattern, value, reason in export.left_out
-        for found in columns_like(columns, pattern)
-    ]
-    if export.has_choices:
-        choices = F.from_json(F.coalesce(F.get_json_object(answer, "$.choices"), answer), "array<string>")
-        reasons.append(F.when(choices.isNotNull() & (F.size(choices) > 1), "several choices"))
-        answer = F.when(choices.isNull() | (F.size(choices) > 1), answer).otherwise(F.trim(F.get(choices, 0)))
-    extras = {LEFT_OUT_COL: F.coalesce(*reasons)} if reasons else {}
-    for found in names.matching(columns, [export.gold(label)] if export.gold else []):
-        # Appen lists several accepted answers on separate lines; then none is the one known answer.
-        extras[GOLD_COL] = F.when(~column(found).contains("\n"), column(found))
-    for found in columns_like(columns, export.is_gold) if export.is_gold else []:
-        extras[GOLD_COL] = F.when(
-            (F.lower(column(found).cast("string")) == "true") & extras[LEFT_OUT_COL].isNull(), answer
-        )
-    time = _time(frame, given) or next(iter(columns_like(columns, export.time)), None)
-    return Shape(frame, {"task": task, "worker": column(worker), "label": answer}, [worker, label], time, extras)
+
+def time_column(table: Table, given: Named) -> str | None:
+    return given.time and names.named(table.names, given.time, "time_col")
 
 
-def _label_column(columns: list[str], export: Export, given: Named) -> str:
-    candidates = [name for name in columns_like(columns, export.label) if not columns_like([name], *export.not_label)]
-    if given.label is None:
-        return names.only_one(candidates, columns, "label", "label_col")
-    prefixes = ("", export.label.rstrip("*"), QUESTION)
-    found = names.matching(columns, [prefix + given.label for prefix in prefixes])
-    return given.label if given.label in columns else names.only_one(found, columns, given.label, "label_col")
+def _shared_type(answers: list[Column]) -> Column:
+    typed = [column for column in answers if not pa.types.is_null(column.type)] or answers
+    kinds = {column.type for column in typed}
+    if len(kinds) == 1:
+        is_alike = all(column.native == typed[0].native for column in typed)
+        return Column(_LABEL, typed[0].type, typed[0].native if is_alike else None)
+    if all(map(is_number, kinds)):
+        return Column(_LABEL, pa.int64() if all(map(pa.types.is_integer, kinds)) else pa.float64())
+    return Column(_LABEL)
 
 
-def _time(frame: DataFrame, given: Named) -> str | None:
-    return given.time and names.named(frame.columns, given.time, "time_col")
+def _melted(carried: list[str], workers: list[str], kind: pa.DataType, parts: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """A blank cell is a task that the worker was not given, not a rejected vote."""
+
+    def votes(rows: pa.Table) -> list[pa.RecordBatch]:
+        given, labels = [], []
+        for worker in workers:
+            texts = as_text(rows[worker])
+            given.append(np.flatnonzero(~mask(is_blank(texts))))
+            labels.append(
+                (texts if pa.types.is_string(kind) else whole(rows[worker]).cast(kind, safe=False)).take(given[-1])
+            )
+        row, voter = np.concatenate(given), np.repeat(np.arange(len(workers)), list(map(len, given)))
+        order = np.argsort(row, kind="stable")
+        long = rows.select(carried).take(row[order]).append_column(_WORKER, pa.array(workers).take(voter[order]))
+        return list(long.append_column(_LABEL, pa.concat_arrays(labels).take(order)).to_batches())
+
+    return runs_of_rows(batch for rows in parts for batch in votes(rows))

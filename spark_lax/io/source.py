@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
+import gzip
 import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
-from urllib.parse import unquote
+from typing import IO
 
-from pyspark.errors import AnalysisException, PySparkException
-from pyspark.sql import DataFrameReader, SparkSession
-
-from spark_lax.engine.files import Location, PathLike, locate
-from spark_lax.engine.tables import is_table_name, sql_name
-from spark_lax.errors import InputError, listed
+from spark_lax.engines.base import Engine, Stretch
+from spark_lax.engines.files import Location, PathLike, file_key
+from spark_lax.engines.table_names import is_table_name
+from spark_lax.errors import InputError
+from spark_lax.wording import listed
 
 CONTAINERS = ("csv", "tsv", "json", "jsonl", "parquet", "orc", "delta", "xlsx", "table")
+TEXT_CONTAINERS = ("csv", "json", "xlsx")
 _BY_SUFFIX = {name: name for name in CONTAINERS[:6]} | {
     "tsv": "csv",
     "txt": "csv",
@@ -29,6 +29,7 @@ _BY_SUFFIX = {name: name for name in CONTAINERS[:6]} | {
     "xlsm": "xlsx",
 }
 HEAD_BYTES = 1_000_000
+_GZIP_MARK = b"\x1f\x8b"
 
 
 class NoRowsError(InputError):
@@ -40,92 +41,121 @@ class NoRowsError(InputError):
 
 @dataclass(frozen=True)
 class Source:
-    spark: SparkSession
+    engine: Engine
     name: str
     # csv, json, parquet, orc, delta, xlsx or table.
     container: str
     # The paths or globs, as Spark's readers take them, and the files in them.
     patterns: list[str]
     files: list[str]
+    # What a folder holds beside those files, and could be votes.
+    left_out: tuple[str, ...] = ()
 
     @staticmethod
-    def of(spark: SparkSession, source: PathLike, container: str | None = None, deep: bool = False) -> Source:
-        """`deep` takes in the files of all folders below the source."""
+    def of(engine: Engine, source: PathLike, container: str | None = None, deep: bool = False) -> Source:
+        """`deep` takes in the JSON files of all folders below the source."""
         name = os.fspath(source)
         container = container and _BY_SUFFIX.get(container, container)
         if container == "table":
-            return _table(spark, name)
-        place = locate(spark, name)
+            return _table(engine, name)
+        place = engine.locate(name)
         is_glob = not place.exists()
         if is_glob and not any(letter in name for letter in "*?[{"):
-            if container is None and is_table_name(name) and _suffix(name) not in _BY_SUFFIX:
-                return _table(spark, name)
+            if container is None and looks_like_table(name):
+                return _table(engine, name)
             raise InputError(f"There is no file or folder '{name}'. Check the path.")
         if container == "delta" or (place.is_folder() and (place / "_delta_log").exists()):
-            return Source(spark, name, "delta", [place.uri], [])
-        pattern = place.uri if is_glob else place.pattern
-        try:
-            files = _listed_files(spark, place, pattern, deep)
-        except AnalysisException:
-            files = []
+            return Source(engine, name, "delta", [place.uri], [])
+        files = [file for file in engine.files(place, is_glob, deep) if not deep or container_named(file) == "json"]
         if not files and (is_glob or any(entry[0] not in "._" for entry in place.names())):
             raise InputError(
                 f"'{name}' matches no file. Check the path; for files in folders, use a glob such as */*.csv."
             )
-        if not files:
+        left_out = () if deep else _left_out(place, files)
+        if not files and left_out:
+            raise InputError(
+                f"Files whose name starts with _ are not read, and '{name}' has only {listed(left_out)}. Rename them."
+            )
+        if not files or (len(files) == 1 and not engine.locate(files[0]).size()):
             raise NoRowsError(name)
-        return Source(spark, name, container or _container_of(name, files), [pattern], files)
+        return Source(
+            engine,
+            name,
+            container or _container_of(name, files),
+            [place.uri if is_glob else place.pattern],
+            files,
+            left_out,
+        )
 
     @staticmethod
-    def of_files(spark: SparkSession, files: list[str], container: str | None) -> Source:
+    def of_files(engine: Engine, files: list[str], container: str | None) -> Source:
         container = _BY_SUFFIX.get(container, container) if container else _container_of(files[0], files)
-        return Source(spark, files[0], container, [locate(spark, file).pattern for file in files], files)
+        places = [engine.locate(file) for file in files]
+        for file, place in zip(files, places, strict=True):
+            if not place.exists() or place.is_folder():
+                raise InputError(f"There is no file '{file}'. Check the path; a list takes only files.")
+        return Source(engine, files[0], container, [place.pattern for place in places], [place.uri for place in places])
 
-    def reader(self, **options: Any) -> DataFrameReader:
-        return file_reader(self.spark).options(**options)
+    @property
+    def places(self) -> list[Location]:
+        return [self.engine.locate(file) for file in self.files]
 
-    def place(self, file: str) -> Location:
-        return locate(self.spark, file)
-
-    def head(self, file: str) -> tuple[bytes, bool]:
-        """The first bytes of a file, unzipped, and whether they are all of it."""
-        place = self.place(file)
-        data = place.read_bytes(HEAD_BYTES)
-        if not file.endswith(".gz"):
-            return data, place.size() <= HEAD_BYTES
-        try:
-            unzipper = zlib.decompressobj(zlib.MAX_WBITS | 16)
-            return unzipper.decompress(data, HEAD_BYTES), unzipper.eof and not unzipper.unused_data
-        except zlib.error:
-            raise InputError(f"'{place}' is not a gzip file. Remove .gz from its name, or zip it again.") from None
-
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        """Turns Spark's failure to read a file into one plain message."""
-        try:
-            yield
-        except Exception as error:
-            if not isinstance(error, PySparkException) and type(error).__name__ != "Py4JJavaError":
-                raise
-            cause = str(error).rpartition("\nCaused by: ")[2].partition("\n")[0][:300]
-            raise InputError(
-                f"Cannot read '{self.name}' as {self.container} ({cause}). "
-                "Check the file, or name its format= (--format)."
-            ) from None
+    @property
+    def warnings(self) -> list[str]:
+        if not self.left_out:
+            return []
+        return [
+            f"Not read in '{self.name}': {listed(self.left_out, most=10)}. Files in subfolders, and those whose name "
+            "starts with _, are left out. To read them, move or rename them, or give a glob such as */*.csv."
+        ]
 
 
-def file_reader(spark: SparkSession) -> DataFrameReader:
-    # Hadoop's checksumming file system cannot open a local file that has a colon in its name.
-    raw = {"fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem", "fs.file.impl.disable.cache": "true"}
-    return spark.read.options(**raw)
+def looks_like_table(name: str) -> bool:
+    return is_table_name(name) and container_named(name) is None
 
 
-def _listed_files(spark: SparkSession, place: Location, pattern: str, deep: bool) -> list[str]:
-    reader = file_reader(spark).format("binaryFile").option("recursiveFileLookup", deep)
-    files = sorted(unquote(file) for file in reader.load(pattern).inputFiles())
-    if not files and place.exists() and not place.is_folder() and place.size():
-        raise InputError(f"Spark skips files whose name starts with _ or a dot, such as '{place}'. Rename it.")
-    return [file for file in files if locate(spark, file).size()] if len(files) == 1 else files
+def container_named(file: str) -> str | None:
+    return _BY_SUFFIX.get(_suffix(file))
+
+
+def head_of(place: Location) -> tuple[bytes, bool]:
+    """The first bytes of a file, unzipped, and whether they are all of it."""
+    data = place.read_bytes(HEAD_BYTES)
+    if not data.startswith(_GZIP_MARK):
+        return data, place.size() <= HEAD_BYTES
+    try:
+        unzipper = zlib.decompressobj(zlib.MAX_WBITS | 16)
+        return unzipper.decompress(data, HEAD_BYTES), unzipper.eof and not unzipper.unused_data
+    except zlib.error as error:
+        raise _broken_zip(place.name, error) from None
+
+
+@contextmanager
+def unzipped(stretch: Stretch) -> Iterator[IO[bytes]]:
+    stream = stretch.stream
+    try:
+        yield gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(_GZIP_MARK) else stream  # type: ignore[attr-defined,misc]
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise _broken_zip(stretch.name, error) from None
+
+
+def _broken_zip(name: str, error: Exception) -> InputError:
+    return InputError(f"'{name}' is not a whole gzip file ({error}). Copy or zip it again.")
+
+
+def _left_out(folder: Location, files: list[str]) -> tuple[str, ...]:
+    start = len(file_key(folder.uri).rstrip("/")) + 1
+    read = {file_key(file)[start:].partition("/")[0] for file in files}
+    others = [name for name in folder.names() if name not in read and not name.startswith(".")]
+    hidden = [name for name in others if name.startswith("_") and container_named(name)]
+    folders = [
+        f"{name}/{inner}"
+        for name in others
+        if name[0] != "_"
+        for inner in (folder / name).names()[:5]
+        if inner[0] != "."
+    ]
+    return (*hidden, *folders)
 
 
 def _suffix(name: str) -> str:
@@ -133,7 +163,7 @@ def _suffix(name: str) -> str:
 
 
 def _container_of(name: str, files: list[str]) -> str:
-    found = {_BY_SUFFIX.get(_suffix(file)) for file in files}
+    found = set(map(container_named, files))
     if len(found) == 1 and (container := found.pop()):
         return container
     kinds = sorted({f".{_suffix(file.rpartition('/')[2])}" for file in files})
@@ -146,11 +176,12 @@ def _container_of(name: str, files: list[str]) -> str:
     )
 
 
-def _table(spark: SparkSession, name: str) -> Source:
-    try:
-        exists = spark.catalog.tableExists(sql_name(name))
-    except AnalysisException:
-        exists = False
-    if not exists:
-        raise InputError(f"There is no file, folder or table '{name}'. Check the name, and the catalog of the session.")
-    return Source(spark, name, "table", [sql_name(name)], [])
+def _table(engine: Engine, name: str) -> Source:
+    if not engine.has_table(name):
+        remedy = (
+            "and the catalog of the session"
+            if engine.name == "spark"
+            else "or, for a table, use Spark (--engine spark)"
+        )
+        raise InputError(f"There is no file, folder or table '{name}'. Check the name, {remedy}.")
+    return Source(engine, name, "table", [], [])

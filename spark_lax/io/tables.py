@@ -1,18 +1,15 @@
-"""Any source as a DataFrame, with its columns as they are."""
+"""Any source as a table, with its columns as they are."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pyspark.sql import DataFrame
-
-from spark_lax.engine.tables import needs_delta
+from spark_lax.engines.base import Table
 from spark_lax.io.delimited import read_delimited
 from spark_lax.io.json_files import read_json
-from spark_lax.io.names import SYNONYMS
 from spark_lax.io.source import Source
-from spark_lax.io.workbook import read_workbooks
+from spark_lax.votes.names import SYNONYMS
 
-TEXT_CONTAINERS = ("csv", "json", "xlsx")
+USUAL_NAMES = [name for names in SYNONYMS.values() for name in names]
 
 
 @dataclass(frozen=True)
@@ -22,19 +19,16 @@ class TextOptions:
     sheet: str | None = None
 
 
-def read_table(source: Source, expected: Sequence[str | None], options: TextOptions) -> DataFrame:
-    """`expected` are column names, beyond the usual ones, that help to find the header."""
-    names = [*(name for name in expected if name), *(name for names in SYNONYMS.values() for name in names)]
+def read_table(source: Source, expected: Sequence[str | None], options: TextOptions) -> Table:
+    """`expected` are column names that help to find the header."""
+    names = [name for name in expected if name]
     if source.container == "csv":
         separator = "\t" if options.separator in ("tab", "\\t") else options.separator
         return read_delimited(source, names, options.encoding, separator)
     if source.container == "xlsx":
+        from spark_lax.io.workbook import read_workbooks  # openpyxl is slow to import.
+
         return read_workbooks(source, names, options.sheet)
     if source.container == "json":
         return read_json(source)
-    with source.reading(), needs_delta():
-        if source.container == "table":
-            return source.spark.table(source.patterns[0])
-        if source.container == "delta":
-            return source.spark.read.format("delta").load(source.patterns[0])
-        return source.spark.read.format(source.container).option("mergeSchema", True).load(source.patterns)
+    return source.engine.read(source.name, source.container, source.patterns, source.files)

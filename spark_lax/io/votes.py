@@ -1,126 +1,134 @@
-"""`read_votes`: from what a platform or a spreadsheet gave, to one row per vote."""
+"""From what a platform or a spreadsheet gave, to one row per vote."""
 
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple
 
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
+import pyarrow as pa
 
-from spark_lax.core.text import text_of
-from spark_lax.engine.columns import column, require_frame
-from spark_lax.engine.files import PathLike
-from spark_lax.engine.layout import GOLD_COL, NOTES_KEY, TIME_COL
-from spark_lax.errors import InputError, listed
-from spark_lax.io import names, spellings
+from spark_lax.core.arrays import Array
+from spark_lax.engines.base import Engine, Table
+from spark_lax.engines.tables import Derived, all_of, with_columns
+from spark_lax.errors import InputError
+from spark_lax.io import classes, times
+from spark_lax.io.export_shape import export_shape
 from spark_lax.io.exports import EXPORTS, looks_like
 from spark_lax.io.json_files import read_json
-from spark_lax.io.shapes import Named, Shape, export_shape, long_shape, wide_shape
-from spark_lax.io.source import CONTAINERS, Source
-from spark_lax.io.tables import TEXT_CONTAINERS, TextOptions, read_table
-from spark_lax.io.times import with_time
+from spark_lax.io.shapes import Named, Shape, long_shape, wide_shape
+from spark_lax.io.source import CONTAINERS, TEXT_CONTAINERS, Source
+from spark_lax.io.tables import USUAL_NAMES, TextOptions, read_table
+from spark_lax.steps import log
+from spark_lax.votes import names
+from spark_lax.votes.columns import GOLD_COL, NOTES, TASK_NAME, TIME_COL, WARNINGS, Column
+from spark_lax.votes.spelling import respelled, respellings
+from spark_lax.wording import listed
 
 WIDE = "wide"
 FORMATS = (*CONTAINERS, WIDE, *EXPORTS)
 
 
-def read_votes(
-    spark: SparkSession,
-    source: PathLike | list[str] | DataFrame,
-    format: str | None = None,
-    *,
-    task_col: str | None = None,
-    worker_col: str | None = None,
-    label_col: str | None = None,
-    time_col: str | None = None,
-    group_col: str | None = None,
-    worker_cols: Sequence[str] | None = None,
-    exact_labels: bool = False,
-    classes: Sequence[object] = (),
-    day_first: bool | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
-    sheet: str | None = None,
-) -> DataFrame:
-    """Votes as the columns `task`, `worker` and `label`, with the source's other columns beside them.
+@dataclass(frozen=True)
+class Reading:
+    """See `read_votes`."""
 
-    Times, gold and reasons for rejection go to columns that `aggregate` and `LabelStore` pick up.
+    format: str | None = None
+    named: Named = field(default_factory=Named)
+    text: TextOptions = field(default_factory=TextOptions)
+    worker_cols: Sequence[str] = ()
+    exact_labels: bool = False
+    classes: Sequence[str] = ()
+    day_first: bool | None = None
 
-    Args:
-        source: A file, list of files, folder, glob, catalog table or DataFrame.
-        format: By default it follows from the file's name. Exports and `wide` must be named.
-        worker_cols: For `wide`, the columns that are workers; by default all but the task and the group.
-        exact_labels: Keep `Cat` and `cat`, or `1` and `1.0`, apart in a text file.
-        classes: Spellings to prefer, such as `model.classes`.
-    """
+
+class _Seen(NamedTuple):
+    """What one pass over a source finds."""
+
+    rows: int
+    labels: Counter[str]
+    gold: Counter[str]
+    times: times.Examples
+
+
+def is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike | list)
+
+
+def votes_table(engine: Engine, source: Any, reading: Reading) -> Table:
+    """`source` is a path, a list of files, or a frame."""
+    format, given, notes = reading.format, reading.named, dict[str, Any]()
     if format is not None and format not in FORMATS:
         raise InputError(f"There is no format {format!r}. Choose one of: {listed(FORMATS)}.")
-    given, export = Named(task_col, worker_col, label_col, time_col, group_col), EXPORTS.get(format or "")
-    if isinstance(source, str | os.PathLike | list):
-        frame, container = _read(spark, source, format, given, TextOptions(encoding, separator, sheet))
+    if is_path(source):
+        files = _source(engine, source, format)
+        table, container = _read(files, reading), files.container
+        for warning in files.warnings:
+            log.warning(warning)
+            notes[WARNINGS] = [warning]
     else:
-        require_frame("source", source)
-        frame, container = source, "table"
+        table, container = engine.table(source, "source"), "table"
 
-    if export:
-        shape = export_shape(frame, export, str(format), given)
+    if export := EXPORTS.get(format or ""):
+        shape = export_shape(table, export, str(format), given)
     elif format == WIDE:
-        shape = wide_shape(frame, given, list(worker_cols or []), container == "json")
+        shape = wide_shape(table, given, list(reading.worker_cols), container == "json")
+        notes[TASK_NAME] = shape.roles["task"]
     else:
-        shape = _long_shape(frame, given, container, format)
+        shape = _long_shape(table, given, container, format)
     if shape.time:
-        usual_order = False if export and export.month_first else None
-        timed = with_time(shape.frame, shape.time, day_first, usual_order)
-        shape = Shape(timed, shape.roles, shape.used, None, shape.extras | {TIME_COL: F.col(TIME_COL)})
-    votes = shape.votes()
-    if group_col is not None:
-        votes = votes.withColumnRenamed(names.named(votes.columns, group_col, "group_col"), group_col)
-    if container not in TEXT_CONTAINERS or not isinstance(votes.schema["label"].dataType, T.StringType):
+        shape = replace(shape, extras={**shape.extras, TIME_COL: shape.time})
+    votes = _tidied(shape.votes(), shape.time, container, reading, notes)
+    if given.group is None:
         return votes
-    return _with_one_spelling(votes, [text_of(name) for name in classes], exact_labels, container == "csv")
+    group = names.named(votes.names, given.group, "group_col")
+    return Derived(votes, {given.group if name == group else name: name for name in votes.names})
 
 
-def _read(
-    spark: SparkSession, path: PathLike | list[str], format: str | None, given: Named, options: TextOptions
-) -> tuple[DataFrame, str]:
-    export = EXPORTS.get(format or "")
-    source = _source(spark, path, format)
+def _read(source: Source, reading: Reading) -> Table:
+    export = EXPORTS.get(reading.format or "")
     if export and export.flatten and source.container == "json":
-        return export.flatten(read_json(source, export.json_schema)), "json"
-    expected = [*vars(given).values(), *(export.header_names if export else [])]
-    return read_table(source, expected, options), source.container
+        return read_json(source, export.flatten)
+    # In a wide table, a cell may well say "answer" or "label".
+    usual = [*names.SYNONYMS["task"], *reading.worker_cols] if reading.format == WIDE else USUAL_NAMES
+    return read_table(
+        source, [*vars(reading.named).values(), *(export.header_names if export else []), *usual], reading.text
+    )
 
 
-def _source(spark: SparkSession, path: PathLike | list[str], format: str | None) -> Source:
+def _source(engine: Engine, path: Any, format: str | None) -> Source:
     container = format if format in CONTAINERS else "json" if format == "sagemaker" else None
     if isinstance(path, list):
         if not path:
             raise InputError("The list of files is empty. Name at least one.")
-        return Source.of_files(spark, [str(file) for file in path], container)
+        return Source.of_files(engine, [str(file) for file in path], container)
     try:
-        return Source.of(spark, path, container, deep=format == "sagemaker")
+        source = Source.of(engine, path, container, deep=format == "sagemaker")
     except InputError:
-        if format is None and _is_sagemaker_folder(spark, path):
+        if format is None and _is_sagemaker_folder(engine, path):
             raise _name_the_format("sagemaker") from None
         raise
+    is_nested = format == "label-studio" and source.container == "json" and source.left_out
+    return Source.of(engine, path, "json", deep=True) if is_nested else source
 
 
-def _is_sagemaker_folder(spark: SparkSession, path: PathLike) -> bool:
+def _is_sagemaker_folder(engine: Engine, path: Any) -> bool:
     try:
-        return any("/iteration-1/" in file for file in Source.of(spark, path, "json", deep=True).files)
+        return any("/iteration-1/" in file for file in Source.of(engine, path, "json", deep=True).files)
     except InputError:
         return False
 
 
-def _long_shape(frame: DataFrame, given: Named, container: str, format: str | None) -> Shape:
+def _long_shape(table: Table, given: Named, container: str, format: str | None) -> Shape:
     """Read as a plain table, an export would count the answers that its platform rejected."""
-    export = looks_like(frame.columns, container == "json") if format is None and container in TEXT_CONTAINERS else None
-    if export and not all(names.matching(frame.columns, [role]) for role in ("task", "worker", "label")):
+    export = looks_like(table.names, container == "json") if format is None and container in TEXT_CONTAINERS else None
+    if export and not all(names.matching(table.names, [role]) for role in ("task", "worker", "label")):
         raise _name_the_format(export)
     try:
-        return long_shape(frame, given)
+        return long_shape(table, given)
     except InputError as error:
-        if given.worker or names.matching(frame.columns, [*names.SYNONYMS["worker"], *names.SYNONYMS["label"]]):
+        if given.worker or names.matching(table.names, [*names.SYNONYMS["worker"], *names.SYNONYMS["label"]]):
             raise
         raise InputError(f"{error} If it has a column for each worker, pass format='wide' (--format wide).") from None
 
@@ -129,20 +137,48 @@ def _name_the_format(name: str) -> InputError:
     return InputError(f"This looks like an export from {name}. Read it with format='{name}' (--format {name}).")
 
 
-def _with_one_spelling(votes: DataFrame, classes: list[str], exact: bool, is_csv: bool) -> DataFrame:
-    counts = spellings.count_spellings(votes.select("label"))
-    for text in sorted(counts) if is_csv else []:
-        if any(sum(line.count(mark) for mark in ",;\t|") >= 2 for line in text.splitlines()[1:]):
-            raise InputError(f"The label {text[:80]!r} runs on into the rows below it. Close its quote, or remove it.")
-    if exact:
-        return votes
-    changes = spellings.respellings(counts, classes)
-    label = spellings.respelled(F.col("label"), changes)
-    if changes:
-        label = label.alias("label", metadata={NOTES_KEY: [spellings.note_about(changes)]})
-    columns = {"label": label}
-    if GOLD_COL in votes.columns:
-        known = {*classes, *(counts.keys() - changes.keys())}
-        gold_changes = spellings.respellings(spellings.count_spellings(votes.select(GOLD_COL)), known)
-        columns[GOLD_COL] = spellings.respelled(F.col(GOLD_COL), gold_changes).alias(GOLD_COL)
-    return votes.select(*(columns.get(name, column(name)) for name in votes.columns))
+def _tidied(votes: Table, time: str | None, container: str, reading: Reading, notes: dict[str, Any]) -> Table:
+    """With times read from text and, from a text file, one spelling for each class."""
+    spelled = [name for name in ("label", GOLD_COL) if name in votes.names and votes.column("label").is_text]
+    looked_at = spelled * (container in TEXT_CONTAINERS) + [TIME_COL] * bool(time and votes.column(TIME_COL).is_text)
+    if not looked_at:
+        return Derived(votes, all_of(votes), notes={"label": notes})
+    seen = votes.parts(looked_at).map(_seen_in).total(_add) or _Seen(0, Counter(), Counter(), {})
+    if container == "csv":
+        classes.refuse_run_ons(seen.labels)
+
+    made: dict[str, tuple[Column, Callable[[Array], Array]]] = {}
+    if TIME_COL in looked_at:
+        export = EXPORTS.get(reading.format or "")
+        usual_order = False if export and export.month_first else None
+        made[TIME_COL] = times.time_reader(
+            str(time), seen.times, reading.day_first, usual_order, votes.engine.time_zone
+        )
+    if not reading.exact_labels:
+        changes = respellings(seen.labels, reading.classes)
+        gold_changes = respellings(seen.gold, {*reading.classes, *(seen.labels.keys() - changes.keys())})
+        for name, each in (("label", changes), (GOLD_COL, gold_changes)):
+            made |= {name: (Column(name), partial(respelled, changes=each))} if each else {}
+        notes |= {NOTES: [classes.note_about(changes)]} if changes else {}
+    tidy = Derived(votes, all_of(votes))
+    if made:
+        layout, makers = (
+            all_of(votes) | {name: each[0] for name, each in made.items()},
+            {name: each[1] for name, each in made.items()},
+        )
+        tidy = with_columns(
+            votes, layout, list(made), lambda rows: {name: make(rows[name]) for name, make in makers.items()}
+        )
+    return replace(tidy, size=seen.rows if container in TEXT_CONTAINERS else None, notes={"label": notes})
+
+
+def _seen_in(rows: pa.Table) -> _Seen:
+    labels, gold = (
+        classes.spellings_in(rows[name]) if name in rows.column_names else Counter() for name in ("label", GOLD_COL)
+    )
+    return _Seen(len(rows), labels, gold, times.examples_in(rows[TIME_COL]) if TIME_COL in rows.column_names else {})
+
+
+def _add(parts: list[_Seen]) -> _Seen:
+    rows, labels, gold, examples = map(list, zip(*parts, strict=True))
+    return _Seen(sum(rows), classes.add_spellings(labels), classes.add_spellings(gold), times.add_examples(examples))

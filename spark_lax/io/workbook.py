@@ -1,57 +1,102 @@
 """Excel workbooks. They are small by nature, so the driver reads them."""
 
 import io
+import re
+import warnings
 import zipfile
+import zlib
 from collections.abc import Iterable, Sequence
-from functools import reduce
+from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import openpyxl
-from openpyxl.utils import get_column_letter
+import pyarrow as pa
+from openpyxl.cell.cell import ERROR_CODES
+from openpyxl.utils import get_column_letter, range_boundaries
 from openpyxl.utils.exceptions import InvalidFileException
-from pyspark.sql import DataFrame
 
 from spark_lax import limits
-from spark_lax.core.text import text_of
-from spark_lax.errors import InputError, listed
-from spark_lax.io.dialect import too_many_columns, without_padding
-from spark_lax.io.names import distinct_names, header_position, matching
+from spark_lax.engines.base import Table
+from spark_lax.engines.files import Location
+from spark_lax.engines.tables import of_rows
+from spark_lax.errors import InputError
+from spark_lax.io.header import TITLE_ROWS, header_position, require_few_columns, without_padding
 from spark_lax.io.source import NoRowsError, Source
+from spark_lax.votes.columns import Column
+from spark_lax.votes.names import distinct_names, matching
+from spark_lax.votes.spelling import text_of
+from spark_lax.wording import listed
 
-_TITLE_ROWS = 50
 Rows = list[tuple[str, ...]]
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]{1,3}\d+:[A-Z]{1,3}\d+)"')
 
 
-def read_workbooks(source: Source, expected: Sequence[str], sheet: str | None) -> DataFrame:
-    frames = [_read(source, file, expected, sheet) for file in source.files]
-    return reduce(lambda one, other: one.unionByName(other, allowMissingColumns=True), frames)
+def read_workbooks(source: Source, expected: Sequence[str], sheet: str | None) -> Table:
+    tables, spelling = [], dict[str, str]()
+    for place in source.places:
+        rows = _table(place, expected, sheet)
+        tables.append(rows.rename_columns([spelling.setdefault(name.lower(), name) for name in rows.column_names]))
+    rows = pa.concat_tables(tables, promote_options="default")
+    return of_rows(source.engine, list(map(Column, rows.column_names)), rows)
 
 
-def _read(source: Source, file: str, expected: Sequence[str], sheet: str | None) -> DataFrame:
-    place = source.place(file)
-    if place.size() > limits.MAX_WORKBOOK_BYTES:
-        raise _too_large(place, f"{limits.MAX_WORKBOOK_BYTES // 10**6} MB")
-    try:
-        book = openpyxl.load_workbook(io.BytesIO(place.read_bytes()), read_only=True, data_only=True)
-    except (zipfile.BadZipFile, InvalidFileException, KeyError):
-        raise InputError(f"'{place}' is not an xlsx workbook. Save it again as .xlsx, without a password.") from None
-    heads = {
-        each.title: _texts(each.iter_rows(max_row=_TITLE_ROWS, values_only=True), place) for each in book.worksheets
-    }
-    title = _chosen_sheet(heads, expected, sheet, place)
-    # The stated size of a sheet can be wrong, and would cut rows off.
-    book[title].reset_dimensions()
-    rows = _texts(book[title].iter_rows(values_only=True), place)
-    position = header_position(rows[:_TITLE_ROWS], expected) or 0
+def _table(place: Location, expected: Sequence[str], sheet: str | None) -> pa.Table:
+    rows, merged = _sheet(place, expected, sheet)
+    position = header_position(rows[:TITLE_ROWS], expected) or 0
     header = rows[position]
-    if len(header) > limits.MAX_COLUMNS:
-        raise too_many_columns(str(place), len(header))
+    require_few_columns(place, len(header))
+    if len(header) * len(rows) > 10 * limits.MAX_WORKBOOK_CELLS:
+        raise _too_large(place, f"{limits.MAX_WORKBOOK_CELLS:,} cells")
     for number, row in enumerate(rows[position:], position + 1):
         if len(row) > len(header):
             cell = f"{get_column_letter(len(row))}{number}"
             raise InputError(f"'{place}', cell {cell}: its column has no name. Name the column, or clear the cell.")
-    data = [[cell or None for cell in row] + [None] * (len(header) - len(row)) for row in rows[position + 1 :] if row]
-    schema = ", ".join(f"c{at} string" for at in range(len(header)))
-    return source.spark.createDataFrame(data, schema).toDF(*distinct_names(header))
+    columns = [[row[at] or None if at < len(row) else None for row in rows] for at in range(len(header))]
+    # A cell that is merged downward shows its value on all of its rows.
+    for column, top, _, bottom in merged:
+        if position + 1 < top <= len(rows) and column <= len(header):
+            cells = columns[column - 1]
+            cells[top:bottom] = [cells[top - 1]] * len(cells[top:bottom])
+    is_data = [at > position and row not in ((), header) for at, row in enumerate(rows)]
+    return pa.table([pa.array(cells, pa.string()) for cells in columns], distinct_names(header)).filter(
+        pa.array(is_data)
+    )
+
+
+def _sheet(place: Location, expected: Sequence[str], sheet: str | None) -> tuple[Rows, list[Any]]:
+    """Its rows, and the first and last column and row of each merged cell."""
+    if place.size() > limits.MAX_WORKBOOK_BYTES:
+        raise _too_large(place, f"{limits.MAX_WORKBOOK_BYTES // 10**6} MB")
+    data = io.BytesIO(place.read_bytes())
+    try:
+        if sum(entry.file_size for entry in zipfile.ZipFile(data).infolist()) > 20 * limits.MAX_WORKBOOK_BYTES:
+            raise _too_large(place, f"{20 * limits.MAX_WORKBOOK_BYTES // 10**6:,} MB unpacked")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # They concern styles and extensions.
+            book = openpyxl.load_workbook(data, read_only=True, data_only=True)
+            for each in book.worksheets:  # The stated size of a sheet can be wrong, and would cut rows off.
+                each.reset_dimensions()
+            heads = {
+                each.title: _texts(each.iter_rows(max_row=TITLE_ROWS, values_only=True), place)
+                for each in book.worksheets
+            }
+            chosen = book[_chosen_sheet(heads, expected, sheet, place)]
+            rows = _texts(chosen.iter_rows(values_only=True), place)
+        # In read-only mode, which a large sheet needs, openpyxl does not give merged cells.
+        return rows, [range_boundaries(cells.decode()) for cells in _MERGED.findall(chosen._get_source().read())]
+    except InputError:
+        raise
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        InvalidFileException,
+        ParseError,
+        LookupError,
+        ValueError,
+        TypeError,
+        OSError,
+    ):
+        raise InputError(f"'{place}' is not an xlsx workbook. Save it again as .xlsx, without a password.") from None
 
 
 def _chosen_sheet(heads: dict[str, Rows], expected: Sequence[str], sheet: str | None, place: object) -> str:
@@ -71,8 +116,10 @@ def _chosen_sheet(heads: dict[str, Rows], expected: Sequence[str], sheet: str | 
 def _texts(rows: Iterable[Sequence[object]], place: object) -> Rows:
     texts, cells = [], 0
     for row in rows:
-        texts.append(without_padding(["" if value is None else text_of(value) for value in row]))
-        cells += len(texts[-1])
+        texts.append(
+            without_padding(["" if value is None or value in ERROR_CODES else text_of(value) for value in row])
+        )
+        cells += len(texts[-1]) or 1
         if cells > limits.MAX_WORKBOOK_CELLS:
             raise _too_large(place, f"{limits.MAX_WORKBOOK_CELLS:,} cells")
     return texts

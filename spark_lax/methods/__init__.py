@@ -3,7 +3,7 @@
 from dataclasses import fields
 from typing import Any
 
-from spark_lax.errors import InputError, listed
+from spark_lax.errors import InputError
 from spark_lax.methods.base import Method
 from spark_lax.methods.bayes import Bayes
 from spark_lax.methods.bwa import Bwa
@@ -14,8 +14,9 @@ from spark_lax.methods.la_onepass import LaOnePass
 from spark_lax.methods.la_twopass import LaTwoPass
 from spark_lax.methods.majority import Majority
 from spark_lax.methods.one_coin import OneCoin
+from spark_lax.wording import listed
 
-AUTO = "auto"
+AUTO, DEFAULT = "auto", "la-twopass"
 
 _REGISTERED: list[type[Method]] = [Majority, LaOnePass, LaTwoPass, LaConfusion, Bayes, DawidSkene, OneCoin, Iwmv, Bwa]
 METHODS = {method.name: method for method in _REGISTERED}

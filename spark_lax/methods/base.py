@@ -1,22 +1,27 @@
 """What every method provides: statistics of a shard, and weights from their sum."""
 
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 
-from spark_lax.core.counts import Counts, Known, Table, tally
+from spark_lax.core.counts import Counts, SummedCounts, WorkerCounts, tally
 from spark_lax.core.passes import Passes, Statistic
-from spark_lax.core.shard import Shard, Space
+from spark_lax.core.shard import Shard, Vocabulary
 from spark_lax.core.vote import Decision, Weights, vote
+
+
+def setting(default: Any, help: str) -> Any:
+    """A field of a method. It becomes an argument, a flag and a config key."""
+    return field(default=default, metadata={"help": help})
 
 
 @dataclass(frozen=True)
 class Fit:
-    counts: Table
+    counts: SummedCounts
     # What a scan started from; it needs the same start to repeat its decisions.
-    start: Table | None = None
+    start: SummedCounts | None = None
     iterations: int = 1
     converged: bool | None = None
 
@@ -31,6 +36,8 @@ class Method(ABC):
     iterates: ClassVar[bool] = False
     has_confusion: ClassVar[bool] = False
     by_group: ClassVar[bool] = False
+    # Whether it is meant to stop before it has converged.
+    stops_early: ClassVar[bool] = False
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -42,7 +49,7 @@ class Method(ABC):
         return 2.0, 2.0
 
     @property
-    def opening(self) -> Statistic | None:
+    def first_pass(self) -> Statistic | None:
         """The first pass of a fresh fit, if a shard can make it without knowing the other shards' classes.
 
         It then runs while the shards are packed, which saves a job.
@@ -50,23 +57,23 @@ class Method(ABC):
         return None
 
     @abstractmethod
-    def fit(self, passes: Passes, prior: Table | None) -> Fit: ...
+    def fit(self, passes: Passes, prior: SummedCounts | None) -> Fit: ...
 
     @abstractmethod
-    def weights(self, known: Known) -> Weights: ...
+    def weights(self, known: WorkerCounts) -> Weights: ...
 
-    def basis(self, fit: Fit) -> Table | None:
+    def counts_for_deciding(self, fit: Fit) -> SummedCounts | None:
         """The table that `decide` is given for the votes that were fitted."""
         return fit.counts
 
-    def decide(self, shard: Shard, known: Known) -> Decision:
+    def decide(self, shard: Shard, known: WorkerCounts) -> Decision:
         return vote(shard, self.weights(known))
 
-    def check(self, space: Space) -> None:  # noqa: B027
+    def check(self, vocabulary: Vocabulary) -> None:  # noqa: B027
         """Refuse settings that do not fit the classes."""
 
-    def widened(self, counts: Counts, old: Space, new: Space) -> Counts:
-        """The same counts, laid out for a space with more classes or groups."""
+    def widened(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
+        """The same counts, laid out for a vocabulary with more classes or groups."""
         return counts
 
 

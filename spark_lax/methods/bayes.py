@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spark_lax.core.counts import Known
-from spark_lax.errors import require_number
+from spark_lax.core.counts import WorkerCounts
+from spark_lax.methods.base import setting
 from spark_lax.methods.confusion import normalised, shrunk, worker_cells
 from spark_lax.methods.la_confusion import LaConfusion
+from spark_lax.require import require_number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,18 +22,18 @@ class Bayes(LaConfusion):
     takes_prior = False
     by_group = True
 
-    group_strength: float = 20.0
+    group_strength: float = setting(20.0, "shrinkage of a group toward all groups")
     max_iterations: int = 10
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_number("group_strength", self.group_strength, 0.001, 1e9)
 
-    def confusion(self, known: Known) -> np.ndarray:
+    def confusion(self, known: WorkerCounts) -> np.ndarray:
         overall = super().confusion(known)
-        return shrunk(worker_cells(known), overall, self.group_strength) if known.space.groups else overall
+        return shrunk(worker_cells(known), overall, self.group_strength) if known.vocabulary.groups else overall
 
-    def class_prior(self, known: Known) -> np.ndarray:
+    def class_prior(self, known: WorkerCounts) -> np.ndarray:
         tasks = known.totals["classes"]
         overall = normalised(tasks.sum(axis=0, keepdims=True) + 1)
-        return shrunk(tasks, overall, self.group_strength) if known.space.groups else overall
+        return shrunk(tasks, overall, self.group_strength) if known.vocabulary.groups else overall

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spark_lax.core.counts import CELLS, Counts, Known, tally
+from spark_lax.core.counts import CELLS, Counts, WorkerCounts, tally
 from spark_lax.core.exact import UNIT, on_grid
-from spark_lax.core.shard import NONE, Shard, Space
+from spark_lax.core.shard import NONE, Shard, Vocabulary
 from spark_lax.core.vote import AnswerWeights, answer_cells, class_scores
 from spark_lax.methods.iteration import Iterative, vote_shares
 
@@ -19,29 +19,29 @@ class ConfusionMethod(Iterative):
     has_confusion = True
 
     @abstractmethod
-    def confusion(self, known: Known) -> np.ndarray:
+    def confusion(self, known: WorkerCounts) -> np.ndarray:
         """P(answer | truth), as [worker, group, truth, answer]."""
 
-    def class_prior(self, known: Known) -> np.ndarray:
+    def class_prior(self, known: WorkerCounts) -> np.ndarray:
         """P(truth), as [group, truth]."""
         return normalised(known.totals["classes"] + 1)
 
-    def weights(self, known: Known) -> AnswerWeights:
+    def weights(self, known: WorkerCounts) -> AnswerWeights:
         per_answer = np.log(self.confusion(known)).transpose(2, 0, 1, 3)
         return AnswerWeights(per_answer, np.log(self.class_prior(known)).T)
 
-    def first_counts(self, shard: Shard, known: Known) -> Counts:
-        belief = np.zeros((shard.space.class_count, len(shard.tasks)))
+    def first_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
+        belief = np.zeros((shard.vocabulary.class_count, len(shard.tasks)))
         belief[shard.voted.label, shard.voted.task] = vote_shares(shard)
         return confusion_counts(shard, belief)
 
-    def next_counts(self, shard: Shard, known: Known) -> Counts:
+    def next_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
         scores = class_scores(shard, self.weights(known))
         odds = np.exp((scores - scores.max(axis=0)) / UNIT)
         # Summed class by class, so that the result does not depend on the number of tasks.
         return confusion_counts(shard, odds / sum(odds))
 
-    def widened(self, counts: Counts, old: Space, new: Space) -> Counts:
+    def widened(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
         classes = [new.classes.index(text) for text in old.classes]
         slots = [*(new.groups.index(text) for text in old.groups), len(new.groups)]
         positions = np.arange(np.prod(shape_of(new))).reshape(shape_of(new))[np.ix_(slots, classes, classes)]
@@ -60,16 +60,16 @@ class ConfusionMethod(Iterative):
         return Counts(counts.workers, spread(counts.rows), totals)
 
 
-def shape_of(space: Space) -> tuple[int, int, int]:
-    return space.group_slots, space.class_count, space.class_count
+def shape_of(vocabulary: Vocabulary) -> tuple[int, int, int]:
+    return vocabulary.group_slots, vocabulary.class_count, vocabulary.class_count
 
 
-def worker_cells(known: Known) -> np.ndarray:
-    return known.rows[:, CELLS:].reshape(-1, *shape_of(known.space))
+def worker_cells(known: WorkerCounts) -> np.ndarray:
+    return known.rows[:, CELLS:].reshape(-1, *shape_of(known.vocabulary))
 
 
-def crowd_cells(known: Known) -> np.ndarray:
-    return known.totals["workers"][CELLS:].reshape(shape_of(known.space))
+def crowd_cells(known: WorkerCounts) -> np.ndarray:
+    return known.totals["workers"][CELLS:].reshape(shape_of(known.vocabulary))
 
 
 def normalised(counts: np.ndarray) -> np.ndarray:
@@ -83,7 +83,7 @@ def shrunk(counts: np.ndarray, toward: np.ndarray, strength: float) -> np.ndarra
 
 def confusion_counts(shard: Shard, belief: np.ndarray) -> Counts:
     """`belief` is P(truth), as [truth, task]."""
-    slots, classes, _ = shape_of(shard.space)
+    slots, classes, _ = shape_of(shard.vocabulary)
     workers = len(shard.workers)
     belief = on_grid(belief)
     gold = np.flatnonzero(shard.gold != NONE)

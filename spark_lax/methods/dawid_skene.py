@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spark_lax.core.counts import Known
-from spark_lax.errors import require_number
+from spark_lax.core.counts import WorkerCounts
+from spark_lax.methods.base import setting
 from spark_lax.methods.confusion import ConfusionMethod, crowd_cells, normalised, shrunk, worker_cells
+from spark_lax.require import require_number
 
 # Keeps logarithms finite, and gives a worker with no votes the crowd's matrix.
 _TRACE = 0.01
@@ -22,13 +23,13 @@ class DawidSkene(ConfusionMethod):
 
     name = "dawid-skene"
 
-    smoothing: float = 0.0
+    smoothing: float = setting(0.0, "the Dirichlet prior; 1 gives LFC")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_number("smoothing", self.smoothing, 0, 1e9)
 
-    def confusion(self, known: Known) -> np.ndarray:
-        right_twice = 1 + np.eye(known.space.class_count)
+    def confusion(self, known: WorkerCounts) -> np.ndarray:
+        right_twice = 1 + np.eye(known.vocabulary.class_count)
         crowd = normalised(crowd_cells(known) + right_twice)
         return shrunk(worker_cells(known) + self.smoothing * right_twice, crowd, _TRACE)

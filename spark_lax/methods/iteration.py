@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spark_lax.core.counts import Counts, Known, Table
+from spark_lax.core.counts import Counts, SummedCounts, WorkerCounts
 from spark_lax.core.exact import on_grid
 from spark_lax.core.passes import Passes
 from spark_lax.core.shard import NONE, Shard
-from spark_lax.errors import require_number, require_whole_number
-from spark_lax.methods.base import Fit, Method
+from spark_lax.methods.base import Fit, Method, setting
+from spark_lax.require import require_number, require_whole_number
 
 log = logging.getLogger("spark_lax")
 
@@ -25,20 +25,20 @@ class Iterative(Method):
 
     iterates = True
 
-    max_iterations: int = 20
-    tolerance: float = 1e-5
+    max_iterations: int = setting(20, "the most passes")
+    tolerance: float = setting(1e-5, "the change per vote at which to stop")
 
     def __post_init__(self) -> None:
         require_whole_number("max_iterations", self.max_iterations, 1, 10_000)
         require_number("tolerance", self.tolerance, 0, 1)
 
     @abstractmethod
-    def first_counts(self, shard: Shard, known: Known) -> Counts: ...
+    def first_counts(self, shard: Shard, known: WorkerCounts) -> Counts: ...
 
     @abstractmethod
-    def next_counts(self, shard: Shard, known: Known) -> Counts: ...
+    def next_counts(self, shard: Shard, known: WorkerCounts) -> Counts: ...
 
-    def fit(self, passes: Passes, prior: Table | None) -> Fit:
+    def fit(self, passes: Passes, prior: SummedCounts | None) -> Fit:
         counts = passes.total(self.first_counts, plus=prior)
         for iteration in range(2, self.max_iterations + 1):
             last, counts = counts, passes.total(self.next_counts, given=counts, plus=prior)
@@ -49,7 +49,7 @@ class Iterative(Method):
         return Fit(counts, iterations=self.max_iterations, converged=False)
 
 
-def _movement(last: Table, new: Table) -> float:
+def _movement(last: SummedCounts, new: SummedCounts) -> float:
     """The total change in the workers' agreed counts, per vote."""
     assert isinstance(last, Counts)
     assert isinstance(new, Counts)

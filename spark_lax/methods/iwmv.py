@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spark_lax.core.counts import Counts, Known
-from spark_lax.core.label_rows import final_labels
+from spark_lax.core.counts import Counts, WorkerCounts
 from spark_lax.core.shard import Shard
-from spark_lax.core.vote import WorkerWeights
+from spark_lax.core.vote import WorkerWeights, final_labels
 from spark_lax.methods.base import agreement_counts
 from spark_lax.methods.iteration import Iterative
 from spark_lax.methods.la_twopass import LaTwoPass
@@ -23,14 +22,14 @@ class Iwmv(Iterative):
 
     name = "iwmv"
 
-    def weights(self, known: Known) -> WorkerWeights:
+    def weights(self, known: WorkerCounts) -> WorkerWeights:
         crowd_votes, crowd_agreed = known.totals["workers"]
         accuracy = np.where(known.votes > 0, known.agreed / np.maximum(known.votes, 1), crowd_agreed / crowd_votes)
-        chance = 1 / max(known.space.class_count, 2)
+        chance = 1 / max(known.vocabulary.class_count, 2)
         return WorkerWeights(accuracy - chance, LaTwoPass().weights(known).sharpness)
 
-    def first_counts(self, shard: Shard, known: Known) -> Counts:
+    def first_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
         return agreement_counts(shard, final_labels(shard, Majority().decide(shard, known)))
 
-    def next_counts(self, shard: Shard, known: Known) -> Counts:
+    def next_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
         return agreement_counts(shard, final_labels(shard, self.decide(shard, known)))

@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from spark_lax.core.counts import Counts, Known, Table, add_totals, tally
+from spark_lax.core.counts import Counts, SummedCounts, WorkerCounts, add_totals, tally
 from spark_lax.core.exact import on_grid
 from spark_lax.core.passes import GoldHidden, Passes
 from spark_lax.core.probabilities import UNCALIBRATED, Calibration, probabilities
@@ -51,7 +51,7 @@ class Solution:
     verdicts: list[Verdict]
 
 
-def solve(passes: Passes, candidates: Sequence[Method], prior: Table | None, judged: bool) -> Solution:
+def solve(passes: Passes, candidates: Sequence[Method], prior: SummedCounts | None, judged: bool) -> Solution:
     """Fits the first candidate, or the one that the gold shows to be clearly better."""
     if not judged:
         return Solution(candidates[0], candidates[0].fit(passes, prior), UNCALIBRATED, [])
@@ -68,23 +68,25 @@ def choose(verdicts: Sequence[Verdict]) -> Verdict:
     return max(verdicts, key=sure_lead)
 
 
-def judge(passes: Passes, method: Method, prior: Table | None = None) -> Verdict:
+def judge(passes: Passes, method: Method, prior: SummedCounts | None = None) -> Verdict:
     """Each fold of the gold judges a fit that saw only the other folds."""
     totals = add_totals(
-        passes.total(partial(_scores, method, fold), method.basis(method.fit(GoldHidden(passes, fold), prior))).totals
+        passes.total(
+            partial(_scores, method, fold), method.counts_for_deciding(method.fit(GoldHidden(passes, fold), prior))
+        ).totals
         for fold in range(FOLDS)
     )
     calibration = _CALIBRATIONS[int(np.argmin(totals["loss"]))]
     return Verdict(method, int(totals["tasks"]), totals["right"], calibration)
 
 
-def _scores(method: Method, fold: int, shard: Shard, known: Known) -> Counts:
+def _scores(method: Method, fold: int, shard: Shard, known: WorkerCounts) -> Counts:
     hidden = np.flatnonzero((shard.gold != NONE) & shard.in_fold(fold))
     decision = method.decide(shard.hiding(fold), known).of_tasks(hidden)
     right = decision.label == shard.gold[hidden]
     loss = []
     for calibration in _CALIBRATIONS:
-        confidence = probabilities(decision, shard.space.class_count, calibration)[0][decision.winner]
+        confidence = probabilities(decision, shard.vocabulary.class_count, calibration)[0][decision.winner]
         loss.append(on_grid(-np.log(np.maximum(np.where(right, confidence, 1 - confidence), 1e-9))).sum())
     buckets = np.bincount((shard.keys[hidden] >> 20) % _BUCKETS, right, _BUCKETS)
     return tally(shard.workers[:0], [np.zeros(0)] * 2, tasks=len(hidden), right=buckets, loss=np.array(loss))

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spark_lax.core.counts import Known
-from spark_lax.errors import require_number
+from spark_lax.core.counts import WorkerCounts
+from spark_lax.methods.base import setting
 from spark_lax.methods.confusion import ConfusionMethod, crowd_cells, normalised, shrunk, worker_cells
+from spark_lax.require import require_number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,9 +20,10 @@ class LaConfusion(ConfusionMethod):
 
     name = "la-confusion"
     takes_prior = True
+    stops_early = True
 
-    confusion_strength: float = 10.0
-    accuracy_strength: float = 4.0
+    confusion_strength: float = setting(10.0, "shrinkage of a matrix, in votes")
+    accuracy_strength: float = setting(4.0, "shrinkage of an accuracy, in votes")
     max_iterations: int = 3
 
     def __post_init__(self) -> None:
@@ -29,8 +31,8 @@ class LaConfusion(ConfusionMethod):
         require_number("confusion_strength", self.confusion_strength, 0.001, 1e9)
         require_number("accuracy_strength", self.accuracy_strength, 0.001, 1e9)
 
-    def confusion(self, known: Known) -> np.ndarray:
-        right = np.eye(known.space.class_count)
+    def confusion(self, known: WorkerCounts) -> np.ndarray:
+        right = np.eye(known.vocabulary.class_count)
         crowd = normalised(crowd_cells(known).sum(axis=0) + (right + 1 / len(right)) / 2)
         crowd_votes, crowd_agreed = known.totals["workers"][:2]
         crowd_accuracy = (crowd_agreed + 1.5) / (crowd_votes + 2)

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spark_lax.core.counts import Counts, Known, Table, tally
+from spark_lax.core.counts import Counts, SummedCounts, WorkerCounts, tally
 from spark_lax.core.passes import Passes, Statistic
 from spark_lax.core.scan import scan
 from spark_lax.core.shard import NONE, Shard
 from spark_lax.core.vote import Decision, WorkerWeights, decide
-from spark_lax.errors import InputError, require_number
-from spark_lax.methods.base import Fit, Method
+from spark_lax.errors import InputError
+from spark_lax.methods.base import Fit, Method, setting
+from spark_lax.require import require_number
 
 TYPICAL_QUALITY = 0.75
 
@@ -36,8 +37,8 @@ class LaOnePass(Method):
     name = "la-onepass"
     takes_prior = True
 
-    alpha: float = 2.0
-    beta: float = 2.0
+    alpha: float = setting(2.0, "the Beta prior's α")
+    beta: float = setting(2.0, "the Beta prior's β")
 
     def __post_init__(self) -> None:
         require_number("alpha", self.alpha, 1, 1e9)
@@ -50,31 +51,31 @@ class LaOnePass(Method):
         return self.alpha, self.beta
 
     @property
-    def opening(self) -> Statistic | None:
+    def first_pass(self) -> Statistic | None:
         return self._scan_counts
 
-    def fit(self, passes: Passes, prior: Table | None) -> Fit:
+    def fit(self, passes: Passes, prior: SummedCounts | None) -> Fit:
         start = passes.total(_gold_counts, plus=prior) if passes.has_gold else prior
         return Fit(passes.total(self._scan_counts, given=start, plus=start), start)
 
-    def quality(self, known: Known) -> np.ndarray:
+    def quality(self, known: WorkerCounts) -> np.ndarray:
         return (known.agreed + self.alpha - 1) / (known.votes + self.alpha + self.beta - 2)
 
-    def weights(self, known: Known) -> WorkerWeights:
-        return WorkerWeights(self.quality(known), typical_logit(known.space.class_count) / TYPICAL_QUALITY)
+    def weights(self, known: WorkerCounts) -> WorkerWeights:
+        return WorkerWeights(self.quality(known), typical_logit(known.vocabulary.class_count) / TYPICAL_QUALITY)
 
-    def basis(self, fit: Fit) -> Table | None:
+    def counts_for_deciding(self, fit: Fit) -> SummedCounts | None:
         return fit.start
 
-    def decide(self, shard: Shard, known: Known) -> Decision:
+    def decide(self, shard: Shard, known: WorkerCounts) -> Decision:
         scores = scan(shard, known, self.alpha, self.beta).scores
         return decide(shard, shard.voted, scores, self.weights(known).sharpness)
 
-    def _scan_counts(self, shard: Shard, known: Known) -> Counts:
+    def _scan_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
         added = scan(shard, known, self.alpha, self.beta)
-        return tally(shard.workers, [added.votes, added.agreed], uncompiled=not added.compiled)
+        return tally(shard.workers, [added.votes, added.agreed], uncompiled=added.uncompiled)
 
 
-def _gold_counts(shard: Shard, known: Known) -> Counts:
+def _gold_counts(shard: Shard, known: WorkerCounts) -> Counts:
     gold = shard.gold[shard.task]
     return tally(shard.workers, [shard.per_worker(gold != NONE), shard.per_worker(shard.label == gold)])

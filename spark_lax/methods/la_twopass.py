@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from spark_lax.core.counts import Known, Table
+from spark_lax.core.counts import SummedCounts, WorkerCounts
 from spark_lax.core.shard import Shard
 from spark_lax.core.vote import Decision, WorkerWeights, vote
 from spark_lax.methods.base import Fit
@@ -15,14 +15,14 @@ class LaTwoPass(LaOnePass):
 
     name = "la-twopass"
 
-    def weights(self, known: Known) -> WorkerWeights:
-        classes = max(known.space.class_count, 2)
+    def weights(self, known: WorkerCounts) -> WorkerWeights:
+        classes = max(known.vocabulary.class_count, 2)
         # Divided by K, so that sums stay far from overflow however many the classes are.
         sharpness = typical_logit(classes) / (TYPICAL_QUALITY - 1 / classes)
         return WorkerWeights(self.quality(known) - 1 / classes, sharpness)
 
-    def basis(self, fit: Fit) -> Table | None:
+    def counts_for_deciding(self, fit: Fit) -> SummedCounts | None:
         return fit.counts
 
-    def decide(self, shard: Shard, known: Known) -> Decision:
+    def decide(self, shard: Shard, known: WorkerCounts) -> Decision:
         return vote(shard, self.weights(known))

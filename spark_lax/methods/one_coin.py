@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spark_lax.core.counts import Counts, Known, tally
+from spark_lax.core.counts import Counts, WorkerCounts, tally
 from spark_lax.core.probabilities import probabilities
 from spark_lax.core.shard import Shard
 from spark_lax.core.vote import WorkerWeights
@@ -20,16 +20,16 @@ class OneCoin(Iterative):
 
     name = "one-coin"
 
-    def weights(self, known: Known) -> WorkerWeights:
-        wrong_classes = max(known.space.class_count - 1, 1)
+    def weights(self, known: WorkerCounts) -> WorkerWeights:
+        wrong_classes = max(known.vocabulary.class_count - 1, 1)
         odds = (known.agreed + 1) / (known.votes - known.agreed + 1)
         return WorkerWeights(np.log(odds * wrong_classes), sharpness=1.0)
 
-    def first_counts(self, shard: Shard, known: Known) -> Counts:
+    def first_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
         return _counts(shard, vote_shares(shard))
 
-    def next_counts(self, shard: Shard, known: Known) -> Counts:
-        return _counts(shard, probabilities(self.decide(shard, known), shard.space.class_count)[0])
+    def next_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
+        return _counts(shard, probabilities(self.decide(shard, known), shard.vocabulary.class_count)[0])
 
 
 def _counts(shard: Shard, of_option: np.ndarray) -> Counts:

@@ -1,13 +1,20 @@
 """What the report shows, as aggregates whose size does not depend on the number of votes."""
 
+from collections import Counter
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial
 from typing import Any
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from spark_lax.fitting.workers import FLAGS
+from spark_lax.core.arrays import mask, numbers, summed_by
+from spark_lax.core.hashing import text_keys
+from spark_lax.engines.base import Table
+from spark_lax.engines.grouping import keeping_first
+from spark_lax.tables.workers import FLAGS
+from spark_lax.votes.text import as_text
 
 CONFIDENCE_BINS = 20
 SHOWN_CLASSES = 12
@@ -52,14 +59,9 @@ class Facts:
 
 
 def facts_of(
-    summary: dict[str, Any],
-    labels: DataFrame,
-    workers: DataFrame,
-    tallies: DataFrame,
-    fairness: dict[str, Any] | None,
-    trend: Rows,
+    summary: dict[str, Any], labels: Table, workers: Table, tallies: Table, fairness: dict[str, Any] | None, trend: Rows
 ) -> Facts:
-    """The tables have the engine's column names."""
+    """The tables have our own column names."""
     return Facts(
         summary,
         fairness,
@@ -70,64 +72,87 @@ def facts_of(
     )
 
 
-def _cut(name: str) -> F.Column:
-    return F.substring(F.col(name).cast("string"), 1, LONGEST_TEXT).alias(name)
-
-
-def _rows(frame: DataFrame, most: int) -> Rows:
-    return [row.asDict() for row in frame.take(most)]
-
-
-def _label_facts(labels: DataFrame) -> dict[str, Any]:
-    position = F.least(F.floor(F.col("confidence") * CONFIDENCE_BINS + 1e-9), F.lit(CONFIDENCE_BINS - 1))
-    cells = labels.groupBy(_cut("label"), position.alias("bin")).agg(
-        F.count("*"), F.count_if("tied"), F.count_if("overruled")
-    )
-    confidence, by_class, tied, overruled = [0] * CONFIDENCE_BINS, dict[str, int](), 0, 0
-    for label, at, tasks, its_tied, its_overruled in cells.collect():  # Classes × bins.
-        confidence[at] += tasks
-        by_class[label] = by_class.get(label, 0) + tasks
-        tied, overruled = tied + its_tied, overruled + its_overruled
-    shown = labels.select(_cut("task"), _cut("label"), "confidence", "votes", "agreement", "tied", "overruled")
-    examples = shown.where("overruled").orderBy(F.desc("confidence"), "task")
+def _label_facts(labels: Table) -> dict[str, Any]:
+    names = ["task", "label", "confidence", "votes", "agreement", "tied", "overruled"]
+    found = labels.parts(names).map(_of_labels).total(_add_labels)
+    cells, examples, least_certain = map(_rows, found or [None] * 3)
+    confidence, by_class = [0] * CONFIDENCE_BINS, Counter[str]()
+    for cell in cells:
+        confidence[cell["bin"]] += cell["tasks"]
+        by_class[cell["label"]] += cell["tasks"]
     return {
         "confidence": confidence,
         "tasks_by_class": dict(sorted(by_class.items(), key=lambda item: (-item[1], item[0]))),
-        "tied": tied,
-        "overruled": overruled,
-        "overruled_examples": _rows(examples, SHOWN_TASKS) if overruled else [],
-        "least_certain": _rows(shown.orderBy("confidence", "votes", "task"), SHOWN_TASKS),
+        **{name: sum(cell[name] for cell in cells) for name in ("tied", "overruled")},
+        "overruled_examples": examples,
+        "least_certain": least_certain,
     }
 
 
-def _confusion(summary: dict[str, Any], tallies: DataFrame) -> dict[str, dict[str, int]]:
+def _of_labels(labels: pa.Table) -> list[pa.Table]:
+    """Tasks by class and confidence, the surest that overrule a majority, and the least sure."""
+    shown = _cut(labels, "task", "label")
+    position = np.minimum(np.floor(numbers(shown["confidence"]) * CONFIDENCE_BINS + 1e-9), CONFIDENCE_BINS - 1)
+    cells = {"label": shown["label"], "bin": position.astype(np.int64), "tasks": np.ones(len(shown), np.int64)}
+    cells |= {name: shown[name].cast(pa.int64()) for name in ("tied", "overruled")}
+    return _add_labels([[pa.table(cells), shown.filter(shown["overruled"]), shown]])
+
+
+def _add_labels(parts: list[list[pa.Table]]) -> list[pa.Table]:
+    cells, examples, least_certain = map(list, zip(*parts, strict=True))
+    return [
+        summed_by(pa.concat_tables(cells), ["label", "bin"], ["tasks", "tied", "overruled"]),
+        keeping_first([("confidence", "descending"), ("task", "ascending")], SHOWN_TASKS)(examples),
+        keeping_first([(name, "ascending") for name in ("confidence", "votes", "task")], SHOWN_TASKS)(least_certain),
+    ]
+
+
+def _confusion(summary: dict[str, Any], tallies: Table) -> dict[str, dict[str, int]]:
     votes = summary["votes_by_class"]
     classes = sorted(sorted(votes, key=lambda name: (-votes[name], name))[:SHOWN_CLASSES])
-    among = tallies.where(F.col("label").isin(classes) & F.col("answer").isin(classes))
-    cells = {(label, answer): count for label, answer, count in among.groupBy("label", "answer").sum("votes").collect()}
+    add = partial(_add_answers, pa.array(classes, pa.string()))
+    found = tallies.parts(["label", "answer", "votes"]).map(lambda rows: add([rows])).total(add)
+    cells = {(row["label"], row["answer"]): row["votes"] for row in _rows(found)}
     return {label: {answer: cells.get((label, answer), 0) for answer in classes} for label in classes}
 
 
-def _worker_facts(workers: DataFrame) -> dict[str, Any]:
-    is_flagged = reduce(lambda one, other: one | other, map(F.col, FLAGS))
-    numbers = (
-        "votes",
-        "quality",
-        "quality_low",
-        "quality_high",
-        "peer_agreement",
-        "chance_agreement",
-        "top_answer_share",
-    )
-    shown = workers.select(_cut("worker"), _cut("top_answer"), *numbers, *FLAGS, is_flagged.alias("flagged"))
-    flagged_votes = F.sum(F.when(F.col("flagged"), F.col("votes")).otherwise(0))
-    flagged, votes, *counts = shown.agg(F.count_if("flagged"), flagged_votes, *map(F.count_if, FLAGS)).take(1)[0]
+def _add_answers(classes: pa.Array, parts: list[pa.Table]) -> pa.Table:
+    rows = pa.concat_tables(part.select(["label", "answer", "votes"]) for part in parts)
+    among = rows.filter(pc.and_(pc.is_in(rows["label"], classes), pc.is_in(rows["answer"], classes)))
+    return summed_by(among, ["label", "answer"], ["votes"])
+
+
+def _worker_facts(workers: Table) -> dict[str, Any]:
+    found = workers.parts(workers.names).map(_of_workers).total(_add_workers)
+    sums, flagged, unflagged = found or (np.zeros(2 + len(FLAGS), int), None, None)
+    count, votes, *by_flag = sums.tolist()
     return {
-        "flag_counts": dict(zip(FLAGS, counts, strict=True)),
-        "flagged_workers": flagged,
-        "flagged_votes": round(votes or 0),
-        "flagged": _rows(shown.where("flagged").orderBy(F.desc("votes"), "worker"), SHOWN_WORKERS // 3)
-        if flagged
-        else [],
-        "unflagged": _rows(shown.where("not flagged").orderBy(F.xxhash64("worker")), SHOWN_WORKERS),
+        "flag_counts": dict(zip(FLAGS, by_flag, strict=True)),
+        "flagged_workers": count,
+        "flagged_votes": votes,
+        "flagged": _rows(flagged),
+        "unflagged": _rows(unflagged),
     }
+
+
+def _of_workers(workers: pa.Table) -> list[Any]:
+    shown, flags = _cut(workers, "worker", "top_answer"), [mask(workers[name]) for name in FLAGS]
+    flagged = np.any(flags, axis=0)
+    sums = np.array([flagged.sum(), numbers(shown["votes"])[flagged].sum(), *(flag.sum() for flag in flags)])
+    sampled = shown.append_column("lot", pa.array(text_keys(as_text(workers["worker"]))))
+    return _add_workers([[sums, shown.filter(flagged), sampled.filter(~flagged)]])
+
+
+def _add_workers(parts: list[list[Any]]) -> list[Any]:
+    sums, flagged, unflagged = map(list, zip(*parts, strict=True))
+    busiest = keeping_first([("votes", "descending"), ("worker", "ascending")], SHOWN_WORKERS // 3)
+    return [sum(sums), busiest(flagged), keeping_first([("lot", "ascending")], SHOWN_WORKERS)(unflagged)]
+
+
+def _cut(rows: pa.Table, *names: str) -> pa.Table:
+    short = {name: pc.utf8_slice_codeunits(as_text(rows[name]), 0, LONGEST_TEXT) for name in names}
+    return pa.table({name: short.get(name, rows[name]) for name in rows.column_names})
+
+
+def _rows(table: pa.Table | None) -> Rows:
+    return [] if table is None else table.to_pylist()

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from spark_lax.errors import counted
 from spark_lax.report.facts import UNSURE_BELOW, Facts
+from spark_lax.wording import counted
 
 FLAG_WORDS = {
     "no_better_than_chance": "no better than chance",

@@ -10,8 +10,8 @@ from typing import Any
 import jinja2
 import matplotlib
 from markupsafe import Markup
-from pyspark.sql import DataFrame
 
+from spark_lax.engines.base import Table
 from spark_lax.report import charts
 from spark_lax.report.facts import LONGEST_TEXT, SHOWN_ROWS, Facts, Rows, facts_of
 from spark_lax.report.findings import FLAG_WORDS, findings_of
@@ -76,9 +76,9 @@ class Report:
 
 def report_of(
     summary: dict[str, Any],
-    labels: DataFrame,
-    workers: DataFrame,
-    tallies: DataFrame,
+    labels: Table,
+    workers: Table,
+    tallies: Table,
     fairness: dict[str, Any] | None,
     trend: Rows | None = None,
 ) -> Report:

@@ -1,15 +1,19 @@
 import json
 import logging
 import time
+from dataclasses import dataclass
 
 import pandas as pd
 import pytest
 
 from spark_lax.cli.arguments import parse
-from spark_lax.cli.options import OPTIONS
+from spark_lax.cli.options import OPTIONS, method_options
 from spark_lax.cli.progress import showing_progress
+from spark_lax.engines import engine_for
+from spark_lax.methods import METHODS
+from spark_lax.methods.base import setting
+from tests.frames import crowd, frame, keyed, pandas_votes
 from tests.sessions import ROOT
-from tests.tables import crowd, frame, keyed, pandas_votes
 
 
 @pytest.fixture
@@ -25,7 +29,6 @@ def files(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.portable
 def test_aggregate_with_fairness_then_evaluate_and_audit(cli, files):
     fairness = ["--tasks", files / "tasks.csv", "--group-col", "group", "--positive", "c1"]
     out = files / "out"
@@ -47,13 +50,17 @@ def test_aggregate_with_fairness_then_evaluate_and_audit(cli, files):
     assert "Gap: 0.0500" in cli("audit", out, *fairness[2:])[1]
 
 
-@pytest.mark.slow
-def test_csv_output_can_be_audited_and_methods_compared(cli, files):
-    grouped = ["--tasks", files / "tasks.csv", "--group-col", "group"]
+@pytest.mark.parametrize("engine", ["memory", pytest.param("spark", marks=[pytest.mark.slow, pytest.mark.spark])])
+def test_csv_output_can_be_audited_and_methods_compared(request, cli, files, engine):
+    if engine == "spark":
+        request.getfixturevalue("spark")
+    grouped = ["--tasks", files / "tasks.csv", "--group-col", "group", "--engine", engine, "--max-iterations", 2]
     run = ["--output", files / "out", "--output-format", "csv", "--method", "bayes", "--no-report"]
     assert cli("aggregate", files / "votes.parquet", *run, *grouped)[0] == 0
     more = ["--votes", files / "votes.parquet", "--truth", files / "truth.csv", "--output", files / "audit"]
-    status, printed, log = cli("audit", files / "out", "--group-col", "group", "--positive", "c1", *more)
+    status, printed, log = cli(
+        "audit", files / "out", "--group-col", "group", "--positive", "c1", "--engine", engine, *more
+    )
     assert status == 0, log
     assert "false_positive_rate" in printed
     assert len(pd.read_parquet(files / "audit" / "workers")) == 12
@@ -73,6 +80,22 @@ def test_from_a_table_to_tables(spark, cli, format):
     assert keyed(spark.table(f"{prefix}_labels"), key="doc") == {"t": "x", "u": "y"}
 
 
+def test_a_table_or_store_that_is_not_there(spark, cli, files):
+    assert "There is no file, folder or table" in cli("aggregate", "no.table", "--output", files / "out")[2]
+    assert "has no batch yet" in cli("history", "--store", files / "nothing")[2]
+
+
+def test_a_new_method_brings_its_own_flags(monkeypatch):
+    @dataclass(frozen=True, kw_only=True)
+    class Sharper(METHODS["majority"]):
+        name = "sharper"
+        edge: float = setting(0.5, "how sharp")
+
+    monkeypatch.setitem(METHODS, "sharper", Sharper)
+    (edge,) = [option for option in method_options() if option.name == "edge"]
+    assert (edge.flag, edge.kind, edge.help) == ("--edge", float, "sharper: how sharp (default 0.5)")
+
+
 def test_a_breached_gate_publishes_nothing(cli, files):
     (files / "job.toml").write_text(
         f'input = "{files}/votes.parquet"\noutput = "{files}/out"\n[gates]\nmin_agreement = 0.99\n'
@@ -83,7 +106,7 @@ def test_a_breached_gate_publishes_nothing(cli, files):
 
 
 @pytest.mark.slow
-def test_nightly_updates(cli, files):
+def test_nightly_updates(spark, cli, files):
     (files / "1.csv").write_text("doc,worker,label,at\nt,a,Cat,2026-01-02\n")
     (files / "2.csv").write_text("Doc;Worker;Label;At\nt;a;dog;13.01.2025\nu;a;cat;13.01.2026\n")
     (files / "3.csv").write_text("")
@@ -100,8 +123,14 @@ def test_nightly_updates(cli, files):
     assert cli("cleanup", *store)[0] == 0
 
 
-def test_a_streams_bad_file_is_bad_input(cli, files):
+@pytest.mark.slow
+def test_a_stream_reads_files_of_any_name_and_a_bad_one_is_bad_input(spark, cli, files):
     (files / "in").mkdir()
+    pandas_votes("t a:x").to_csv(files / "in" / "batch%201 é.csv", index=False)
+    assert (
+        "The store has 1 task"
+        in cli("stream", files / "in", "--store", files / "store", "--checkpoint", files / "checkpoint")[1]
+    )
     pandas_votes("t a:x").drop(columns="worker").to_csv(files / "in" / "1.csv", index=False)
     status, _, log = cli("stream", files / "in", "--store", files / "store", "--checkpoint", files / "checkpoint")
     assert status == 2
@@ -114,7 +143,6 @@ def test_a_streams_bad_file_is_bad_input(cli, files):
         ("aggregate", "aggregate needs INPUT"),
         ("aggregate {}/votes.parquet", "needs --output"),
         ("aggregate {}/none.csv --output {}/out", "There is no file or folder"),
-        ("aggregate no.table --output {}/out", "There is no file, folder or table"),
         ("aggregate {}/votes.parquet --output {}", "already exists. Choose another folder, or pass --overwrite"),
         ("aggregate {}/votes.parquet --output {}/out --shards many", "invalid int value"),
         ("aggregate {}/votes.parquet --output {}/out --epsilon 0.1", "needs --group-col and --positive"),
@@ -125,7 +153,6 @@ def test_a_streams_bad_file_is_bad_input(cli, files):
         ),
         ("aggregate --config typo.toml", "unknown key 'metod'. Did you mean 'method'?"),
         ("aggregate --config type.toml", "shards is 'two'. Give a whole number"),
-        ("history --store {}/nothing", "has no batch yet"),
     ],
 )
 def test_a_wrong_call_gets_one_message_and_status_2(cli, files, arguments, message):
@@ -153,7 +180,7 @@ def test_the_reference_names_every_option():
 
 @pytest.mark.classic
 def test_steps_name_sparks_jobs_and_long_ones_show_life(spark, capsys):
-    with showing_progress(spark, verbose=False, quiet_seconds=0.05):
+    with showing_progress(engine_for(spark), verbose=False, quiet_seconds=0.05):
         logging.getLogger("spark_lax").info("Sharding", extra={"step": "shard"})
         assert spark.sparkContext.getLocalProperty("spark.job.description") == "spark-lax: Sharding"
         time.sleep(0.5)

@@ -1,6 +1,4 @@
 import math
-import subprocess
-import sys
 from fractions import Fraction
 
 import numpy as np
@@ -11,12 +9,12 @@ from hypothesis import strategies as st
 
 from benchmarks.datasets import labels_of, shards_of
 from spark_lax.core import scan as scan_module
-from spark_lax.core.passes import PassesInMemory, known_to
+from spark_lax.core.passes import PassesInMemory, counts_of_workers
 from spark_lax.core.ties import class_marks, tie_priority
 from spark_lax.methods.la_onepass import LaOnePass
 from spark_lax.methods.la_twopass import LaTwoPass
 from tests import reference
-from tests.tables import crowd, pandas_votes
+from tests.frames import crowd, pandas_votes
 
 answers = st.dictionaries(st.sampled_from("abcdef"), st.sampled_from("wxyz"), min_size=1)
 
@@ -43,19 +41,20 @@ def test_one_shard_is_the_papers_algorithm_in_exact_fractions(tasks, alpha, beta
 
 def test_a_case_worked_by_hand():
     # After t1, a and b have 2/3 and c has 1/3; so on t2, a's y beats c's x.
-    votes = pandas_votes("t1 a:x b:x c:y; t2 a:y c:x").assign(key=[1, 1, 1, 2, 2])
+    votes = pandas_votes("t1 a:x b:x c:y; t2 a:y c:x").assign(time=[1, 1, 1, 2, 2])
     (shard,) = shards_of(votes)
-    scanned = scan_module.scan(shard, known_to(shard, None), 2, 2)
+    scanned = scan_module.scan(shard, counts_of_workers(shard, None), 2, 2)
     assert scanned.scores / 2**32 == pytest.approx([1, 0.5, 1 / 3, 2 / 3])
     assert scanned.agreed.tolist() == [2, 1, 0]
 
 
 def test_the_kernel_gives_the_same_uncompiled(monkeypatch):
     (shard,) = shards_of(crowd()[0])
-    usual = scan_module.scan(shard, known_to(shard, None), 2, 3)
+    monkeypatch.setattr(scan_module, "_WORTH_COMPILING", 0)
+    usual = scan_module.scan(shard, counts_of_workers(shard, None), 2, 3)
     monkeypatch.setattr(scan_module, "compiled_kernel", lambda: None)
-    plain = scan_module.scan(shard, known_to(shard, None), 2, 3)
-    assert not plain.compiled
+    plain = scan_module.scan(shard, counts_of_workers(shard, None), 2, 3)
+    assert plain.uncompiled
     assert (plain.scores.tolist(), plain.agreed.tolist()) == (usual.scores.tolist(), usual.agreed.tolist())
 
 
@@ -73,15 +72,10 @@ def test_qualities_converge_within_corollary_1(skill):
             task, worker = np.indices(label.shape).reshape(2, -1)
             shards = shards_of(pd.DataFrame({"task": task, "worker": worker, "label": label.ravel()}), seed)
             counts = LaOnePass().fit(PassesInMemory(shards), None).counts
-            estimate = LaOnePass().quality(known_to(shards[0], counts))
+            estimate = LaOnePass().quality(counts_of_workers(shards[0], counts))
             errors += list(np.abs(estimate - quality[list(map(int, shards[0].workers.to_pylist()))]))
         for epsilon in (0.5, 1, 2):
             assert np.mean(np.array(errors) <= epsilon / math.sqrt(tasks)) >= math.erf(epsilon / math.sqrt(2))
         mean_errors.append(np.mean(errors))
     assert mean_errors == sorted(mean_errors, reverse=True)
     assert mean_errors[-1] < 0.02
-
-
-def test_the_mathematics_imports_no_spark():
-    code = "import sys, spark_lax.methods.judging, spark_lax.fairness.band; sys.exit('pyspark' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

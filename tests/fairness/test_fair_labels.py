@@ -9,17 +9,17 @@ from hypothesis import given, settings
 import spark_lax as sl
 from spark_lax.fairness import binning
 from tests.fairness.programme import epsilons, groups_of_scores, optimum
-from tests.tables import crowd, frame, in_order, keyed
+from tests.frames import crowd, frame, in_order, keyed
 
 SCORES = "task string, group string, score double"
 
 
-def check_against_the_programme(spark, groups, epsilon):
+def check_against_the_programme(groups, epsilon):
     rows = [
         (f"{at}-{task}", str(at), float(score)) for at, each in enumerate(groups) for task, score in enumerate(each)
     ]
-    fair = sl.fair_crowd(frame(spark, rows, SCORES), group_col="group", epsilon=epsilon, positive=1)
-    written = fair.labels.toPandas()
+    fair = sl.fair_crowd(frame(None, rows, SCORES), group_col="group", epsilon=epsilon, positive=1)
+    written = fair.labels
     rates = [Fraction(int(each.sum()), len(each)) for _, each in written.groupby("group")["label"]]
     met = max(Fraction(str(epsilon)), Fraction(1, min(map(len, groups))))
     assert max(rates) - min(rates) <= met
@@ -30,28 +30,26 @@ def check_against_the_programme(spark, groups, epsilon):
     return fair
 
 
-@settings(max_examples=8)
+@settings(max_examples=60)
 @given(groups=groups_of_scores, epsilon=epsilons)
-def test_the_labels_written_meet_the_gap(spark, groups, epsilon):
-    check_against_the_programme(spark, groups, epsilon)
+def test_the_labels_written_meet_the_gap(groups, epsilon):
+    check_against_the_programme(groups, epsilon)
 
 
-@pytest.mark.portable
-def test_large_ties_and_saturated_scores_are_cut_exactly(spark):
+def test_large_ties_and_saturated_scores_are_cut_exactly():
     random = np.random.default_rng(0)
     groups = [random.choice([0, 1 / 3, 1], 9000), 1 - random.random(5000) * 1e-6, random.beta(2, 2, 7000)]
-    assert check_against_the_programme(spark, groups, 0.01).summary["gap_after"] > 0.009
+    assert check_against_the_programme(groups, 0.01).summary["gap_after"] > 0.009
 
 
-@pytest.mark.portable
-def test_labels_of_several_classes_and_a_saved_rule(spark, tmp_path):
+def test_labels_of_several_classes_and_a_saved_rule(tmp_path):
     votes = crowd(tasks=400)[0]
     votes.loc[votes["task"] == "t0", "group"] = None
-    with sl.aggregate(spark.createDataFrame(votes), group_col="group") as result:
+    with sl.aggregate(votes, group_col="group") as result:
         fair = sl.fair_crowd(result.labels, group_col="group", epsilon=0.02, positive="c1")
         rows = in_order(fair.labels)
         fair.rule.save(tmp_path / "rule.json")
-        assert in_order(sl.load_rule(spark, tmp_path / "rule.json").apply(result.labels)) == rows
+        assert in_order(sl.load_rule(tmp_path / "rule.json").apply(result.labels)) == rows
         assert {row["task"]: row["original_label"] for row in rows} == keyed(result.labels)
     table = pd.DataFrame(rows)
     assert np.ptp((table["label"] == "c1").groupby(table["group"]).mean().to_numpy()) <= 0.02 + 1e-12
@@ -66,17 +64,17 @@ def test_labels_of_several_classes_and_a_saved_rule(spark, tmp_path):
     assert min(summary["beta"], summary["expected_accuracy_cost"]) > 0
 
 
-def test_labels_that_meet_the_limit_are_not_touched(spark):
+def test_labels_that_meet_the_limit_are_not_touched():
     # The labels disagree with the scores, so any refit would change them.
     rows = [(f"{group}{at}", group, 0.9, at % 2) for group in "ab" for at in range(10)]
-    fair = sl.fair_crowd(frame(spark, rows, SCORES + ", label int"), group_col="group", epsilon=0.1, positive=1)
+    fair = sl.fair_crowd(frame(None, rows, SCORES + ", label int"), group_col="group", epsilon=0.1, positive=1)
     assert keyed(fair.labels) == {row[0]: row[3] for row in rows}
     assert (fair.summary["flips"], fair.summary["beta"]) == (0, 0)
 
 
-def test_a_class_that_wins_no_task_can_be_the_positive_one(spark):
+def test_a_class_that_wins_no_task_can_be_the_positive_one():
     rows = [("1", "x", {"x": 0.6, "rare": 0.4}, "a"), ("2", "y", {"y": 1.0}, "b")]
-    table = frame(spark, rows, "task string, label string, probabilities map<string,double>, group string")
+    table = frame(None, rows, "task string, label string, probabilities map, group string")
     assert sl.fair_crowd(table, group_col="group", epsilon=0.1, positive="rare").summary["flips"] == 0
     with pytest.raises(sl.InputError, match="not a class"):
         sl.fair_crowd(table, group_col="group", epsilon=0.1, positive="absent")
@@ -97,46 +95,39 @@ GOOD = [("1", "a", 0.2, "no"), ("2", "b", 0.9, "yes")]
         ([(str(at), f"user{at}", 0.5, "no") for at in range(40)], {}, "looks like an id"),
     ],
 )
-def test_bad_input_is_refused(spark, rows, options, message):
+def test_bad_input_is_refused(rows, options, message):
     with pytest.raises(sl.InputError, match=message):
         sl.fair_crowd(
-            frame(spark, rows, SCORES + ", label string"),
+            frame(None, rows, SCORES + ", label string"),
             **{"group_col": "group", "epsilon": 0.1, "positive": "yes", **options},
         )
 
 
-@pytest.mark.portable
-def test_many_buckets_give_the_same_labels_as_one(spark, monkeypatch):
+def test_many_buckets_give_the_same_labels_as_one(monkeypatch):
     rows = [(str(at), "ab"[at % 2], at % 7 / 10 + at % 2 * 0.3) for at in range(200)]
-    table, options = frame(spark, rows, SCORES).repartition(3), {"group_col": "group", "epsilon": 0.05, "positive": 1}
+    table, options = frame(None, rows, SCORES), {"group_col": "group", "epsilon": 0.05, "positive": 1}
     in_one = sl.fair_crowd(table, **options)
     assert in_one.summary["flips"]
     monkeypatch.setattr(binning, "_HASHES_PER_BUCKET", 50)
     assert keyed(sl.fair_crowd(table, **options).labels) == keyed(in_one.labels)
 
 
-@pytest.mark.portable
-def test_a_repeated_task_is_found_in_a_table_of_many_buckets(spark, monkeypatch):
+def test_a_repeated_task_is_found_in_a_table_of_many_buckets(monkeypatch):
     monkeypatch.setattr(binning, "_HASHES_PER_BUCKET", 50)
     rows = [(str(at), "ab"[at % 2], at / 200) for at in range(200)]
     options = {"group_col": "group", "epsilon": 0.1, "positive": 1}
-    assert sl.fair_crowd(frame(spark, rows, SCORES).repartition(3), **options).labels.count() == 200
+    assert sl.fair_crowd(frame(None, rows, SCORES), **options).labels.shape[0] == 200
     with pytest.raises(sl.InputError, match="Task '137' has 2 rows"):
-        sl.fair_crowd(frame(spark, [*rows, rows[137]], SCORES).repartition(3), **options)
+        sl.fair_crowd(frame(None, [*rows, rows[137]], SCORES), **options)
 
 
-@pytest.mark.portable
-def test_the_audit_finds_who_drives_the_gap(spark):
+def test_the_audit_finds_who_drives_the_gap():
     votes, truth = crowd(tasks=600, classes=2, per_task=6)
     votes.loc[(votes["worker"] == "w5") & (votes["group"] == "g1"), "label"] = "c1"
-    table = spark.createDataFrame(votes)
+    table = votes
     with sl.aggregate(table, group_col="group") as result:
-        found = sl.audit(
-            result.labels, group_col="group", positive="c1", votes=table, truth=spark.createDataFrame(truth)
-        )
-        labels = (
-            result.labels.select("task", "label", "group").toPandas().merge(truth, on="task", suffixes=("", "_true"))
-        )
+        found = sl.audit(result.labels, group_col="group", positive="c1", votes=table, truth=truth)
+        labels = result.labels[["task", "label", "group"]].merge(truth, on="task", suffixes=("", "_true"))
         excess = keyed(found.workers, "excess_gap")
     summary, (given, true) = (
         json.loads(json.dumps(found.summary)),
@@ -152,3 +143,16 @@ def test_the_audit_finds_who_drives_the_gap(spark):
     assert costs == sorted(costs, reverse=True)
     assert costs[0] > costs[-1] == 0
     assert summary["diagnostics"]["majority_condition"]["g0"]["holds"]
+
+
+@pytest.mark.parametrize(
+    "order", [["task", "group", "label", "probabilities"], ["label", "task", "confidence", "probabilities", "group"]]
+)
+def test_columns_are_found_by_name_in_any_order(order):
+    labels, options = (
+        sl.aggregate(crowd()[0], group_col="group").labels,
+        {"group_col": "group", "epsilon": 0.02, "positive": "c1"},
+    )
+    assert keyed(sl.fair_crowd(labels[order], **options).labels, key="task") == keyed(
+        sl.fair_crowd(labels, **options).labels
+    )

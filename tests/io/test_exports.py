@@ -1,10 +1,11 @@
 import json
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import spark_lax as sl
-from tests.tables import frame, keyed
+from tests.frames import frame, keyed, records, triples
 
 EXPORTS = Path(__file__).parent.parent / "fixtures" / "exports"
 REJECTED = "rejected on the platform"
@@ -13,11 +14,10 @@ ENGLISH, GERMAN = '["en","a\\tb"]', '["de","a\\tb"]'
 
 def outcome(votes):
     with sl.aggregate(votes, method="majority") as result:
-        assert keyed(result.rejected.groupBy("reason").count(), "count") == result.summary["rejected_by_reason"]
+        assert Counter(row["reason"] for row in records(result.rejected)) == result.summary["rejected_by_reason"]
         return keyed(result.labels), result.summary["rejected_by_reason"]
 
 
-@pytest.mark.portable
 @pytest.mark.parametrize(
     ("file", "options", "labels", "rejected"),
     [
@@ -34,36 +34,36 @@ def outcome(votes):
         ("wide.csv", {}, {"1": "cat", "2": "dog"}, {}),
     ],
 )
-def test_each_export(spark, file, options, labels, rejected):
+def test_each_export(file, options, labels, rejected):
     format = Path(file).stem
-    assert outcome(sl.read_votes(spark, EXPORTS / file, format, **options)) == (labels, rejected)
+    assert outcome(sl.read_votes(EXPORTS / file, format, **options)) == (labels, rejected)
     with pytest.raises(sl.InputError, match=f"--format {format}"):
-        sl.read_votes(spark, EXPORTS / file)
+        sl.read_votes(EXPORTS / file)
 
 
 @pytest.mark.parametrize(
     ("file", "candidates"), [("appen.csv", "animal, text"), ("label-studio.json", "answer.animal, answer.size")]
 )
-def test_several_label_columns_are_listed(spark, file, candidates):
+def test_several_label_columns_are_listed(file, candidates):
     with pytest.raises(sl.InputError, match=f"could be the label: {candidates}. Name one"):
-        sl.read_votes(spark, EXPORTS / file, Path(file).stem)
+        sl.read_votes(EXPORTS / file, Path(file).stem)
 
 
-def test_mturk_without_a_status_and_with_an_input_as_the_task(spark, tmp_path):
+def test_mturk_without_a_status_and_with_an_input_as_the_task(tmp_path):
     (tmp_path / "batch.csv").write_text("HITId,WorkerId,Input.a.b,Answer.c.d\nH1,A,one,x\nH2,B,one,x\n")
-    votes = sl.read_votes(spark, tmp_path / "batch.csv", "mturk", task_col="Input.a.b")
-    assert [row[:3] for row in votes.collect()] == [("one", "A", "x"), ("one", "B", "x")]
+    votes = sl.read_votes(tmp_path / "batch.csv", "mturk", task_col="Input.a.b")
+    assert triples(votes) == [("one", "A", "x"), ("one", "B", "x")]
 
 
 @pytest.mark.parametrize("suffixes", [("json", "json"), ("JSON", "json"), ("json", "ndjson")])
-def test_label_studio_with_a_file_for_each_task(spark, tmp_path, suffixes):
+def test_label_studio_with_a_file_for_each_task(tmp_path, suffixes):
     for task in json.loads((EXPORTS / "label-studio.json").read_text()):
         (tmp_path / f"{task['id']}.{suffixes[task['id'] % 2]}").write_text(json.dumps(task, indent=1))
-    assert outcome(sl.read_votes(spark, tmp_path, "label-studio", label_col="animal"))[0] == {"1": "cat", "2": "dog"}
+    assert outcome(sl.read_votes(tmp_path, "label-studio", label_col="animal"))[0] == {"1": "cat", "2": "dog"}
 
 
 @pytest.mark.portable
-def test_sagemaker(spark, tmp_path):
+def test_sagemaker(session, tmp_path):
     for index, labels in enumerate([["cat", "cat", "dog"], ["dog"]]):
         answers = [
             {"workerId": f"w{at}", "answerContent": {"crowd-classifier": {"label": label}}}
@@ -73,15 +73,19 @@ def test_sagemaker(spark, tmp_path):
         (tmp_path / "iteration-1" / str(index) / "2026-01-05_10:00:00.json").write_text(
             json.dumps({"answers": answers})
         )
-    assert outcome(sl.read_votes(spark, tmp_path, "sagemaker")) == ({"0": "cat", "1": "dog"}, {})
+    assert outcome(sl.read_votes(session, tmp_path, "sagemaker")) == ({"0": "cat", "1": "dog"}, {})
     with pytest.raises(sl.InputError, match="--format sagemaker"):
-        sl.read_votes(spark, tmp_path)
+        sl.read_votes(session, tmp_path)
 
 
-def test_a_wide_dataframe_keeps_its_types_and_its_group(spark):
-    wide = frame(spark, [(5, 1, "g", None), (6, 0, "h", 1)], "id int, a int, topic string, b int")
-    votes = sl.read_votes(spark, wide, "wide", group_col="topic")
-    assert sorted(map(tuple, votes.collect())) == [(5, "a", 1, "g"), (6, "a", 0, "h"), (6, "b", 1, "h")]
+def test_a_wide_dataframe_keeps_its_types_and_its_group(session):
+    wide = frame(session, [(5, 1, "g", None), (6, 0, "h", 1)], "id int, a int, topic string, b int")
+    votes = sl.read_votes(session, wide, "wide", group_col="topic")
+    assert sorted(tuple(row.values()) for row in records(votes)) == [
+        (5, "a", 1, "g"),
+        (6, "a", 0, "h"),
+        (6, "b", 1, "h"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -92,15 +96,6 @@ def test_a_wide_dataframe_keeps_its_types_and_its_group(spark):
         ("a string, url string, b string", {"worker_cols": ["a", "b"]}, "'a' is both a worker and the task"),
     ],
 )
-def test_a_wide_table_with_other_columns_is_asked_about(spark, columns, options, message):
+def test_a_wide_table_with_other_columns_is_asked_about(columns, options, message):
     with pytest.raises(sl.InputError, match=message):
-        sl.read_votes(spark, frame(spark, [("x", "y", "z")], columns), "wide", **options)
-
-
-def test_a_report_as_wide_as_a_real_one_is_labelled(spark, tmp_path):
-    others = [f"note{at}" for at in range(21)]
-    header = ["_unit_id", "_worker_id", "_id", "_created_at", "verdict", *others]
-    rows = [[at // 3, at % 3, at, "9/13/2018 15:14:10", "yes" if at % 3 else "no", *others] for at in range(6)]
-    (tmp_path / "report.csv").write_text("\n".join(",".join(map(str, row)) for row in [header, *rows]))
-    votes = sl.read_votes(spark, tmp_path / "report.csv", "appen", label_col="verdict")
-    assert outcome(votes) == ({"0": "yes", "1": "yes"}, {})
+        sl.read_votes(frame(None, [("x", "y", "z")], columns), "wide", **options)

@@ -4,6 +4,7 @@ import io
 import json
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 import openpyxl
 import pytest
@@ -13,9 +14,10 @@ from pyspark.sql import functions as F
 
 import spark_lax as sl
 from spark_lax import limits
-from spark_lax.io import delimited
+from spark_lax.engines.spark import files as spark_files
+from spark_lax.io import csv_rows
 from spark_lax.io.dialect import dialect_of
-from tests.tables import frame
+from tests.frames import frame, triples
 
 CLEAN = "task,worker,label\n007,Zoë,NA\n7,Zoë,null\n7,€b,None\n"
 VOTES = [("007", "Zoë", "NA"), ("7", "Zoë", "null"), ("7", "€b", "None")]
@@ -27,13 +29,15 @@ FORMS = {
     "title and blank rows": ("Votes, final; May\n\n" + CLEAN.replace("\n7", "\n,,\n\n7")).encode(),
     "synonyms and spaces": CLEAN.replace("task,worker,label", "Item ID,RATER,Response").replace(",", " , ").encode(),
     "mixed line ends": CLEAN.replace("NA", '"NA"').replace("\n", "\r\n", 2).encode(),
+    "spaces before quotes": CLEAN.replace(",NA", ', "NA"').encode(),
+    "separators at the end": CLEAN.replace("\n", ",,\n").replace("label,,", "label").encode(),
     "CR line ends": CLEAN.replace("\n", "\r").encode(),
     "two files joined": (CLEAN.replace("\n7,€", "\ntask,worker,label\n7,€")).encode(),
 }
 
 
-def read(spark, path, **options):
-    return sorted(row[:3] for row in sl.read_votes(spark, path, **options).collect())
+def read(path, **options):
+    return triples(sl.read_votes(path, **options))
 
 
 def saved(folder, content, name="votes.csv"):
@@ -41,22 +45,21 @@ def saved(folder, content, name="votes.csv"):
     return folder / name
 
 
-@pytest.mark.portable
 @pytest.mark.parametrize("form", FORMS)
-def test_ordinary_files_give_the_clean_files_votes(spark, tmp_path, form):
-    assert read(spark, saved(tmp_path, FORMS[form], "my [1] vötes.csv")) == VOTES
+def test_ordinary_files_give_the_clean_files_votes(tmp_path, form):
+    assert read(saved(tmp_path, FORMS[form], "my [1] vötes.csv")) == VOTES
 
 
-@pytest.mark.portable
-def test_a_line_break_in_a_cell_is_the_same_on_every_system(spark, tmp_path):
+def test_a_line_break_in_a_cell_is_the_same_on_every_system(tmp_path):
     path = saved(tmp_path, 'task,worker,label\r\n"a\r\nb",v,x\r\n"a\nb",w,x\r\n')
-    assert read(spark, path) == [("a\nb", "v", "x"), ("a\nb", "w", "x")]
+    assert read(path) == [("a\nb", "v", "x"), ("a\nb", "w", "x")]
 
 
 OBJECTS = [{"task": task, "worker": worker, "label": label, "cost": float("nan")} for task, worker, label in VOTES]
 JSON_FORMS = {
     "CR line ends": "\r".join(map(json.dumps, OBJECTS)).encode(),
     "mark and blank lines": "\r\n\r\n".join(map(json.dumps, OBJECTS)).encode("utf-8-sig"),
+    "utf-16 lines": "\n".join(map(json.dumps, OBJECTS)).encode("utf-16"),
     "utf-16 array": json.dumps(OBJECTS, indent=1, ensure_ascii=False).encode("utf-16"),
 }
 SEVERAL_VALUES = {
@@ -64,33 +67,53 @@ SEVERAL_VALUES = {
     "two arrays": f"{json.dumps(OBJECTS)}\n{json.dumps(OBJECTS)}",
     "two objects on a line": "{}\n{}{}".format(*map(json.dumps, OBJECTS)),
     "commas without brackets": ",\n".join(map(json.dumps, OBJECTS)),
-    "utf-16 lines": "\n".join(map(json.dumps, OBJECTS)).encode("utf-16"),
 }
 
 
-@pytest.mark.portable
 @pytest.mark.parametrize("form", JSON_FORMS)
-def test_ordinary_json_gives_the_clean_files_votes(spark, tmp_path, form):
-    assert read(spark, saved(tmp_path, JSON_FORMS[form], "votes.json")) == VOTES
+def test_ordinary_json_gives_the_clean_files_votes(tmp_path, form):
+    assert read(saved(tmp_path, JSON_FORMS[form], "votes.json")) == VOTES
 
 
 @pytest.mark.parametrize("form", SEVERAL_VALUES)
-def test_json_values_that_spark_would_drop_are_refused(spark, tmp_path, form):
+def test_several_json_values_in_a_row_are_refused(tmp_path, form):
     with pytest.raises(sl.InputError, match=r"'votes\.json' has several JSON values in a row"):
-        read(spark, saved(tmp_path, SEVERAL_VALUES[form], "votes.json"))
+        read(saved(tmp_path, SEVERAL_VALUES[form], "votes.json"))
 
 
-def test_a_folder_of_unlike_files_and_a_glob(spark, tmp_path):
+def test_a_folder_of_unlike_files_and_a_glob(tmp_path):
     saved(tmp_path, gzip.compress(CLEAN.encode()), "a.csv.gz")
     saved(tmp_path, "Label;Task;Worker\nx;9;c\n", "b.csv")
-    assert read(spark, tmp_path) == [*VOTES, ("9", "c", "x")]
-    assert read(spark, tmp_path / "*.gz") == VOTES
+    assert read(tmp_path) == [*VOTES, ("9", "c", "x")]
+    assert read(tmp_path / "*.gz") == VOTES
 
 
-def test_a_large_file_is_split_only_if_no_cell_spans_lines(spark, tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "_SPLIT_ABOVE_BYTES", 0)
-    assert read(spark, saved(tmp_path, FORMS["mark, quotes and CRLF"])) == VOTES
-    assert read(spark, saved(tmp_path, 'task,worker,label\n"a\nb",w,x\n', "b.csv")) == [("a\nb", "w", "x")]
+@pytest.mark.portable
+def test_spark_reads_large_files_line_by_line_and_in_parallel(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr(spark_files, "WHOLE_FILE_BYTES", 0)
+    rows = sorted((f"t{at}", "wé", "x" + str(at % 3)) for at in range(300))
+    plain = saved(tmp_path, ("Title\r\n" + delimited_text(rows, ",", "\r\n")).encode("utf-8-sig"))
+    spanning = [(f"a\n\n{task}", *rest) for task, *rest in rows]
+    spark.conf.set("spark.sql.files.maxPartitionBytes", "2000")
+    try:
+        votes = sl.read_votes(spark, plain)
+        assert votes.select(F.spark_partition_id()).distinct().count() > 1
+        assert triples(votes) == rows
+        assert triples(sl.read_votes(spark, saved(tmp_path, delimited_text(spanning, ",", "\n"), "b.csv"))) == spanning
+        assert triples(sl.read_votes(spark, saved(tmp_path, FORMS["utf-16 tabs"], "c.csv"))) == VOTES
+    finally:
+        spark.conf.unset("spark.sql.files.maxPartitionBytes")
+
+
+@pytest.mark.portable
+def test_spark_reads_every_ordinary_form(spark, tmp_path):
+    forms = [content for name, content in FORMS.items() if "synonyms" not in name]  # A folder has one header.
+    for at, content in enumerate(forms):
+        saved(tmp_path, content, f"my [{at}] vötes.csv")
+    assert triples(sl.read_votes(spark, tmp_path)) == sorted(VOTES * len(forms))
+    assert triples(sl.read_votes(spark, saved(tmp_path, JSON_FORMS["utf-16 array"], "votes.json"))) == VOTES
+    with pytest.raises(sl.InputError, match=r"^'v.csv', row 3 \('2,a,x,y'\): it has more fields"):
+        sl.read_votes(spark, saved(tmp_path, "task,worker,label\n1,a,x\n2,a,x,y\n", "v.csv"))
 
 
 cell = st.text(st.sampled_from("ab0é,;\t|\"\\'\n =#"), min_size=1, max_size=6).map(lambda text: f"<{text}>")
@@ -120,9 +143,9 @@ def test_valid_utf_8_is_never_taken_for_windows_text(label, rows):
 
 
 @pytest.mark.parametrize("form", [",|utf-8|\n", ";|cp1252|\r\n", "\t|utf-16|\r\n", "json", "jsonl", "xlsx"])
-@settings(max_examples=3)
+@settings(max_examples=30)
 @given(rows=some_votes)
-def test_random_tables_are_read_back(spark, form, rows):
+def test_random_tables_are_read_back(form, rows):
     objects = [dict(zip(("task", "worker", "label"), row, strict=True)) for row in rows]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"votes.{form if form.isalpha() else 'csv'}")
@@ -136,35 +159,29 @@ def test_random_tables_are_read_back(spark, form, rows):
         else:
             separator, encoding, line_end = form.split("|")
             path.write_bytes(delimited_text(rows, separator, line_end).encode(encoding))
-        assert read(spark, path, exact_labels=True) == sorted(rows)
+        assert read(path, exact_labels=True) == sorted(rows)
 
 
-def test_a_workbook_with_a_title_numbers_and_other_sheets(spark, tmp_path, monkeypatch):
+def test_a_workbook_with_a_title_numbers_and_other_sheets(tmp_path, monkeypatch):
     book = openpyxl.Workbook()
     book.active.append(["Read me first"])
     sheet = book.create_sheet("Data")
     for row in (["Votes of May"], [], ["Task", "Annotator", "Answer"], [7, "a", 1.0], [], ["007", "a", True]):
         sheet.append(row)
     book.save(tmp_path / "votes.xlsx")
-    assert read(spark, tmp_path / "votes.xlsx") == [("007", "a", "true"), ("7", "a", "1")]
+    assert read(tmp_path / "votes.xlsx") == [("007", "a", "true"), ("7", "a", "1")]
     monkeypatch.setattr(limits, "MAX_WORKBOOK_BYTES", 10)
     with pytest.raises(sl.InputError, match="over the limit for a workbook"):
-        read(spark, tmp_path / "votes.xlsx")
+        read(tmp_path / "votes.xlsx")
 
 
-def test_spellings_of_a_label_are_one_class_but_ids_are_exact(spark, tmp_path):
+def test_spellings_of_a_label_are_one_class_but_ids_are_exact(tmp_path):
     path = saved(tmp_path, "task,worker,label\nT,a,Cat\nt,A,cat\nt,a,Cat\n1,a,1\n1.0,a,1.0\n")
-    assert read(spark, path) == [
-        ("1", "a", "1"),
-        ("1.0", "a", "1"),
-        ("T", "a", "Cat"),
-        ("t", "A", "Cat"),
-        ("t", "a", "Cat"),
-    ]
-    with sl.aggregate(sl.read_votes(spark, path, classes=["CAT"])) as result:
+    assert read(path) == [("1", "a", "1"), ("1.0", "a", "1"), ("T", "a", "Cat"), ("t", "A", "Cat"), ("t", "a", "Cat")]
+    with sl.aggregate(sl.read_votes(path, classes=["CAT"])) as result:
         assert result.summary["classes"] == ["1", "CAT"]
         assert "'1.0' as '1'" in result.summary["notes"][0]
-    assert len({label for _, _, label in read(spark, path, exact_labels=True)}) == 4
+    assert len({label for _, _, label in read(path, exact_labels=True)}) == 4
 
 
 @pytest.mark.parametrize(
@@ -177,12 +194,12 @@ def test_spellings_of_a_label_are_one_class_but_ids_are_exact(spark, tmp_path):
         (["01/02/2026 10:00", "2026/02/13 10:00"], {"day_first": True}),
     ],
 )
-def test_date_spellings(spark, times, options):
+def test_date_spellings(times, options):
     table = frame(
-        spark, [("t", "a", "x", time) for time in times], "task string, worker string, label string, at string"
+        None, [("t", "a", "x", time) for time in times], "task string, worker string, label string, at string"
     )
-    votes = sl.read_votes(spark, table, time_col="at", **options)
-    assert [row[0] for row in votes.select(F.date_format("lax_time", "MM-dd HH")).collect()] == ["02-01 10", "02-13 10"]
+    votes = sl.read_votes(table, time_col="at", **options)
+    assert list(votes["lax_time"].dt.strftime("%m-%d %H")) == ["02-01 10", "02-13 10"]
 
 
 @pytest.mark.parametrize(
@@ -209,15 +226,27 @@ def test_date_spellings(spark, times, options):
     ],
     ids=lambda value: str(value)[:20],
 )
-def test_ambiguous_or_broken_files_are_refused_with_the_place(spark, tmp_path, name, content, options, message):
+def test_ambiguous_or_broken_files_are_refused_with_the_place(tmp_path, name, content, options, message):
     with pytest.raises(sl.InputError, match=message):
-        read(spark, saved(tmp_path, content, name), **options)
+        read(saved(tmp_path, content, name), **options)
 
 
-@pytest.mark.parametrize("format", ["parquet", "orc", pytest.param("delta", marks=pytest.mark.delta)])
+@pytest.mark.parametrize(
+    "format", ["parquet", "orc", pytest.param("delta", marks=[pytest.mark.delta, pytest.mark.slow])]
+)
 def test_typed_files_are_taken_exactly(spark, tmp_path, format):
     rows = [(1, "a", " X"), (2, "a", "x")]
-    frame(spark, rows, "item_id int, annotator string, answer string").write.format(format).save(
-        str(tmp_path / "votes")
-    )
-    assert read(spark, tmp_path / "votes") == rows
+    table = frame(spark, rows, "item_id int, annotator string, answer string")
+    table.write.format(format).partitionBy("item_id").save(str(tmp_path / "votes"))
+    assert triples(sl.read_votes(spark, tmp_path / "votes")) == rows
+    if format != "delta":
+        assert read(tmp_path / "votes") == rows
+
+
+@settings(max_examples=150)
+@given(some_votes, st.integers(1, 40), st.sampled_from(["\n", "\r\n", "\r"]), st.booleans())
+def test_a_block_may_end_anywhere(rows, size, line_end, has_blank_rows):
+    rows = [(task, worker, label) for task, worker, label in rows if "\n" not in task + worker or line_end != "\r"]
+    with tempfile.TemporaryDirectory() as folder, patch.object(csv_rows, "BLOCK_CHARACTERS", size):
+        written = [each for row in rows for each in [row, *[("", "", "")] * has_blank_rows]]
+        assert read(saved(Path(folder), delimited_text(written, ",", line_end)), exact_labels=True) == sorted(rows)

@@ -1,17 +1,20 @@
 import os
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import spark_lax as sl
 from benchmarks import crowd_size
 from benchmarks.datasets import accuracy_sets, labels_of, shards_of
 from benchmarks.gold import calibration_error
 from spark_lax import InputError
-from spark_lax.core.passes import PassesInMemory, known_to
+from spark_lax.core.passes import PassesInMemory, counts_of_workers
 from spark_lax.core.probabilities import UNCALIBRATED, probabilities
 from spark_lax.methods import METHODS, candidates_named, judging, method_named
-from tests.tables import crowd
+from tests import sessions
+from tests.frames import crowd
 
 PRIOR = np.array([0.6, 0.3, 0.1])
 
@@ -33,7 +36,7 @@ def test_confusion_matrices_and_class_priors_are_recovered(name):
     (shard,) = shards = shards_of(votes_from(matrices, random.choice(3, 20_000, p=PRIOR), random))
     # la-confusion stops at three passes by default, which is enough for labels but not for rare classes' rows.
     method = METHODS[name](max_iterations=10)
-    known = known_to(shard, method.fit(PassesInMemory(shards), None).counts)
+    known = counts_of_workers(shard, method.fit(PassesInMemory(shards), None).counts)
     assert method.confusion(known) == pytest.approx(matrices, abs=0.04)
     assert method.class_prior(known)[0] == pytest.approx(PRIOR, abs=0.015)
 
@@ -45,8 +48,8 @@ def test_bayes_learns_a_matrix_and_a_prior_for_each_group():
     fair, harsh = np.array([[0.85, 0.15], [0.15, 0.85]]), np.array([[0.4, 0.6], [0.1, 0.9]])
     matrices = np.array([[fair, harsh]] + 6 * [[fair, fair]])
     (shard,) = shards_of(votes_from(matrices[:, group], truth, random, group=group))
-    shard, method = shard.within(shard.space.including([], ["0", "1"])), METHODS["bayes"]()
-    known = known_to(shard, method.fit(PassesInMemory([shard]), None).counts)
+    shard, method = shard.within(shard.vocabulary.including([], ["0", "1"])), METHODS["bayes"]()
+    known = counts_of_workers(shard, method.fit(PassesInMemory([shard]), None).counts)
     assert method.confusion(known)[:, :2] == pytest.approx(matrices, abs=0.04)
     assert method.class_prior(known)[:2, 1] == pytest.approx([0.2, 0.7], abs=0.02)
 
@@ -73,9 +76,9 @@ def test_calibration_mends_the_overconfidence_of_workers_who_copy_each_other():
     truth = truth.set_index("task")["label"]
     (shard,) = shards = shards_of(copies, gold=truth[:400])
     solution = judging.solve(PassesInMemory(shards), [METHODS["la-confusion"]()], None, judged=True)
-    decision = solution.method.decide(shard, known_to(shard, solution.fit.counts))
+    decision = solution.method.decide(shard, counts_of_workers(shard, solution.fit.counts))
     rest = shard.gold < 0
-    right = (np.array(shard.space.classes)[decision.label] == truth[shard.tasks.to_pylist()].to_numpy())[rest]
+    right = (np.array(shard.vocabulary.classes)[decision.label] == truth[shard.tasks.to_pylist()].to_numpy())[rest]
     before, after = (
         calibration_error(probabilities(decision, 3, each)[0][decision.winner][rest], right)
         for each in (UNCALIBRATED, solution.calibration)
@@ -126,13 +129,16 @@ def test_nonsense_is_refused(name, settings, message):
         method_named(name, settings)
 
 
-@pytest.mark.skipif("LAX_DATA" not in os.environ, reason="set LAX_DATA to the folder of the public data sets")
 def test_accuracy_on_the_public_sets():
+    data = Path(os.environ.get("LAX_DATA", sessions.ROOT.parent / "shared" / "datasets"))
+    if not (data / "accuracy").is_dir():
+        sessions.unavailable("set LAX_DATA to the folder of the public data sets")
     scores = [
         [
-            dataset.accuracy(labels_of(METHODS[name](), shards_of(dataset.votes)))
+            dataset.accuracy(sl.aggregate(dataset.votes, method=name).labels.set_index("task")["label"])
             for name in ("la-twopass", "la-confusion")
         ]
-        for dataset in accuracy_sets(os.environ["LAX_DATA"])
+        for dataset in accuracy_sets(data)
     ]
+    assert len(scores) == 19
     assert (np.mean(scores, axis=0) >= [0.834, 0.845]).all()

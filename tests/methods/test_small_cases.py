@@ -1,27 +1,22 @@
-"""Faults that users have met in other aggregators, for every method. Those that need Spark are in fitting/."""
+"""Faults that users have met in other aggregators, for every method."""
 
 import tracemalloc
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 
+import spark_lax as sl
 from benchmarks.datasets import labels_of, shards_of
-from spark_lax.core.label_rows import label_rows
-from spark_lax.core.passes import PassesInMemory, known_to
-from spark_lax.core.probabilities import UNCALIBRATED
 from spark_lax.methods import METHODS
-from tests.tables import pandas_votes, rows_of
+from tests.frames import pandas_votes, records, rows_of
 
 every_method = pytest.mark.parametrize("name", METHODS)
 
 
 def decided(name, rows, gold=None, **settings):
-    (shard,) = shards = shards_of(pandas_votes(rows), gold=gold)
-    method = METHODS[name](**settings)
-    decision = method.decide(shard, known_to(shard, method.basis(method.fit(PassesInMemory(shards), None))))
-    table = label_rows(shard, decision, UNCALIBRATED, pa.array(shard.space.classes)).to_pylist()
+    known = gold and pd.DataFrame(gold.items(), columns=["task", "label"])
+    table = records(sl.aggregate(pandas_votes(rows), method=name, gold=known, calibrate=False, **settings).labels)
     for row in table:
         probabilities = dict(row["probabilities"])
         assert sum(probabilities.values()) == pytest.approx(1)
@@ -63,7 +58,7 @@ def test_one_class(name):
 def test_thousands_of_votes_on_one_task(name):
     row = decided(name, [("t", f"w{at}", "x" if at < 1600 else "y") for at in range(3000)])["t"]
     assert row["label"] == "x"
-    assert np.isfinite([value for _, value in row["probabilities"]]).all()
+    assert np.isfinite(list(row["probabilities"].values())).all()
 
 
 @every_method
@@ -91,7 +86,7 @@ def test_memory_follows_the_row_count(name):
     worker = np.repeat(np.arange(100_000), 2)
     task = worker + np.tile([0, 1], 100_000)
     shards = shards_of(pd.DataFrame({"task": task, "worker": worker, "label": task % 2}))
-    labels_of(METHODS[name](), shards_of(pandas_votes("t a:x")))  # Compiles the kernel.
+    labels_of(METHODS["la-onepass"](), shards)  # Compiles the kernel.
     tracemalloc.start()
     found = labels_of(METHODS[name](), shards)
     peak = tracemalloc.get_traced_memory()[1]

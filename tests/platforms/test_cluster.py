@@ -11,8 +11,8 @@ from chispa import assert_df_equality
 
 import spark_lax as sl
 from tests import sessions
+from tests.frames import crowd, in_order
 from tests.platforms.environments import without_the_package
-from tests.tables import crowd, in_order
 
 
 def executors_of(pid):

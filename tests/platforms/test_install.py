@@ -4,9 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
+import venv
 
 import pytest
 
+from tests import exports
 from tests.platforms.environments import without_the_package
 from tests.sessions import ROOT
 
@@ -52,7 +54,36 @@ def test_from_a_git_url_the_command_runs(source, tmp_path):
     assert done.stderr == "spark-lax: aggregate needs --output. Give it on the command line or in the config.\n"
 
 
-def test_without_pyspark_the_message_says_how_to_install_it():
-    done = run(sys.executable, "-S", "-m", "spark_lax", "demo", cwd=ROOT, status=2)
-    assert "pip install" in done.stderr
-    assert "[spark]" in run(sys.executable, "-S", "-c", "from spark_lax import aggregate", cwd=ROOT, status=1).stderr
+@pytest.mark.slow
+def test_a_plain_install_runs_the_main_job_with_no_pyspark_and_no_java(source, tmp_path):
+    venv.create(tmp_path / "plain", symlinks=True)
+    scripts, pins = tmp_path / "plain" / "bin", ROOT / "conf" / "constraints" / "pinned.txt"
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        scripts / "python",
+        "install",
+        "--no-compile",
+        "-c",
+        pins,
+        source,
+        cwd=tmp_path,
+    )
+    command = [
+        "/usr/bin/env",
+        "-i",
+        scripts / "spark-lax",
+        "aggregate",
+        exports.mturk(tmp_path)[0],
+        "--format",
+        "mturk",
+    ]
+    assert "Labelled 40 tasks" in run(*command, "--output", "out", cwd=tmp_path).stdout
+    assert "<svg" in (tmp_path / "out" / "report.html").read_text()
+    assert (
+        "pip install 'spark-lax[spark]'"
+        in run(*command, "--output", "new", "--engine", "spark", cwd=tmp_path, status=2).stderr
+    )
+    assert "[spark]" in run(scripts / "python", "-c", "from spark_lax import LabelStore", cwd=tmp_path, status=1).stderr

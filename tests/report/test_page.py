@@ -5,17 +5,17 @@ from matplotlib.figure import Figure
 
 import spark_lax as sl
 from tests import sessions
-from tests.tables import crowd, frame
+from tests.frames import crowd, frame
 
 ODD = {"c0": "<script>alert(1)</script>", "c1": "$x^2$ 猫", "c2": "</text><img src=x>\x00"}
 
 
 @pytest.fixture(scope="module")
-def report(spark):
+def report():
     votes = crowd(tasks=400, per_task=8)[0].replace({"g0": "<b>&", "w0": "<i>{{7*7}}</i>" * 9, **ODD})
     votes.loc[votes["worker"].str.startswith("<i>"), "label"] = ODD["c0"]
     votes.loc[:3, "label"] = None
-    with sl.aggregate(spark.createDataFrame(votes), group_col="group") as result:
+    with sl.aggregate(votes, group_col="group") as result:
         return result.report(sl.fair_crowd(result.labels, group_col="group", epsilon=0.02, positive=ODD["c1"]))
 
 
@@ -58,7 +58,16 @@ def test_a_chart_draws_on_the_given_axes(report):
         sl.charts.trend(report)
 
 
-def test_the_page_stays_small_with_many_classes_workers_and_long_ids(spark):
+def test_the_page_stays_small_with_many_classes_workers_and_long_ids():
     rows = [("t" * 5000 + str(at // 4), "w" * 2000 + str(at % 900), f"class {at // 4 % 300}") for at in range(2400)]
-    with sl.aggregate(frame(spark, rows)) as result:
+    with sl.aggregate(frame(None, rows)) as result:
         assert len(result._repr_html_().encode()) < 500_000
+
+
+def test_every_result_shows_itself_in_a_notebook():
+    result = sl.aggregate(crowd()[0].replace({"g0": "<b>&"}), group_col="group")
+    options = {"group_col": "group", "positive": "c1"}
+    assert "Label report" in result._repr_html_()
+    for shown in (sl.fair_crowd(result.labels, epsilon=0.02, **options), sl.audit(result.labels, **options)):
+        assert "&lt;b&gt;&amp;" in shown._repr_html_()
+        assert len(repr(shown)) < 100

@@ -1,0 +1,49 @@
+"""`read_votes`"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from spark_lax.api.sessions import session_optional
+from spark_lax.engines import engine_for, engine_of
+from spark_lax.io.shapes import Named
+from spark_lax.io.tables import TextOptions
+from spark_lax.io.votes import Reading, is_path, votes_table
+from spark_lax.votes.spelling import text_of
+
+
+@session_optional
+def read_votes(
+    spark: Any,
+    source: Any,
+    format: str | None = None,
+    *,
+    task_col: str | None = None,
+    worker_col: str | None = None,
+    label_col: str | None = None,
+    time_col: str | None = None,
+    group_col: str | None = None,
+    worker_cols: Sequence[str] | None = None,
+    exact_labels: bool = False,
+    classes: Sequence[object] = (),
+    day_first: bool | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    sheet: str | None = None,
+) -> Any:
+    """Votes as the columns `task`, `worker` and `label`, with the source's other columns beside them.
+
+    Without a session first, as in `read_votes("votes.csv")`, files give a pandas frame, and a frame its own kind.
+    Times, gold and reasons for rejection go to columns that `aggregate` and `LabelStore` pick up.
+
+    Args:
+        source: A file, list of files, folder, glob, catalog table or frame.
+        format: By default it follows from the file's name. Exports and `wide` must be named.
+        worker_cols: For `wide`, the columns that are workers; by default all but the task and the group.
+        exact_labels: Keep `Cat` and `cat`, or `1` and `1.0`, apart in a text file.
+        classes: Spellings to prefer, such as `model.classes`.
+    """
+    engine = engine_of(source, "source") if spark is None and not is_path(source) else engine_for(spark)
+    named, text = Named(task_col, worker_col, label_col, time_col, group_col), TextOptions(encoding, separator, sheet)
+    workers = [] if worker_cols is None else list(map(str, worker_cols))
+    reading = Reading(format, named, text, workers, exact_labels, list(map(text_of, classes)), day_first)
+    return engine.frame(votes_table(engine, source, reading))

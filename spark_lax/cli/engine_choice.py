@@ -1,0 +1,84 @@
+"""Which engine a command runs on."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+
+from spark_lax import limits
+from spark_lax.cli.arguments import Arguments
+from spark_lax.engines import engine_for, require_spark
+from spark_lax.engines.base import Engine
+from spark_lax.engines.files import is_remote, on_platform
+from spark_lax.engines.memory import capacity
+from spark_lax.errors import InputError
+from spark_lax.io.source import looks_like_table
+
+ENGINES = ("auto", "memory", "spark")
+_INPUTS = ("input", "gold", "truth", "tasks", "votes")
+
+
+@contextmanager
+def chosen_engine(arguments: Arguments) -> Iterator[Engine]:
+    choice, need = arguments.get("engine", "auto"), _need_of_spark(arguments)
+    if choice not in ENGINES:
+        raise InputError(f"There is no engine {choice!r}. Choose one of: {', '.join(ENGINES)}.")
+    if choice == "memory" and need:
+        raise InputError(f"{need} needs Spark. Pass --engine spark, or leave --engine out.")
+    if choice == "memory" or (choice == "auto" and not need and not _suits_spark(arguments)):
+        yield engine_for(None)
+        return
+    require_spark()
+    from spark_lax.engines.spark.session import spark_session
+
+    with spark_session(
+        arguments["command"], arguments.get("spark", {}), _wants_delta(arguments), arguments.get("verbose", False)
+    ) as spark:
+        yield engine_for(spark)
+
+
+def _need_of_spark(arguments: Arguments) -> str | None:
+    """What in the call only Spark can do."""
+    if "store" in arguments:
+        return "A label store"
+    if "output_table" in arguments or arguments.get("format") == "table":
+        return "A catalog table"
+    return "Delta Lake" if _wants_delta(arguments) else None
+
+
+def _suits_spark(arguments: Arguments) -> bool:
+    if find_spec("pyspark") is None:
+        return False
+    properties, inputs = arguments.get("spark", {}), arguments.pick(*_INPUTS).values()
+    if (
+        on_platform()
+        or not properties.get("spark.master", "local").startswith("local")
+        or "spark.hadoop.fs.defaultFS" in properties
+    ):
+        return True
+    if any(map(is_remote, arguments.pick(*_INPUTS, "output", "prior").values())) or _session_is_remote():
+        return True
+    engine, size = engine_for(None), 0
+    for name in inputs:
+        place = engine.locate(name)
+        if not place.exists() and looks_like_table(name):
+            return True
+        files = engine.files(place, not place.exists(), arguments.get("format") in ("sagemaker", "label-studio"))
+        size += capacity.unpacked_bytes([engine.locate(file) for file in files])
+    return size > min(limits.AUTO_MEMORY_BYTES, capacity.room())
+
+
+def _session_is_remote() -> bool:
+    """Whether the caller has a session for which a plain path is not on this machine."""
+    session = "pyspark.sql" in sys.modules and sys.modules["pyspark.sql"].SparkSession.getActiveSession()
+    return bool(session) and is_remote(engine_for(session).locate(os.curdir).uri)
+
+
+def _wants_delta(arguments: Arguments) -> bool:
+    paths = arguments.pick(*_INPUTS).values()
+    is_named = "publish" in arguments or "delta" in arguments.pick("format", "output_format").values()
+    return is_named or any(
+        os.path.isdir(Path(path, *inside, "_delta_log")) for path in paths for inside in ([], ["labels"])
+    )

@@ -1,1 +1,0 @@
-"""Checking votes, sharding them, running kernels over the shards, merging and voting."""

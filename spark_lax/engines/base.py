@@ -1,0 +1,196 @@
+"""What an engine provides. Fitting, fairness, evaluation, the report and the readers are written once, against this."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import Enum, auto
+from typing import IO, Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import pyarrow as pa
+
+from spark_lax.engines.files import Location, PathLike
+from spark_lax.votes.columns import Column
+
+Part = TypeVar("Part")
+Other = TypeVar("Other")
+
+
+class Parts(ABC, Generic[Part]):
+    """Python objects, such as runs of rows or shards, that are made on demand and in no fixed order.
+
+    The functions may run in other processes, so they must not hold an engine or a table. An InputError that one of
+    them raises reaches the caller of `total`.
+    """
+
+    @abstractmethod
+    def through(self, function: Callable[[Iterator[Part]], Iterable[Other]]) -> Parts[Other]:
+        """The function is called for each run of parts that one thread or Spark task works on."""
+
+    def map(self, function: Callable[[Part], Other]) -> Parts[Other]:
+        return self.through(lambda parts: map(function, parts))
+
+    def flat_map(self, function: Callable[[Part], Iterable[Other]]) -> Parts[Other]:
+        return self.through(lambda parts: (each for part in parts for each in function(part)))
+
+    @abstractmethod
+    def union(self, other: Parts[Any]) -> Parts[Any]: ...
+
+    @abstractmethod
+    def shard(self, count: int, gather: Callable[[int, Iterator[Any]], Iterable[Other]]) -> Parts[Other]:
+        """The parts are pairs of an address below `count` and a piece. `gather` gets each address's pieces."""
+
+    @abstractmethod
+    def total(self, add: Callable[[list[Part]], Part], fan_in: int = 32) -> Part | None:
+        """The sum of the parts, or None if there are none. The caller answers for a sum being small."""
+
+
+def folded(add: Callable[[list[Part]], Part], fan_in: int, parts: Iterator[Part]) -> list[Part]:
+    """The sum of the parts, if there are any, with no more than `fan_in` held at once."""
+    waiting: list[Part] = []
+    for part in parts:
+        waiting = [*waiting, part] if len(waiting) < fan_in else [add(waiting), part]
+    return [add(waiting)] if waiting else []
+
+
+class Table(ABC):
+    """Rows whose columns are read only when they are asked for."""
+
+    engine: Engine
+
+    @property
+    @abstractmethod
+    def names(self) -> list[str]: ...
+
+    @abstractmethod
+    def column(self, name: str) -> Column: ...
+
+    @abstractmethod
+    def parts(self, names: Sequence[str]) -> Parts[pa.Table]:
+        """Runs of rows with these columns, which are distinct and at least one."""
+
+    def count(self) -> int:
+        return self.parts(self.names[:1]).map(len).total(sum) or 0
+
+    def origin(self, name: str) -> tuple[Table, str] | None:
+        """The user's frame, and its column, if this one is only a copy of that."""
+        return None
+
+    @property
+    def columns(self) -> list[Column]:
+        return [self.column(name) for name in self.names]
+
+    @property
+    def order(self) -> str | None:
+        """The column by which a frame in memory is sorted."""
+        return None
+
+
+class RunCache(ABC):
+    """Keeps what a run reads more than once."""
+
+    def __init__(self) -> None:
+        self.warnings: list[str] = []
+
+    @abstractmethod
+    def hold(self, parts: Parts[Part]) -> Parts[Part]: ...
+
+    @abstractmethod
+    def release(self) -> None: ...
+
+    @contextmanager
+    def released_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self.release()
+            raise
+
+    def __enter__(self) -> RunCache:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+
+class Split(Enum):
+    """Where a large file may be cut, so that several executors read it."""
+
+    NOWHERE = auto()
+    AT_LINES = auto()
+    OUTSIDE_QUOTES = auto()
+
+
+class Stretch(NamedTuple):
+    """A file, or some whole lines of it."""
+
+    # See `files.file_key`.
+    file: str
+    stream: IO[bytes]
+    is_start: bool
+
+    @property
+    def name(self) -> str:
+        return self.file.rpartition("/")[2]
+
+
+class Engine(ABC):
+    name: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def driver_workers(self) -> int:
+        """The most workers whose counts are kept in this process."""
+
+    @property
+    def time_zone(self) -> str:
+        """The zone of times that name none."""
+        return "UTC"
+
+    @abstractmethod
+    def table(self, frame: Any, name: str) -> Table:
+        """A user's frame as a table. `name` is what they call it."""
+
+    @abstractmethod
+    def frame(self, table: Table) -> Any:
+        """A table as the kind of frame that the user gave."""
+
+    @abstractmethod
+    def parts(self, values: Sequence[Part]) -> Parts[Part]:
+        """From a few values in this process."""
+
+    @abstractmethod
+    def numbers(self, count: int) -> Parts[int]:
+        """From 0 on, to be worked on in parallel."""
+
+    @abstractmethod
+    def cache(self, scratch: PathLike | None = None) -> RunCache: ...
+
+    @abstractmethod
+    def locate(self, path: PathLike) -> Location: ...
+
+    @abstractmethod
+    def files(self, place: Location, is_glob: bool, deep: bool) -> list[str]:
+        """The file, those that match the glob, or those in the folder and its partitions; or, if `deep`, below it."""
+
+    @abstractmethod
+    def stretches(self, places: list[Location], split: Split) -> Parts[Stretch]: ...
+
+    @abstractmethod
+    def has_table(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def read(self, name: str, container: str, patterns: list[str], paths: list[str]) -> Table:
+        """Parquet, ORC, Delta or a catalog table: the formats whose columns have types."""
+
+    @abstractmethod
+    def write(self, table: Table, folder: Location, format: str) -> None:
+        """As a folder of part files. For CSV, all columns are text."""
+
+    def describe(self, step: str) -> None:  # noqa: B027
+        """Names the work that follows, where the engine shows its work."""
+
+    def activity(self) -> str:
+        """What is running, for a sign of life."""
+        return ""

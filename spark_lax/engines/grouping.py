@@ -1,0 +1,76 @@
+"""Bringing together the rows that share a key, and keeping the first few of many."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_lax import limits
+from spark_lax.core.arrays import whole
+from spark_lax.core.hashing import task_keys
+from spark_lax.core.placement import by_address, shard_of
+from spark_lax.engines.base import Parts
+from spark_lax.errors import InputError
+
+Sides = dict[str, pa.Table]
+
+
+def shards_for(rows: int) -> int:
+    return max(-(-rows // limits.VOTES_PER_SHARD), 1)
+
+
+def grouped(
+    key: str, count: int, seed: int = 0, most_rows: int | None = None, **sides: Parts[pa.Table] | None
+) -> Parts[tuple[int, Sides]]:
+    """For each of `count` shards that has rows: its address, and the rows of each side whose text `key` it holds."""
+    pieces = [parts.flat_map(partial(_pieces, key, count, seed, side)) for side, parts in sides.items() if parts]
+    return reduce(lambda one, other: one.union(other), pieces).shard(count, partial(_gather, most_rows))
+
+
+def first_rows(parts: Parts[pa.Table], by: Sequence[tuple[str, str]], most: int) -> pa.Table | None:
+    first = keeping_first(by, most)
+    return parts.map(lambda rows: first([rows])).total(first)
+
+
+def keeping_first(by: Sequence[tuple[str, str]], most: int) -> Callable[[list[pa.Table]], pa.Table]:
+    def first(tables: list[pa.Table]) -> pa.Table:
+        rows = pa.concat_tables(tables).combine_chunks()
+        if len(rows) > most:
+            rows = rows.take(pc.select_k_unstable(rows, most, list(by)))
+        return rows.sort_by(list(by))
+
+    return first
+
+
+def _pieces(key: str, count: int, seed: int, side: str, rows: pa.Table) -> Iterator[tuple[int, tuple[str, pa.Table]]]:
+    texts, addresses = whole(rows[key]), np.zeros(len(rows), np.int32)
+    if count > 1:
+        addresses = shard_of(task_keys(texts, seed), count)
+        # Rows with no key belong together nowhere, and could be too many for one shard.
+        keyless = np.flatnonzero(pc.binary_length(texts).fill_null(0).to_numpy() == 0)
+        addresses[keyless] = keyless % count
+    rows = rows.combine_chunks()
+    for address, positions in enumerate(by_address(addresses, count)):
+        if len(positions):
+            yield address, (side, rows.take(positions))
+
+
+def _gather(most_rows: int | None, address: int, pieces: Iterator[tuple[str, pa.Table]]) -> Iterator[tuple[int, Sides]]:
+    yield address, _joined(most_rows, pieces)
+
+
+def _joined(most_rows: int | None, pieces: Iterator[tuple[str, pa.Table]]) -> Sides:
+    sides: dict[str, list[pa.Table]] = {}
+    size = 0
+    for side, rows in pieces:
+        size += len(rows)
+        if most_rows is None or size <= most_rows:
+            sides.setdefault(side, []).append(rows)
+    if most_rows is not None and size > most_rows:
+        raise InputError(
+            f"One shard would hold {size:,} rows; the limit is {most_rows:,}. "
+            "Ask for more shards, and check that the task column tells the tasks apart."
+        )
+    return {side: pa.concat_tables(tables).combine_chunks() for side, tables in sides.items()}

@@ -1,0 +1,118 @@
+"""The engine for Spark DataFrames. It uses the DataFrame API alone, so that it runs under Spark Connect."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame, SparkSession
+
+from spark_lax import limits
+from spark_lax.engines.base import Engine, Part, Parts, Split, Stretch, Table
+from spark_lax.engines.files import Location, PathLike
+from spark_lax.engines.memory.engine import MemoryEngine, collected
+from spark_lax.engines.spark import files
+from spark_lax.engines.spark.cache import SparkCache
+from spark_lax.engines.spark.catalog import delta_options, needs_delta, sql_name
+from spark_lax.engines.spark.frames import SparkTable, as_frame
+from spark_lax.engines.spark.parts import SparkParts
+from spark_lax.engines.spark.session import is_classic
+from spark_lax.engines.tables import Computed
+from spark_lax.errors import InputError
+
+_MOST_PARTITIONS = 100_000
+
+
+class SparkEngine(Engine):
+    name = "spark"
+
+    def __init__(self, session: SparkSession) -> None:
+        self.session = session
+
+    @property
+    def driver_workers(self) -> int:
+        return limits.DRIVER_WORKERS
+
+    @cached_property
+    def time_zone(self) -> str:
+        return str(self.session.sql("SELECT current_timezone()").take(1)[0][0])
+
+    def table(self, frame: Any, name: str) -> Table:
+        if isinstance(frame, Table):
+            return frame
+        if not hasattr(type(frame), "mapInArrow"):
+            local = MemoryEngine().table(frame, name)
+            return Computed(
+                self,
+                local.columns,
+                lambda names: self.parts([collected(local, list(map(local.column, names)))]),
+                len(frame),
+            )
+        if frame.isStreaming:
+            raise InputError(f"{name} is a streaming DataFrame. Pass it to LabelStore.stream.")
+        # Spark cannot leave out columns that Python makes, and a table of ours can.
+        if (ours := vars(frame).get("_lax_table")) and not vars(frame).get("is_cached"):
+            return ours
+        return SparkTable(self, frame)
+
+    def frame(self, table: Table) -> DataFrame:
+        frame = as_frame(table)
+        if not isinstance(table, SparkTable):
+            vars(frame)["_lax_table"] = table
+        return frame
+
+    def parts(self, values: Sequence[Part]) -> Parts[Part]:
+        return SparkParts(self.session.range(0, 1, 1, 1), lambda batches: values if list(batches) else (), 1)
+
+    def numbers(self, count: int) -> Parts[int]:
+        width = min(count, _MOST_PARTITIONS)
+        ids = self.session.range(0, count, 1, width)
+        return SparkParts(ids, lambda batches: (each for batch in batches for each in batch["id"].to_pylist()), width)
+
+    def cache(self, scratch: PathLike | None = None) -> SparkCache:
+        return SparkCache(self.session, scratch)
+
+    def locate(self, path: PathLike) -> Location:
+        return files.locate(self.session, path)
+
+    def files(self, place: Location, is_glob: bool, deep: bool) -> list[str]:
+        if not is_glob and not place.is_folder():
+            return [place.uri]
+        return files.listed_files(self.session, place.uri if is_glob else place.pattern, deep)
+
+    def stretches(self, places: list[Location], split: Split) -> Parts[Stretch]:
+        return files.stretches(self.session, places, split)
+
+    def has_table(self, name: str) -> bool:
+        try:
+            return self.session.catalog.tableExists(sql_name(name))
+        except AnalysisException:
+            return False
+
+    def read(self, name: str, container: str, patterns: list[str], paths: list[str]) -> Table:
+        with files.reading(name, container), needs_delta():
+            if container == "table":
+                return SparkTable(self, self.session.table(sql_name(name)))
+            if container == "delta":
+                return SparkTable(self, self.session.read.format("delta").load(patterns[0]))
+            return SparkTable(self, self.session.read.format(container).option("mergeSchema", True).load(patterns))
+
+    def write(self, table: Table, folder: Location, format: str) -> None:
+        frame = as_frame(table)
+        exact = {"ignoreLeadingWhiteSpace": False, "ignoreTrailingWhiteSpace": False}
+        options: dict[str, Any] = {"header": True, "escape": '"', **exact} if format == "csv" else {}
+        with needs_delta():
+            frame.write.format(format).options(**delta_options(frame) if format == "delta" else options).save(
+                folder.uri
+            )
+
+    def describe(self, step: str) -> None:
+        if is_classic(self.session):
+            self.session.sparkContext.setJobDescription(f"spark-lax: {step}")
+
+    def activity(self) -> str:
+        if not is_classic(self.session):
+            return ""
+        tracker = self.session.sparkContext.statusTracker()
+        stages = [info for stage in tracker.getActiveStageIds() if (info := tracker.getStageInfo(stage))]
+        return "".join(f"; stage {info.stageId}: {info.numCompletedTasks} of {info.numTasks} tasks" for info in stages)

@@ -1,0 +1,188 @@
+"""Paths as a Spark session sees them, and the bytes of files on its executors.
+
+A classic session reaches remote paths through Hadoop, with Spark's own credentials. Spark Connect
+has no JVM on the client, so there Arrow reaches them, and client and cluster must see the same path.
+"""
+
+import io
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import fs
+from pyspark.errors import AnalysisException, PySparkException
+from pyspark.sql import DataFrame, DataFrameReader, SparkSession
+from pyspark.sql import functions as F
+
+from spark_lax.engines.base import Split, Stretch
+from spark_lax.engines.files import ArrowFiles, Location, PathLike, file_key, path_text, through_arrow, unreadable
+from spark_lax.engines.spark.parts import SparkParts
+from spark_lax.engines.spark.session import is_classic
+from spark_lax.errors import InputError
+
+# A larger file goes to Python line by line, and not as one cell.
+WHOLE_FILE_BYTES = 64_000_000
+
+
+def locate(spark: SparkSession, path: PathLike) -> Location:
+    text = path_text(path)
+    # Databricks means DBFS by a path with no scheme, except for volumes.
+    on_databricks = "DATABRICKS_RUNTIME_VERSION" in os.environ
+    if not is_classic(spark) or (on_databricks and "/Volumes/" in text[:14]):
+        return through_arrow(text)
+    jvm: Any = spark._jvm
+    try:
+        hadoop_path = jvm.org.apache.hadoop.fs.Path(text)
+        system = hadoop_path.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf())
+    except Exception as error:
+        cause = str(getattr(error, "java_exception", error)).splitlines()[0]
+        raise InputError(f"Spark cannot use the path '{text}' ({cause}). Check it, and Spark's connectors.") from None
+    qualified = system.makeQualified(hadoop_path)
+    if qualified.toUri().getScheme() == "file":
+        # Hadoop would put a checksum file beside each small file, and refuse one that was edited.
+        return Location(qualified.toString(), qualified.toUri().getPath(), ArrowFiles(fs.LocalFileSystem()))
+    return Location(qualified.toString(), qualified.toString(), HadoopFiles(jvm, system))
+
+
+def file_reader(spark: SparkSession) -> DataFrameReader:
+    # Hadoop's checksumming file system cannot open a local file that has a colon in its name.
+    raw = {"fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem", "fs.file.impl.disable.cache": "true"}
+    return spark.read.options(**raw)
+
+
+def listed_files(spark: SparkSession, pattern: str, deep: bool) -> list[str]:
+    reader = file_reader(spark).format("binaryFile").option("recursiveFileLookup", deep)
+    try:
+        return sorted(unquote(file) for file in reader.load(pattern).inputFiles())
+    except AnalysisException:
+        return []
+
+
+@contextmanager
+def reading(name: object, container: str) -> Iterator[None]:
+    """Turns Spark's failure to read a file into one plain message."""
+    try:
+        yield
+    except Exception as error:
+        if not isinstance(error, PySparkException) and type(error).__name__ != "Py4JJavaError":
+            raise
+        raise unreadable(name, container, str(error).rpartition("\nCaused by: ")[2]) from None
+
+
+def stretches(spark: SparkSession, files: list[Location], split: Split) -> SparkParts[Stretch]:
+    """Spark opens the files, so that its credentials serve, and Python gets their bytes."""
+    for file in files:
+        if file.name.startswith(("_", ".")):
+            raise InputError(f"Spark skips files whose name starts with _ or a dot, such as '{file}'. Rename it.")
+    patterns = [file.pattern for file in files]
+    if max(file.size() for file in files) <= WHOLE_FILE_BYTES:
+        contents = file_reader(spark).format("binaryFile").load(patterns).select("path", "content")
+        return SparkParts(contents, _whole_files, len(files))
+    place = [F.col("_metadata.file_path").alias("path"), F.col("_metadata.file_block_start").alias("start")]
+    line = F.col("value").cast("binary").alias("line")
+    if split is Split.AT_LINES or (split is Split.OUTSIDE_QUOTES and not _has_open_quotes(spark, patterns)):
+        return SparkParts(file_reader(spark).text(patterns).select(*place, line), partial(_from_lines, True))
+    # Cut at one byte and joined with it again, the lines are the file exactly, in any encoding.
+    lines = (
+        file_reader(spark)
+        .text(patterns, lineSep="\n")
+        .select(*place, line, F.monotonically_increasing_id().alias("at"))
+    )
+    in_order: DataFrame = lines.repartition(len(files), "path").sortWithinPartitions("path", "start", "at")
+    return SparkParts(in_order.drop("at"), partial(_from_lines, False), len(files))
+
+
+def _has_open_quotes(spark: SparkSession, patterns: list[str]) -> bool:
+    quoted = file_reader(spark).text(patterns).where(F.col("value").contains('"'))
+    quotes = F.octet_length("value") - F.octet_length(F.replace("value", F.lit('"')))
+    return not quoted.where(quotes % 2 == 1).isEmpty()
+
+
+def _whole_files(batches: Iterable[pa.RecordBatch]) -> Iterator[Stretch]:
+    for batch in batches:
+        for path, content in zip(batch["path"], batch["content"], strict=True):
+            yield Stretch(file_key(path.as_py()), io.BufferedReader(_Chunks(iter([content.as_buffer()]))), True)
+
+
+def _from_lines(is_split: bool, batches: Iterable[pa.RecordBatch]) -> Iterator[Stretch]:
+    runs = (run for batch in batches for run in _runs(batch))
+    for (path, start), same in groupby(runs, lambda run: (run[0], run[1] if is_split else 0)):
+        chunks = (chunk for at, run in enumerate(same) for chunk in [b"\n", run[2]][at == 0 :])
+        yield Stretch(file_key(unquote(path)), io.BufferedReader(_Chunks(chunks)), start == 0)
+
+
+def _runs(batch: pa.RecordBatch) -> Iterator[tuple[str, int, pa.Buffer]]:
+    """The lines of each block of each file, joined."""
+    if not len(batch):
+        return
+    changes = (pc.not_equal(batch[name][1:], batch[name][:-1]) for name in ("path", "start"))
+    starts = [0, *(at + 1 for at in pc.indices_nonzero(pc.or_(*changes)).to_pylist())]
+    joined = pc.binary_join(pa.ListArray.from_arrays([*starts, len(batch)], batch["line"].cast(pa.binary())), b"\n")
+    for at, lines in zip(starts, joined, strict=True):
+        yield batch["path"][at].as_py(), batch["start"][at].as_py(), lines.as_buffer()
+
+
+class _Chunks(io.RawIOBase):
+    def __init__(self, chunks: Iterator[Any]) -> None:
+        self._chunks, self._left = chunks, memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, target: Any) -> int:
+        while not self._left:
+            if (chunk := next(self._chunks, None)) is None:
+                return 0
+            self._left = memoryview(chunk).cast("B")
+        size = min(len(target), len(self._left))
+        target[:size], self._left = self._left[:size], self._left[size:]
+        return size
+
+
+@dataclass(frozen=True)
+class HadoopFiles:
+    jvm: Any
+    system: Any
+
+    def _at(self, path: str) -> Any:
+        return self.jvm.org.apache.hadoop.fs.Path(path)
+
+    def kind(self, path: str) -> str | None:
+        if not self.system.exists(self._at(path)):
+            return None
+        return "folder" if self.system.getFileStatus(self._at(path)).isDirectory() else "file"
+
+    def names(self, path: str) -> list[str]:
+        return [status.getPath().getName() for status in self.system.listStatus(self._at(path))]
+
+    def size(self, path: str) -> int:
+        return int(self.system.getFileStatus(self._at(path)).getLen())
+
+    def read(self, path: str, most: int) -> bytes:
+        stream = self.system.open(self._at(path))
+        try:
+            return bytes(stream.readNBytes(most))
+        finally:
+            stream.close()
+
+    def write(self, path: str, data: bytes) -> None:
+        stream = self.system.create(self._at(path), True)
+        try:
+            stream.write(data)
+        finally:
+            stream.close()
+
+    def delete(self, path: str) -> None:
+        self.system.delete(self._at(path), True)
+
+    def move(self, path: str, target: str) -> None:
+        self.system.mkdirs(self._at(target).getParent())
+        if not self.system.rename(self._at(path), self._at(target)):
+            raise OSError(f"Could not move {path} to {target}.")

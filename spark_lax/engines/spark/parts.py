@@ -1,0 +1,135 @@
+"""Parts on Spark. Between stages each is one pickled cell, so that Spark moves whole arrays instead of rows.
+
+These cells live only as long as one run. Nothing that users store is pickled.
+"""
+
+from __future__ import annotations
+
+import pickle
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from spark_lax.core.placement import shard_of
+from spark_lax.engines.base import Other, Part, Parts, folded
+from spark_lax.errors import InputError
+
+Batches = Iterable[pa.RecordBatch]
+CELLS = T.StructType([T.StructField("slot", T.LongType()), T.StructField("contents", T.BinaryType())])
+_ARROW_CELLS = pa.schema({"slot": pa.int64(), "contents": pa.binary()})
+
+
+def opened(batches: Batches) -> Iterator[Any]:
+    for batch in batches:
+        for contents in batch["contents"]:
+            part = pickle.loads(contents.as_buffer())
+            if isinstance(part, InputError):
+                raise part
+            yield part
+
+
+@dataclass(frozen=True)
+class SparkParts(Parts[Part]):
+    frame: DataFrame
+    # Turns the batches of one partition into parts. All steps between two shuffles run in this one Python call.
+    read: Callable[[Batches], Iterable[Part]] = opened
+    # At most how many partitions have parts, if that is known.
+    width: int | None = None
+
+    def through(self, function: Callable[[Iterator[Part]], Iterable[Other]]) -> SparkParts[Other]:
+        read = self.read
+        return SparkParts(self.frame, lambda batches: function(iter(read(batches))), self.width)
+
+    def union(self, other: Parts[Any]) -> SparkParts[Any]:
+        assert isinstance(other, SparkParts)
+        width = self.width and other.width and self.width + other.width
+        return _Union(self.frame, self.read, width, (self, other))
+
+    def shard(self, count: int, gather: Callable[[int, Iterator[Any]], Iterable[Other]]) -> SparkParts[Other]:
+        frame = self.cells(_slots(count)).repartition(count, "slot")
+        return SparkParts(frame, partial(_gathered, gather), count)
+
+    def total(self, add: Callable[[list[Part]], Part], fan_in: int = 32) -> Part | None:
+        """Adds up in a tree, so that no process holds more than `fan_in` parts."""
+        fold = partial(folded, add, fan_in)
+        sums, width = self.through(fold), self.width
+        while width is None or width > fan_in:
+            width = 1 if width is None else -(-width // fan_in)
+            frame = sums.cells().repartition(width, F.spark_partition_id() % width)
+            sums = SparkParts(frame, opened, width).through(fold)
+        parts = [pickle.loads(row[0]) for row in sums.cells().select("contents").collect()]  # At most `fan_in`.
+        if errors := [part for part in parts if isinstance(part, InputError)]:
+            raise min(errors, key=str)
+        return add(parts) if parts else None
+
+    def rows(self, schema: T.StructType) -> DataFrame:
+        """For parts that are batches of that schema."""
+        return self.frame.mapInArrow(self.read, schema)  # type: ignore[arg-type]
+
+    def cells(self, slots: np.ndarray | None = None) -> DataFrame:
+        """With `slots`, the parts are pairs of an address and a piece."""
+        if self.read is opened and slots is None:
+            return self.frame
+        # The id keeps Spark from answering with the cache of an earlier run, whose source may have changed.
+        return self.frame.mapInArrow(partial(_wrapped, uuid.uuid4().hex, self.read, slots), CELLS)
+
+
+@dataclass(frozen=True)
+class _Union(SparkParts[Part]):
+    """Steps go to each side, so that a union costs no further trip to Python."""
+
+    sides: tuple[SparkParts[Any], ...] = ()
+
+    def through(self, function: Callable[[Iterator[Part]], Iterable[Other]]) -> SparkParts[Other]:
+        one, other = (side.through(function) for side in self.sides)
+        return one.union(other)
+
+    def rows(self, schema: T.StructType) -> DataFrame:
+        one, other = (side.rows(schema) for side in self.sides)
+        return one.union(other)
+
+    def cells(self, slots: np.ndarray | None = None) -> DataFrame:
+        one, other = (side.cells(slots) for side in self.sides)
+        return one.union(other)
+
+
+def _wrapped(
+    run_id: str, read: Callable[[Batches], Iterable[Any]], slots: np.ndarray | None, batches: Batches
+) -> Iterator[pa.RecordBatch]:
+    def cell(address: int, part: Any) -> pa.RecordBatch:
+        slot = 0 if slots is None else int(slots[address])
+        return pa.record_batch([[slot], [pickle.dumps(part, 5)]], schema=_ARROW_CELLS)
+
+    batches = iter(batches)
+    try:
+        for part in read(batches):
+            yield cell(0 if slots is None else part[0], part)
+    except InputError as error:
+        # Raised here, it would be retried and then reach the user inside a Java stack trace.
+        yield cell(0, error)
+    deque(batches, 0)  # Spark can fail a task whose input was not read to its end.
+
+
+def _gathered(gather: Callable[[int, Iterator[Any]], Iterable[Other]], batches: Batches) -> Iterator[Other]:
+    for address, pairs in groupby(opened(batches), itemgetter(0)):
+        yield from gather(address, map(itemgetter(1), pairs))
+
+
+@cache
+def _slots(count: int) -> np.ndarray:
+    """For each address, a number that Spark's hash sends to the partition of that number and to no other."""
+    tried = count
+    while len(slots := np.unique(shard_of(np.arange(tried), count), return_index=True)[1]) < count:
+        tried *= 2
+    return slots

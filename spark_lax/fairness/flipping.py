@@ -1,0 +1,64 @@
+"""Applying a rule to a table of labels."""
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_lax.core.arrays import NONE, positions, whole
+from spark_lax.engines.base import Table
+from spark_lax.engines.tables import Made, all_of, with_columns
+from spark_lax.fairness.scores import ScoreColumns, Scores
+from spark_lax.formats.rule import Cuts
+from spark_lax.tables.labels import typed_classes
+from spark_lax.votes.columns import Column
+from spark_lax.votes.names import own_name
+from spark_lax.votes.text import from_text
+
+
+def applied(cuts: Cuts, table: Table, columns: ScoreColumns) -> Table:
+    """The table with its fair labels, and with `original_label` and `flipped`."""
+    label = columns.new_label
+    typed_classes([each for each in (cuts.positive, cuts.negative) if each and (cuts.cuts or not columns.label)], label)
+    made = {
+        "label": label.named(label.name),
+        "original": label.named(own_name("original_label", table.names)),
+        "flipped": Column(own_name("flipped", table.names), pa.bool_()),
+    }
+    others = [name for name in table.names if name not in columns.inputs]
+    confidence = (
+        [name for name in others if name.replace("lax_", "") == "confidence"][-1:] if columns.probabilities else []
+    )
+    made |= {"confidence": Column(confidence[0], pa.float64())} if confidence else {}
+    layout = all_of(table) | {column.name: column for column in made.values()}
+    names = {role: column.name for role, column in made.items()}
+    return with_columns(table, layout, [*columns.inputs, *confidence], partial(_flipped, cuts, columns, names))
+
+
+def _flipped(cuts: Cuts, columns: ScoreColumns, names: dict[str, str], rows: pa.Table) -> Made:
+    scores, kind = Scores(columns, rows), columns.new_label.type
+    group = positions(scores.group, pa.array(cuts.cuts, pa.string()))
+    rank, hashed = np.array([*cuts.cuts.values(), [0, 0]], np.int64)[group].T
+    is_positive = scores.rank + (scores.hashed(cuts.seed) >= hashed) > rank
+    # A task whose group has no cut, or whose score is no probability, keeps its label.
+    flipped = (group != NONE) & (scores.rank != NONE) & (is_positive != scores.was_positive)
+
+    def label_of(some: Scores, is_positive: np.ndarray) -> pa.Array:
+        return pc.if_else(
+            is_positive, cuts.positive, pc.coalesce(some.runner_up(), pa.scalar(cuts.negative, pa.string()))
+        )
+
+    original = (
+        whole(rows[columns.label.name]) if columns.label else from_text(label_of(scores, scores.was_positive), kind)
+    )
+    changed = Scores(columns, rows.filter(flipped))
+    new = label_of(changed, ~changed.was_positive)
+    made = {"original": original, "flipped": pa.array(flipped)}
+    made["label"] = pc.replace_with_mask(original, flipped, from_text(new, kind)) if len(new) else original
+    if "confidence" in names:
+        confidence = whole(rows[names["confidence"]].cast(pa.float64()))
+        made["confidence"] = pc.replace_with_mask(
+            confidence, flipped, pa.array(changed.probability_of(new), pa.float64())
+        )
+    return {names[role]: values for role, values in made.items()}

@@ -1,0 +1,43 @@
+"""How many workers and classes each method can take."""
+
+from collections.abc import Sequence
+
+from spark_lax import limits
+from spark_lax.core.shard import Vocabulary
+from spark_lax.errors import InputError
+from spark_lax.methods.base import Method
+
+
+def tightest(methods: Sequence[Method], vocabulary: Vocabulary) -> tuple[int, InputError] | None:
+    """The most workers that all these methods can take, and what to say beyond that."""
+    limited = [(limit, method) for method in methods if (limit := worker_limit(method, vocabulary)) is not None]
+    if not limited:
+        return None
+    limit, method = min(limited, key=lambda pair: pair[0])
+    return limit, too_large(method, vocabulary)
+
+
+def worker_limit(method: Method, vocabulary: Vocabulary) -> int | None:
+    """The most workers that a method can take, if it has a limit."""
+    if not method.has_confusion:
+        return limits.MAX_ITERATED_WORKERS if method.iterates else None
+    if vocabulary.class_count > limits.MAX_CONFUSION_CLASSES:
+        return 0
+    return min(limits.MAX_ITERATED_WORKERS, limits.MAX_CONFUSION_CELLS // cells_per_worker(method, vocabulary))
+
+
+def cells_per_worker(method: Method, vocabulary: Vocabulary) -> int:
+    slots = vocabulary.group_slots if method.by_group else 1
+    return max(slots * vocabulary.class_count**2, 1) if method.has_confusion else 1
+
+
+def too_large(method: Method, vocabulary: Vocabulary) -> InputError:
+    if not method.has_confusion:
+        limit = f"{limits.MAX_ITERATED_WORKERS:,} workers"
+    else:
+        by_group = " × (groups + 1)" if method.by_group else ""
+        limit = (
+            f"{limits.MAX_CONFUSION_CLASSES} classes and {limits.MAX_CONFUSION_CELLS:,} cells (workers × classes²"
+            f"{by_group}); with {vocabulary.class_count:,} classes that is {worker_limit(method, vocabulary):,} workers"
+        )
+    return InputError(f"These votes are too large for {method.name}, which takes {limit}. Use la-twopass.")

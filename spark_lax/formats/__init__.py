@@ -1,0 +1,1 @@
+"""All that users store, by version (docs/formats.md)."""

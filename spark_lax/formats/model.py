@@ -1,0 +1,120 @@
+"""What was learnt about the workers, and how it is stored."""
+
+import uuid
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from spark_lax.core.arrays import lists_of, numbers, whole
+from spark_lax.core.counts import AGREED, CELLS, VOTES, Counts, SummedCounts, Totals, add, tally
+from spark_lax.core.probabilities import Calibration
+from spark_lax.core.shard import Vocabulary
+from spark_lax.engines import distributed_counts as distributed
+from spark_lax.engines.base import Engine, RunCache, Table
+from spark_lax.engines.files import PathLike
+from spark_lax.engines.tables import Computed
+from spark_lax.errors import InputError
+from spark_lax.formats.versions import require_format, stamp
+from spark_lax.methods import method_named
+from spark_lax.methods.base import Method
+from spark_lax.version import __version__
+from spark_lax.votes.columns import Column
+
+_MANIFEST = "manifest.json"
+_COLUMNS = [
+    Column("worker"),
+    Column("votes", pa.float64()),
+    Column("agreed", pa.float64()),
+    Column("cells", pa.list_(pa.float64())),
+]
+
+
+@dataclass(frozen=True)
+class ModelState:
+    method: Method
+    counts: SummedCounts
+    vocabulary: Vocabulary
+    calibration: Calibration
+    # The names of the columns that it was fitted on, by role.
+    columns: dict[str, str]
+    seed: int
+    positive: str | None = None
+
+
+def write_model(engine: Engine, state: ModelState, path: PathLike, overwrite: bool) -> None:
+    """The manifest is written last, so a model that is being replaced stays whole until then."""
+    folder = engine.locate(path)
+    earlier = [name for name in folder.names() if name.startswith("counts-")]
+    if folder.exists() and not folder.is_folder():
+        raise InputError(f"'{folder}' is a file. Save the model to a folder.")
+    if (folder / _MANIFEST).exists() and not overwrite:
+        raise InputError(f"'{folder}' already holds a model. Choose another path, or pass overwrite=True.")
+    counts = f"counts-{uuid.uuid4().hex[:12]}"
+    rows = distributed.count_parts(engine, state.counts).map(_as_rows)
+    engine.write(Computed(engine, _COLUMNS, lambda _: rows), folder / counts, "parquet")
+    manifest = {
+        **stamp("model"),
+        "written_by": __version__,
+        "method": state.method.name,
+        "settings": state.method.settings,
+        "seed": state.seed,
+        "columns": state.columns,
+        "positive": state.positive,
+        "classes": state.vocabulary.classes,
+        "groups": state.vocabulary.groups,
+        "calibration": asdict(state.calibration),
+        # The total `workers` follows from the rows, and `uncompiled` describes one run.
+        "totals": {
+            name: each.tolist() for name, each in state.counts.totals.items() if name not in ("workers", "uncompiled")
+        },
+        "workers": state.counts.size,
+        "counts": counts,
+    }
+    (folder / _MANIFEST).write_json(manifest)
+    for name in earlier:
+        (folder / name).delete()
+
+
+def read_model(engine: Engine, path: PathLike) -> ModelState:
+    folder = engine.locate(path)
+    if not folder.is_folder() or not (folder / _MANIFEST).exists():
+        raise InputError(f"There is no model at '{folder}': it has no {_MANIFEST}. Name the folder 'model' of a run.")
+    manifest = (folder / _MANIFEST).read_json()
+    require_format(manifest, "model", folder)
+    method = method_named(manifest["method"], manifest["settings"])
+    vocabulary = Vocabulary(tuple(manifest["classes"]), tuple(manifest["groups"]))
+    place, size = folder / manifest["counts"], manifest["workers"]
+    files = [(place / name).uri for name in place.names() if name.endswith(".parquet") and name[0] not in "._"]
+    rows = engine.read(place.uri, "parquet", [place.pattern], files) if files else None
+    if rows is None or rows.count() != size:
+        raise InputError(f"The model at '{folder}' lacks some of its files. Copy the whole folder again.")
+    totals = {name: np.array(total) for name, total in manifest["totals"].items()}
+    counts = summed_counts(rows, size, size if method.iterates else engine.driver_workers, totals, None)
+    calibration = Calibration(**manifest["calibration"])
+    return ModelState(
+        method, counts, vocabulary, calibration, manifest["columns"], manifest["seed"], manifest["positive"]
+    )
+
+
+def summed_counts(rows: Table, size: int, driver_limit: int, totals: Totals, cache: RunCache | None) -> SummedCounts:
+    """From `size` rows of counts, at least one. `totals` are those that cannot be summed from the rows."""
+    parts = rows.parts([column.name for column in _COLUMNS]).map(_as_counts)
+    if size <= driver_limit:
+        counts = parts.total(add)
+        assert counts is not None
+        return replace(counts, totals={**totals, **counts.totals})
+    assert not totals.keys() - {"workers"}, "only methods with a limit on workers keep other totals"
+    buckets = distributed.bucket_count(size)
+    return distributed.merged(parts.flat_map(partial(distributed.pieces_of, buckets)), buckets, cache)
+
+
+def _as_rows(counts: Counts) -> pa.Table:
+    columns = [counts.workers, counts.rows[:, VOTES], counts.rows[:, AGREED], lists_of(counts.rows[:, CELLS:])]
+    return pa.table(columns, [column.name for column in _COLUMNS])
+
+
+def _as_counts(rows: pa.Table) -> Counts:
+    cells = numbers(whole(rows["cells"]).flatten()).reshape(len(rows), len(rows["cells"][0]))
+    return tally(whole(rows["worker"]), [numbers(rows["votes"]), numbers(rows["agreed"]), cells])

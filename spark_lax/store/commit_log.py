@@ -1,0 +1,96 @@
+"""Which attempt owns each commit number, decided with neither rename nor locks (docs/formats.md).
+
+This is one round of Paxos for each number, with the folder as the only acceptor. Markers are empty files
+whose names say everything, so none can be half written and one listing reads the whole log.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import random
+import time
+import uuid
+from dataclasses import dataclass
+
+from spark_lax.engines.files import Location
+from spark_lax.errors import ConcurrentWriteError
+
+_MOST_ROUNDS = 12
+
+
+def id_digest(batch_id: str) -> str:
+    return hashlib.sha256(batch_id.encode()).hexdigest()[:32]
+
+
+def new_attempt(number: int, batch_id: str | None) -> str:
+    """The name of a folder that only this attempt writes to."""
+    return f"{number:010d}-{'none' if batch_id is None else id_digest(batch_id)}-{uuid.uuid4().hex[:16]}"
+
+
+def number_of(name: str) -> int:
+    return int(name[:10])
+
+
+@dataclass(frozen=True)
+class Listing:
+    names: list[str]
+
+    @property
+    def commits(self) -> dict[int, str]:
+        return {number_of(name): name.split(".")[2] for name in self.names if name[10:18] == ".commit."}
+
+    def highest_claim(self, number: int) -> str:
+        return max((name.split(".")[2] for name in self._of(number, "claim")), default="000000")
+
+    def proposed(self, number: int) -> str | None:
+        """The attempt proposed under the highest ballot."""
+        return max(self._of(number, "propose"), default="").rpartition(".")[2] or None
+
+    def _of(self, number: int, kind: str) -> list[str]:
+        return [name for name in self.names if name.startswith(f"{number:010d}.{kind}.")]
+
+
+@dataclass(frozen=True)
+class CommitLog:
+    folder: Location
+
+    def read(self) -> Listing:
+        return Listing([name for name in self.folder.names() if name[:10].isdigit()])
+
+    def settled(self) -> dict[int, str]:
+        """The commits, after finishing one that a dead writer had proposed."""
+        listing = self.read()
+        commits = listing.commits
+        number = max(commits, default=0) + 1
+        if unfinished := listing.proposed(number):
+            commits[number] = self.decide(unfinished)
+        return commits
+
+    def decide(self, attempt: str) -> str:
+        """Offers a wholly written attempt for its number. Returns the attempt that got the number."""
+        number = number_of(attempt)
+        listing = self.read()
+        for lost in range(_MOST_ROUNDS):
+            if number in listing.commits:
+                return listing.commits[number]
+            ballot = f"{int(listing.highest_claim(number)[:6]) + 1:06d}{uuid.uuid4().hex[:16]}"
+            listing = self._mark(number, f"claim.{ballot}")
+            if number not in listing.commits and listing.highest_claim(number) == ballot:
+                # An earlier proposal may already have won, so it takes the place of ours.
+                value = listing.proposed(number) or attempt
+                listing = self._mark(number, f"propose.{ballot}.{value}")
+                if number not in listing.commits and listing.highest_claim(number) == ballot:
+                    (self.folder / f"{number:010d}.commit.{value}").write_text("")
+                    return value
+            time.sleep(random.SystemRandom().uniform(0, 0.02 * 1.5**lost))
+            listing = self.read()
+        raise ConcurrentWriteError("Other writers keep claiming this store. Nothing was lost; run this again.")
+
+    def remove_ballots(self, below: int) -> None:
+        for name in self.read().names:
+            if number_of(name) < below and name[10:18] != ".commit.":
+                (self.folder / name).delete()
+
+    def _mark(self, number: int, marker: str) -> Listing:
+        (self.folder / f"{number:010d}.{marker}").write_text("")
+        return self.read()

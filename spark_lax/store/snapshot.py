@@ -1,0 +1,111 @@
+"""A store as one commit left it: its manifest, and the tables that this names (docs/formats.md)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pyspark.sql import DataFrame
+from pyspark.sql import types as T
+
+from spark_lax.engines.files import Location
+from spark_lax.engines.spark.engine import SparkEngine
+from spark_lax.engines.spark.frames import column_of
+from spark_lax.errors import InputError
+from spark_lax.formats.store import EMPTY_STATE, SCHEMAS, numbers_in, ranges_of, read_manifest
+from spark_lax.store.commit_log import id_digest
+from spark_lax.store.settings import StoreSettings
+from spark_lax.votes.columns import VoteColumns
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    engine: SparkEngine
+    root: Location
+    commits: dict[int, str]
+    # 0 for a store with no commit.
+    number: int
+
+    @staticmethod
+    def latest(engine: SparkEngine, root: Location, commits: dict[int, str]) -> Snapshot:
+        return Snapshot(engine, root, commits, max(commits, default=0))
+
+    def current_batch(self, batch_id: str) -> Snapshot | None:
+        """The batch of that id, unless it was rolled back."""
+        current = set(numbers_in(self.state["batches"]))
+        return next((self.at(number) for number in self._batches_named(batch_id) if number in current), None)
+
+    def after_batch(self, batch_id: str) -> Snapshot:
+        numbers = self._batches_named(batch_id)
+        if not numbers:
+            raise InputError(f"The store has no batch '{batch_id}'. Its history lists those that it has.")
+        then = self.current_batch(batch_id) or self.at(max(numbers))
+        if not then.fits(self.base):
+            raise InputError(f"The batch '{batch_id}' was compacted by a clean-up. Choose a later one.")
+        return then
+
+    def _batches_named(self, batch_id: str) -> list[int]:
+        digest = id_digest(batch_id)
+        return [number for number, attempt in self.commits.items() if digest in attempt]
+
+    def folder(self, number: int) -> Location:
+        return self.root / "attempts" / self.commits[number]
+
+    def at(self, number: int) -> Snapshot:
+        return Snapshot(self.engine, self.root, self.commits, number)
+
+    @cached_property
+    def manifest(self) -> dict[str, Any]:
+        if not self.number:
+            return {"state": EMPTY_STATE, "base": None, "settings": None}
+        return read_manifest(self.root, self.folder(self.number))
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """What a rollback restores."""
+        return dict(self.manifest["state"])
+
+    @cached_property
+    def base(self) -> dict[str, Any] | None:
+        """The latest compaction, which stands in for all segments up to `through`."""
+        latest = max(self.commits, default=0)
+        return (self if self.number == latest else self.at(latest)).manifest["base"]
+
+    def fits(self, base: dict[str, Any] | None) -> bool:
+        """Whether this state builds on exactly the batches that a compaction has merged."""
+        if not base:
+            return True
+        older = [number for number in numbers_in(self.state["batches"]) if number <= base["through"]]
+        return bool(ranges_of(older) == base["batches"])
+
+    @property
+    def settings(self) -> StoreSettings:
+        return StoreSettings.of({}, self.manifest["settings"])
+
+    @property
+    def columns(self) -> VoteColumns | None:
+        """None until a batch has had a vote."""
+        fields = {role: T.StructField.fromJson(field) for role, field in (self.state["columns"] or {}).items()}
+        return VoteColumns(**{role: column_of(field.name, field) for role, field in fields.items()}) if fields else None
+
+    @property
+    def segments(self) -> list[int]:
+        """The commits whose files hold current or replaced rows."""
+        own = numbers_in(self.state["segments"])
+        if not self.base:
+            return own
+        return [self.base["commit"], *(number for number in own if number > self.base["through"])]
+
+    def read(self, table: str, commits: Iterable[int]) -> DataFrame:
+        folders = [(self.folder(number) / table).pattern for number in commits]
+        if not folders:
+            return self.engine.session.createDataFrame([], SCHEMAS[table]).limit(0)
+        return self.engine.session.read.schema(SCHEMAS[table]).parquet(*folders)
+
+    def segment_holding(self, commit: int) -> int:
+        return self.base["commit"] if self.base and commit <= self.base["through"] else commit
+
+    def tallies(self) -> DataFrame:
+        return self.read("tallies", [self.state["tallies"]] if self.state["tallies"] else [])

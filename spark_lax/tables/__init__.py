@@ -1,0 +1,1 @@
+"""The columns of the result tables, built from arrays."""

@@ -1,0 +1,150 @@
+"""The user's names and types for the columns of a table of votes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
+
+import pyarrow as pa
+
+from spark_lax.errors import InputError
+from spark_lax.votes.names import named
+
+# Columns that `read_votes` adds for what an export carries. Any table may have them.
+LEFT_OUT_COL = "lax_left_out"
+GOLD_COL = "lax_gold"
+TIME_COL = "lax_time"
+# What `read_votes` leaves in the notes of the label column: lines for the summary, and the task column's own name.
+NOTES, WARNINGS, TASK_NAME = "lax_notes", "lax_warnings", "lax_task_name"
+
+_ROLES = ("task", "worker", "label", "time", "group", "prior")
+_TYPE_NAMES = {"bool": "boolean", "int8": "tinyint", "int16": "smallint", "int32": "int", "int64": "bigint"}
+_TYPE_NAMES |= {"date32[day]": "date", "null": "void"}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    # See `plain_type`.
+    type: pa.DataType = field(default_factory=pa.string)
+    # The frame's own type, such as a pandas dtype, where Arrow's does not say all.
+    native: Any = field(default=None, compare=False)
+    notes: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    def named(self, name: str) -> Column:
+        return replace(self, name=name, notes={})
+
+    @property
+    def is_text(self) -> bool:
+        return bool(pa.types.is_string(self.type))
+
+    @property
+    def type_name(self) -> str:
+        """As SQL spells it."""
+        if pa.types.is_decimal(self.type):
+            return f"decimal({self.type.precision},{self.type.scale})"
+        return _TYPE_NAMES.get(str(self.type), str(self.type))
+
+
+class HasColumns(Protocol):
+    @property
+    def names(self) -> list[str]: ...
+
+    def column(self, name: str) -> Column: ...
+
+
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    """The one type that stands for all ways in which Arrow can lay the same values out."""
+    if pa.types.is_dictionary(kind):
+        return plain_type(kind.value_type)
+    if pa.types.is_map(kind):
+        return pa.map_(plain_type(kind.key_type), kind.item_type)
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        entry = kind.value_type
+        if pa.types.is_struct(entry) and [part.name for part in entry] == ["key", "value"]:
+            return pa.map_(plain_type(entry[0].type), entry[1].type)
+    same = {"large_string": pa.string(), "string_view": pa.string(), "halffloat": pa.float32()}
+    same |= {"large_binary": pa.binary(), "binary_view": pa.binary(), "date64[ms]": pa.date32()}
+    return same.get(str(kind), kind)
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
+
+
+def find_column(table: HasColumns, name: str, setting: str, what: str = "table") -> Column:
+    return table.column(named(table.names, name, setting, what))
+
+
+def find_id(table: HasColumns, name: str, setting: str, what: str = "table") -> Column:
+    column = find_column(table, name, setting, what)
+    return column if pa.types.is_binary(column.type) or pa.types.is_timestamp(column.type) else _as_label(column)
+
+
+def find_label(table: HasColumns, name: str, setting: str, what: str = "table") -> Column:
+    return _as_label(find_column(table, name, setting, what))
+
+
+def _as_label(column: Column) -> Column:
+    kinds = (pa.types.is_string, is_number, pa.types.is_boolean, pa.types.is_date, pa.types.is_null)
+    if not any(is_kind(column.type) for is_kind in kinds):
+        raise InputError(
+            f"Column '{column.name}' has the type {column.type_name}, which cannot be used here. "
+            "Turn it into text, a number, a boolean or a date."
+        )
+    return column
+
+
+@dataclass(frozen=True)
+class VoteColumns:
+    task: Column
+    worker: Column
+    label: Column
+    time: Column | None = None
+    group: Column | None = None
+    prior: Column | None = None
+    left_out: Column | None = None
+    gold: Column | None = None
+
+    @staticmethod
+    def of(
+        votes: HasColumns,
+        task_col: str,
+        worker_col: str,
+        label_col: str,
+        time_col: str | None = None,
+        group_col: str | None = None,
+        prior_col: str | None = None,
+    ) -> VoteColumns:
+        if time_col is None and TIME_COL in votes.names:
+            time_col = TIME_COL
+        columns = VoteColumns(
+            find_id(votes, task_col, "task_col"),
+            find_id(votes, worker_col, "worker_col"),
+            find_label(votes, label_col, "label_col"),
+            None if time_col is None else find_column(votes, time_col, "time_col"),
+            None if group_col is None else find_id(votes, group_col, "group_col"),
+            None if prior_col is None else find_column(votes, prior_col, "prior_col"),
+            *(votes.column(name) if name in votes.names else None for name in (LEFT_OUT_COL, GOLD_COL)),
+        )
+        roles: dict[str, str] = {}
+        for role, name in columns.names.items():
+            if role != "time" and roles.setdefault(name, role) != role:
+                raise InputError(
+                    f"Column '{name}' is named as both {roles[name]}_col and {role}_col. Give each its own column."
+                )
+        return columns
+
+    @property
+    def roles(self) -> dict[str, Column]:
+        """The columns that a user can name."""
+        return {role: column for role in _ROLES if (column := getattr(self, role))}
+
+    @property
+    def names(self) -> dict[str, str]:
+        return {role: column.name for role, column in self.roles.items()}
+
+    @property
+    def inputs(self) -> list[str]:
+        return list(dict.fromkeys(column.name for column in vars(self).values() if column))

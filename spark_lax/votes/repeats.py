@@ -1,0 +1,43 @@
+"""Which of a worker's votes on one task counts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_lax.core.arrays import last_of_runs, mask, numbers, sort_order, whole
+from spark_lax.core.ties import class_marks, tie_priority
+
+REPEAT = "repeat"
+NO_TIME = np.iinfo(np.int64).min
+# The greatest vote wins, compared in this order; no time is less than any. Only a store has the second and third.
+_PRECEDENCE = ("time", "is_offered", "is_stored", "priority", "label")
+
+
+def by_precedence(facts: Mapping[str, Any]) -> dict[str, Any]:
+    """What is known about some votes, as arrays or as Spark columns, in the order in which it is compared."""
+    return {name: facts[name] for name in _PRECEDENCE if facts.get(name) is not None}
+
+
+def repeating(usable: np.ndarray, pair: np.ndarray) -> np.ndarray:
+    """The usable rows whose task and worker, as one number, have another."""
+    in_order = np.sort(pair[usable])
+    repeated = in_order[1:][in_order[1:] == in_order[:-1]]
+    if not len(repeated):
+        return repeated
+    return np.flatnonzero(usable & mask(pc.is_in(pa.array(pair), pa.array(repeated))))
+
+
+def superseded(rows: pa.Table, pair: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """The positions of the rows that lose to another of their pair. `keys` are those of their tasks."""
+    labels = whole(rows["label"]).dictionary_encode()
+    marks = class_marks(labels.dictionary.to_pylist())[numbers(labels.indices)]
+    facts = {"time": times_of(rows), "priority": tie_priority(keys, marks), "label": rows["label"]}
+    order = sort_order(pair=pair, **by_precedence(facts))
+    return order[~last_of_runs(pair[order])]
+
+
+def times_of(rows: pa.Table) -> np.ndarray | None:
+    return numbers(rows["time"].fill_null(NO_TIME)) if "time" in rows.column_names else None

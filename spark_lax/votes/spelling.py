@@ -1,0 +1,71 @@
+"""Which spellings of a label are one class."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal, InvalidOperation
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_lax.core.arrays import Array, positions, taken
+from spark_lax.errors import InputError
+from spark_lax.votes.text import float_text
+from spark_lax.wording import listed
+
+
+def text_of(value: object) -> str:
+    """A Python value, spelled as the same value is in a column."""
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    if isinstance(value, float | np.floating):
+        return float_text(float(value), single=isinstance(value, np.float32)) or "nan"
+    return str(value)
+
+
+def spelling_key(text: str) -> str | Decimal:
+    """Equal for labels that differ only in case or in how an accent is encoded, or that spell the same number."""
+    try:
+        number = Decimal(text)
+        if number.is_finite() and "_" not in text:
+            return number
+    except InvalidOperation:
+        pass
+    return unicodedata.normalize("NFC", text.casefold())
+
+
+def find_class(value: object, classes: Sequence[str]) -> str | None:
+    """The class that a setting names: exactly, or else by the only other spelling of it."""
+    text = text_of(value)
+    if text in classes:
+        return text
+    alike = [name for name in classes if spelling_key(name) == spelling_key(text)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def require_class(setting: str, value: object, classes: Sequence[str]) -> str:
+    found = find_class(value, classes)
+    if found is None:
+        raise InputError(f"{setting} is {value!r}, which is not a class. Name one of: {listed(classes)}.")
+    return found
+
+
+def respellings(counts: Mapping[str, int], known: Iterable[str] = ()) -> dict[str, str]:
+    """To a known class's spelling; else to a number's shortest, or a word's commonest."""
+    known = set(known)
+
+    def preference(text: str) -> tuple[bool, int, int, bool, int, str]:
+        length = 0 if isinstance(spelling_key(text), str) else len(text)
+        return text not in known, length, -counts.get(text, 0), not text.islower(), len(text), text
+
+    chosen: dict[object, str] = {}
+    for text in sorted({*counts, *known}, key=preference):
+        chosen.setdefault(spelling_key(text), text)
+    preferred = {text: chosen[spelling_key(text)] for text in sorted(counts.keys() - known)}
+    return {text: spelling for text, spelling in preferred.items() if spelling != text}
+
+
+def respelled(texts: Array, changes: Mapping[str, str]) -> Array:
+    if not changes:
+        return texts
+    return pc.coalesce(taken(pa.array(changes.values()), positions(texts, pa.array(changes.keys()))), texts)

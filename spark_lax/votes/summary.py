@@ -1,0 +1,82 @@
+"""What the checks found in a shard. Summaries add up, and stay small however many votes they cover."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field, fields
+
+import numpy as np
+import pyarrow as pa
+
+from spark_lax import limits
+from spark_lax.core.exact import on_grid
+from spark_lax.core.shard import NONE, Shard
+
+
+@dataclass
+class VoteSummary:
+    tasks: int = 0
+    tasks_without_votes: int = 0
+    gold_tasks: int = 0
+    gold_without_votes: int = 0
+    # Summed over shards, so a worker counts once for each shard that they voted in.
+    shard_workers: int = 0
+    matching_pairs: float = 0.0
+    rejected: Counter[str] = field(default_factory=Counter)
+    class_votes: Counter[str] = field(default_factory=Counter)
+    paired_votes: Counter[str] = field(default_factory=Counter)
+    gold_classes: Counter[str] = field(default_factory=Counter)
+    prior_classes: Counter[str] = field(default_factory=Counter)
+    groups: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def votes(self) -> int:
+        return self.class_votes.total()
+
+    @property
+    def krippendorff_alpha(self) -> float | None:
+        """Agreement beyond chance, for nominal classes. None where chance explains all of it."""
+        paired = self.paired_votes.total()
+        unequal_by_chance = paired**2 - sum(count**2 for count in self.paired_votes.values())
+        if not unequal_by_chance:
+            return None
+        return 1 - (paired - 1) * (paired - self.matching_pairs) / unequal_by_chance
+
+    def __add__(self, other: VoteSummary) -> VoteSummary:
+        total = VoteSummary(**{f.name: getattr(self, f.name) + getattr(other, f.name) for f in fields(self)})
+        for name in ("class_votes", "paired_votes", "gold_classes", "prior_classes", "groups"):
+            counter = getattr(total, name)
+            if len(counter) > limits.MAX_CLASSES + 1:
+                setattr(total, name, Counter(dict(sorted(counter.items())[: limits.MAX_CLASSES + 1])))
+        return total
+
+
+def summary_of(shard: Shard) -> VoteSummary:
+    classes = shard.vocabulary.classes
+    task_sizes = shard.sizes[shard.voted.task]
+    paired = task_sizes > 1
+    votes = shard.option_votes[paired]
+    gold = shard.gold[shard.gold != NONE]
+    return VoteSummary(
+        tasks=len(shard.tasks),
+        gold_tasks=len(gold),
+        shard_workers=len(shard.workers),
+        matching_pairs=float(on_grid(votes * (votes - 1) / (task_sizes[paired] - 1)).sum()),
+        class_votes=_named(classes, np.bincount(shard.label)),
+        paired_votes=_named(classes, np.bincount(shard.voted.label[paired], votes)),
+        gold_classes=_named(classes, np.bincount(gold)),
+        prior_classes=_counted(None if shard.priors is None else shard.priors.keys, limits.MAX_CLASSES),
+        groups=_counted(shard.groups, limits.MAX_GROUPS),
+    )
+
+
+def _named(classes: tuple[str, ...], counts: np.ndarray) -> Counter[str]:
+    return Counter({classes[index]: int(counts[index]) for index in np.flatnonzero(counts)})
+
+
+def _counted(texts: pa.Array | None, limit: int) -> Counter[str]:
+    """Stops one value past the limit, which is enough to show that it was passed."""
+    if texts is None:
+        return Counter()
+    entries = texts.drop_null().value_counts()[: limit + 1].to_pylist()
+    return Counter({entry["values"]: entry["counts"] for entry in entries})

@@ -1,0 +1,20 @@
+"""Values as they are written in a message."""
+
+from collections.abc import Iterable
+
+
+def listed(values: Iterable[object], most: int = 30) -> str:
+    """Cut short when they are many or long."""
+    texts = [text if len(text := str(value)) <= 60 else text[:57] + "..." for value in values]
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    plural = noun + ("es" if noun.endswith(("s", "ch")) else "s")
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
+def option(setting: str) -> str:
+    """As both an argument and a flag."""
+    return f"{setting}= (--{setting.replace('_', '-')})"

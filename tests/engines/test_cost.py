@@ -1,0 +1,52 @@
+"""What holds the speed: Spark's own metrics and plans, never the clock."""
+
+import pytest
+
+import spark_lax as sl
+from tests.frames import crowd, frame
+from tests.spark_metrics import cached_tables, stages_during
+
+pytestmark = pytest.mark.classic
+ROWS = 4000
+
+
+@pytest.fixture(scope="module")
+def votes(spark, tmp_path_factory):
+    path = tmp_path_factory.mktemp("votes") / "votes.parquet"
+    crowd(tasks=ROWS // 4)[0].to_parquet(path)
+    return spark.read.parquet(str(path))
+
+
+@pytest.mark.parametrize("settings", [{}, {"method": "dawid-skene", "max_iterations": 4}])
+def test_the_source_is_counted_once_read_once_and_shuffled_once(spark, votes, settings):
+    with stages_during(spark) as stages, sl.aggregate(votes, shards=2, **settings) as result:
+        result.labels.write.format("noop").mode("overwrite").save()
+        assert result.rejected.count() == 0
+    assert sum(stage["read"] >= ROWS for stage in stages) == 2
+    assert [stage["shuffled"] for stage in stages if stage["shuffle_bytes"] > ROWS] == [2]  # One block for each shard.
+
+
+def test_a_small_table_takes_few_jobs(spark, votes):
+    with stages_during(spark) as stages, sl.aggregate(votes) as result:
+        result.labels.write.format("noop").mode("overwrite").save()
+    assert len({stage["job"] for stage in stages}) <= 6
+
+
+def test_nothing_stays_cached(spark, votes):
+    before = cached_tables(spark)
+    result = sl.aggregate(votes, group_col="group")
+    result.workers.count()
+    sl.fair_crowd(result.labels, group_col="group", epsilon=0.5, positive="c1")
+    assert cached_tables(spark) > before
+    result.release()
+    with pytest.raises(sl.InputError):
+        sl.aggregate(frame(spark, "t a:"))
+    assert cached_tables(spark) == before
+
+
+def test_predict_sends_no_vote_through_python(votes):
+    with sl.aggregate(votes) as result:
+        plan = result.model.predict(votes)._jdf.queryExecution().executedPlan().toString()
+    assert plan.count("MapInArrow") == 1  # It carries the weights from the driver.
+    assert "task" not in next(line for line in plan.splitlines() if "MapInArrow" in line)
+    assert "HashAggregate" in plan

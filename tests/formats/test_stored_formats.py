@@ -1,0 +1,52 @@
+"""What earlier releases stored still opens. The fixtures are never written again; a new version adds its own.
+
+Version 1 was made from the votes "t1 a:x b:x c:y; t2 a:y b:y c:x; t3 a:x b:x c:y; t4 a:y b:y", with t1 and t3
+in group g and the rest in h. The store has a batch for t1 and t2, a quiet one, one for the rest, and a clean-up.
+"""
+
+import shutil
+
+import pytest
+from pyspark.ml import PipelineModel
+
+import spark_lax as sl
+from tests.frames import frame, keyed, rows_of
+from tests.sessions import ROOT
+
+pytestmark = pytest.mark.portable
+VERSION_1 = ROOT / "tests" / "fixtures" / "formats" / "1"
+
+
+def grouped(spark, text):
+    rows = [(*row, "g" if row[0] in ("t1", "t3") else "h") for row in rows_of(text)]
+    return frame(spark, rows, "task string, worker string, label string, group string")
+
+
+@pytest.mark.parametrize("method", ["la-twopass", "bayes"])
+def test_models(session, method):
+    model = sl.load_model(session, VERSION_1 / f"model-{method}")
+    assert (model.method, model.classes) == (method, ["x", "y"])
+    assert keyed(model.predict(frame(session, "p a:x c:y; q b:y c:x"))) == {"p": "x", "q": "y"}
+
+
+def test_a_rule(session):
+    rule = sl.load_rule(session, VERSION_1 / "rule.json")
+    rows = [("p", "x", "g", 0.8), ("q", "x", "g", 0.78), ("r", "y", "h", 0.22), ("s", "y", "h", 0.2)]
+    labels = frame(session, rows, "task string, label string, group string, score double")
+    assert keyed(rule.apply(labels, score_col="score")) == {"p": "x", "q": "y", "r": "x", "s": "y"}
+
+
+def test_a_pipeline(spark):
+    pipeline = PipelineModel.load(str(VERSION_1 / "pipeline"))
+    assert keyed(pipeline.transform(grouped(spark, "t1 a:x c:y; t2 b:y c:x"))) == {"t1": "x", "t2": "y"}
+
+
+@pytest.mark.slow
+def test_a_store(spark, tmp_path):
+    store = sl.LabelStore(spark, shutil.copytree(VERSION_1 / "store", tmp_path / "store"))
+    assert [entry["batch_id"] for entry in store.history] == ["1", "quiet", "2", None]
+    assert keyed(store.labels) == {"t1": "x", "t2": "y", "t3": "x", "t4": "y"}
+    assert store.update(frame(spark, "t1 a:x b:x c:y; t2 a:y b:y c:x"), "1")["replayed"]
+    assert store.update(frame(spark, "t1 a:y b:y; t4 a:y"), "3")["votes_already_stored"] == 1
+    assert keyed(store.labels)["t1"] == "y"
+    assert keyed(store.workers, "agreed") == {"a": 4, "b": 4, "c": 1}
