@@ -2,11 +2,14 @@
 
 python crowd_kit.py accuracy DATA    prints each set's DawidSkene accuracy
 python crowd_kit.py speed PARQUET    prints the seconds of MajorityVote and of a DawidSkene iteration
+python crowd_kit.py majority PARQUET prints the seconds of MajorityVote on a frame that is already read
 """
 
 import json
+import statistics
 import sys
 import time
+import timeit
 from pathlib import Path
 
 import pandas as pd
@@ -21,6 +24,11 @@ def accuracy(data):
         truth = truth[truth.index.isin(labels.index)]
         scores[path.parent.name] = float((labels[truth.index] == truth).mean())
     return scores
+
+
+def majority(path):
+    votes = pd.read_parquet(path)
+    return {"seconds": statistics.median(timeit.repeat(lambda: MajorityVote().fit_predict(votes), number=1, repeat=3))}
 
 
 def speed(path):
@@ -41,4 +49,4 @@ def speed(path):
 
 
 if __name__ == "__main__":
-    print(json.dumps({"accuracy": accuracy, "speed": speed}[sys.argv[1]](sys.argv[2])))
+    print(json.dumps({"accuracy": accuracy, "majority": majority, "speed": speed}[sys.argv[1]](sys.argv[2])))

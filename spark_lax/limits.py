@@ -25,6 +25,8 @@ DRIVER_WORKERS = 200_000
 # Above this many classes, `probabilities` leaves out those that nobody voted for.
 LISTED_CLASSES = 32
 
+# Up to this many rows, a frame in memory is sorted by its first column, and text output is one sorted file.
+SORTED_ROWS = 1_000_000
 # Of unpacked input: `--engine auto` takes Spark above this, and the memory engine refuses more than its share.
 AUTO_MEMORY_BYTES = 1_000_000_000
 SHARE_OF_MEMORY = 0.25

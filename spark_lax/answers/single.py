@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from spark_lax import limits
 from spark_lax.core.arrays import NONE, Array, map_entries, mask, numbers, positions, sort_order, taken, whole
@@ -38,7 +39,7 @@ def pack(
     for reason, codes in zip(BLANK_REASONS.values(), (task, worker, label), strict=True):
         rejected[reason] += int(np.count_nonzero(usable & (codes == NONE)))
         usable &= codes != NONE
-    if np.count_nonzero(_used(label[usable], len(labels))) > limits.MAX_CLASSES:
+    if len(labels) > limits.MAX_CLASSES and _used(label[usable], len(labels)).sum() > limits.MAX_CLASSES:
         raise too_many_classes(labels[:3].to_pylist())
 
     pair = task.astype(np.int64) * len(workers) + worker
@@ -51,9 +52,13 @@ def pack(
     # A slice spares clean votes a copy of each array.
     kept = slice(None) if usable.all() else np.flatnonzero(usable)
 
-    order = _scan_order(tasks, keys, task[kept], None if times is None else times[kept])
-    gold, gold_in_all = _gold(rows, known, tasks.take(order))
-    voted_classes = labels.filter(_used(label[kept], len(labels))).to_pylist()
+    def voted(codes: np.ndarray, texts: pa.Array) -> np.ndarray:
+        return np.ones(len(texts), bool) if isinstance(kept, slice) else _used(codes[kept], len(texts))
+
+    order = _scan_order(tasks, keys, voted(task, tasks), task[kept], None if times is None else times[kept])
+    scanned = tasks.take(order)
+    gold, gold_in_all = _gold(rows, known, scanned)
+    voted_classes = pc.filter(labels, voted(label, labels)).to_pylist()
     vocabulary = Vocabulary(()).including(
         [*voted_classes, *([] if gold is None else gold.unique().drop_null().tolist())]
     )
@@ -63,17 +68,18 @@ def pack(
 
     rank = np.empty(len(tasks), dtype=np.int64)
     rank[order] = np.arange(len(order))
-    active = _used(worker[kept], len(workers))
+    active = voted(worker, workers)
     worker_bits, label_bits = max(int(active.sum()) - 1, 0).bit_length(), max(len(classes) - 1, 0).bit_length()
     # One integer per vote sorts several times faster than three columns do.
-    packed = rank[task[kept]] << label_bits | positions(labels, classes)[label[kept]]
-    packed = packed << worker_bits | (np.cumsum(active) - 1)[worker[kept]]
+    packed = (rank << (label_bits + worker_bits)).take(task[kept])
+    packed |= (positions(labels, classes) << worker_bits).take(label[kept])
+    packed |= worker[kept] if active.all() else (np.cumsum(active) - 1).take(worker[kept])
     packed.sort()
     has_groups = "group" in rows.column_names
     shard = Shard(
         vocabulary=vocabulary,
-        workers=workers.filter(active),
-        tasks=tasks.take(order),
+        workers=pc.filter(workers, active),
+        tasks=scanned,
         keys=keys[order],
         starts=np.concatenate([[0], np.cumsum(np.bincount(packed >> (label_bits + worker_bits)))]).astype(np.int32),
         gold=np.full(len(order), NONE, np.int16) if gold is None else positions(gold, classes).astype(np.int16),
@@ -87,7 +93,7 @@ def pack(
     )
     summary = summary_of(shard.within(vocabulary))
     summary.rejected = +rejected
-    summary.tasks_without_votes = int(_used(task, len(tasks)).sum()) - len(order)
+    summary.tasks_without_votes = 0 if isinstance(kept, slice) else int(_used(task, len(tasks)).sum()) - len(order)
     summary.gold_without_votes = gold_in_all - summary.gold_tasks
     return shard, summary
 
@@ -95,7 +101,7 @@ def pack(
 def encode(column: Array) -> tuple[pa.Array, np.ndarray]:
     """The distinct texts, and each row's position among them; NONE where null or blank."""
     encoded = whole(column).dictionary_encode()
-    codes = numbers(encoded.indices.fill_null(NONE))
+    codes = numbers(encoded.indices.fill_null(NONE) if encoded.null_count else encoded.indices)
     if (blank := mask(is_blank(encoded.dictionary))).any():
         codes = np.where(np.append(blank, False)[codes], NONE, codes)
     return encoded.dictionary, codes
@@ -146,9 +152,11 @@ def _left_out(rows: pa.Table) -> tuple[np.ndarray, Counter[str]]:
     return reason == NONE, Counter(dict(zip(reasons.to_pylist(), counts.tolist(), strict=True)))
 
 
-def _scan_order(tasks: pa.Array, keys: np.ndarray, task: np.ndarray, times: np.ndarray | None) -> np.ndarray:
+def _scan_order(
+    tasks: pa.Array, keys: np.ndarray, has_votes: np.ndarray, task: np.ndarray, times: np.ndarray | None
+) -> np.ndarray:
     """The tasks that have votes, by first vote and then by hash."""
-    voted = np.flatnonzero(_used(task, len(tasks)))
+    voted = np.flatnonzero(has_votes)
     if times is None:
         order = voted[np.argsort(keys[voted])]
         if np.diff(keys[order]).all():

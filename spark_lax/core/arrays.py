@@ -68,7 +68,7 @@ def map_entries(maps: Array) -> tuple[np.ndarray, pa.Array, pa.Array]:
     keys, values = (side[offsets[0] : offsets[-1]] for side in (maps.keys, maps.items))
     if maps.null_count:
         present = mask(maps.is_valid())[row]
-        return row[present], keys.filter(present), values.filter(present)
+        return row[present], pc.filter(keys, present), pc.filter(values, present)
     return row, keys, values
 
 

@@ -46,18 +46,25 @@ def _hash_some(texts: pa.Array, seed: np.ndarray) -> np.ndarray:
     padded, offsets = np.concatenate([text, np.zeros(8, np.uint8)]), offsets - offsets[0]
     # The eight bytes that start at each position.
     words: np.ndarray = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
-    at, end = offsets[:-1].copy(), offsets[1:]
-
-    state = np.repeat(seed + _PRIME_5, len(texts))
-    long = np.flatnonzero(end - at >= _STRIPE)
-    state[long] = _striped(words, at[long], (end - at)[long] // _STRIPE, seed)
-    state += (end - at).astype(np.uint64)
-    at = end - (end - at) % _STRIPE
-    for size, mix in ((8, _with_word), (4, _with_half_word), (1, _with_byte)):
-        while len(left := np.flatnonzero(end - at >= size)):
-            state[left] = mix(state[left], words[at[left]])
-            at[left] += size
-    return _finished(state)
+    starts, lengths = offsets[:-1], np.diff(offsets)
+    hashes = np.empty(len(texts), np.uint64)
+    # Texts whose lengths leave the same tail after the stripes take the same steps.
+    tails = (lengths % _STRIPE).astype(np.uint8)
+    for tail in np.flatnonzero(np.bincount(tails)).tolist():
+        alike = np.flatnonzero(tails == tail)
+        at, length = starts[alike], lengths[alike]
+        state = np.repeat(seed + _PRIME_5, len(alike))
+        if len(long := np.flatnonzero(length >= _STRIPE)):
+            state[long] = _striped(words, at[long], length[long] // _STRIPE, seed)
+            at += length - tail
+        state += length.view(np.uint64)
+        for size, mix in ((8, _with_word), (4, _with_half_word), (1, _with_byte)):
+            for _ in range(tail // size):
+                state = mix(state, words[at])
+                at += size
+            tail %= size
+        hashes[alike] = _finished(state)
+    return hashes
 
 
 def _striped(words: np.ndarray, at: np.ndarray, stripes: np.ndarray, seed: np.ndarray) -> np.ndarray:

@@ -15,7 +15,8 @@ def shard_of(keys: np.ndarray, count: int) -> np.ndarray:
     state ^= np.uint32(8)
     for bits, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
         state = (state ^ (state >> np.uint32(bits))) * np.uint32(factor)
-    return (state ^ (state >> np.uint32(16))).view(np.int32) % np.int32(count)
+    hashes = (state ^ (state >> np.uint32(16))).view(np.int32)
+    return hashes - hashes // np.int32(count) * np.int32(count)  # Several times faster than NumPy's `%`.
 
 
 def by_address(addresses: np.ndarray, count: int) -> list[np.ndarray]:

@@ -64,6 +64,8 @@ class Shard:
 
     def within(self, vocabulary: Vocabulary) -> Shard:
         """The same votes, coded in a vocabulary that holds all of this shard's classes."""
+        if vocabulary.classes == self.vocabulary.classes:
+            return replace(self, vocabulary=vocabulary)
         position = {text: index for index, text in enumerate(vocabulary.classes)}
         codes = np.array([*(position[text] for text in self.vocabulary.classes), NONE], dtype=np.int16)
         return replace(self, vocabulary=vocabulary, label=codes[self.label], gold=codes[self.gold])

@@ -72,7 +72,7 @@ def merged(
     summed = pieces.shard(buckets, gather)
     summed = cache.hold(summed) if cache else summed
     tables = summed.flat_map(lambda each: [each] if isinstance(each, Counts) else [])
-    outline = tables.map(lambda counts: (counts.totals, *counts.rows.shape)).total(_add_outlines)
+    outline: Any = tables.map(lambda counts: (counts.totals, *counts.rows.shape)).total(_add_outlines)
     assert outline is not None
     replies = summed.flat_map(lambda each: [] if isinstance(each, Counts) else [each])
     return DistributedCounts(tables, outline[0], outline[1], outline[2], shards, replies)

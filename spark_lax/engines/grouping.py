@@ -54,7 +54,7 @@ def _pieces(key: str, count: int, seed: int, side: str, rows: pa.Table) -> Itera
     rows = rows.combine_chunks()
     for address, positions in enumerate(by_address(addresses, count)):
         if len(positions):
-            yield address, (side, rows.take(positions))
+            yield address, (side, pc.take(rows, positions, boundscheck=False))
 
 
 def _gather(most_rows: int | None, address: int, pieces: Iterator[tuple[str, pa.Table]]) -> Iterator[tuple[int, Sides]]:

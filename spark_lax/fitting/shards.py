@@ -105,7 +105,7 @@ class VoteShards:
 
 
 def repeating_tasks(shard: Shard, _: WorkerCounts) -> pa.Array:
-    return shard.tasks.filter(shard.has_repeats)
+    return shard.tasks.filter(pa.array(shard.has_repeats))
 
 
 def _with_table(

@@ -17,6 +17,7 @@ from spark_lax.io.header import PADDING, require_few_columns
 from spark_lax.io.source import NoRowsError, Source, head_of, unzipped
 from spark_lax.votes.columns import Column
 from spark_lax.votes.names import distinct_names
+from spark_lax.votes.text import encodable
 
 Record = dict[str, Any]
 # From a record of an export, and the path of its file, to its rows.
@@ -119,7 +120,7 @@ def _is_object(line: str) -> bool:
 def _types_of(records: list[Record]) -> Types:
     keys = set(chain.from_iterable(records))
     require_few_columns("The JSON", len(keys))
-    return {_encodable(key): _type_of([record.get(key) for record in records]) for key in keys}
+    return {encodable(key): _type_of([record.get(key) for record in records]) for key in keys}
 
 
 def _type_of(values: list[Any]) -> pa.DataType:
@@ -168,9 +169,4 @@ def _array(records: list[Record], key: str, kind: pa.DataType) -> pa.Array:
     if not pa.types.is_string(kind):
         return pa.array(values, kind)
     texts = map(json_text, values)
-    return pa.array([text and _encodable(text.strip(PADDING)) for text in texts], kind)
-
-
-def _encodable(text: str) -> str:
-    """JSON can hold half of an emoji, which UTF-8 cannot."""
-    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
+    return pa.array([text and encodable(text.strip(PADDING)) for text in texts], kind)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_lax import limits
 from spark_lax.core.arrays import Array, map_entries, mask, only_where, whole
 from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.files import Location
@@ -21,8 +22,6 @@ from spark_lax.wording import listed
 
 OUTPUT_FORMATS = ("parquet", "csv", "json", "jsonl", "orc", "delta")
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
-# Up to this many rows, text output is one file.
-_ONE_FILE_ROWS = 1_000_000
 
 
 def output_format(name: str | None) -> str:
@@ -32,7 +31,7 @@ def output_format(name: str | None) -> str:
 
 
 def write_table(table: Table, folder: Location, format: str, rows: int) -> None:
-    if format in ("csv", "json", "jsonl") and rows <= _ONE_FILE_ROWS:
+    if format in ("csv", "json", "jsonl") and rows <= limits.SORTED_ROWS:
         table = _in_one_part(table)
     if format == "csv":
         table = _for_spreadsheets(table, table.parts(table.names).map(_cells))

@@ -106,6 +106,11 @@ def float_text(value: float, single: bool = False) -> str | None:
     return f"{digits}E{int(exponent)}"
 
 
+def encodable(text: str) -> str:
+    """JSON and Python can hold half of an emoji, which UTF-8 cannot."""
+    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
+
+
 def each_distinct(values: Array, function: Callable[[Any], Any], kind: pa.DataType | None = None) -> pa.Array:
     """Calls Python once for each distinct value. Nulls stay null, and the result is text unless `kind` says."""
     encoded = whole(values).dictionary_encode()

@@ -21,6 +21,7 @@ def test_the_output_folder_is_the_same_from_both_engines(spark, cli, tmp_path, f
     votes.loc[:2, "label"] = None
     votes.to_csv(tmp_path / "votes.csv", index=False)
     run = ["--output-format", format, "--group-col", "group", "--positive", "c1", "--epsilon", 0.05, "--review", 3]
+    run += ["--scratch", tmp_path / "scratch"]
     read = {
         "parquet": pd.read_parquet,
         "csv": pd.read_csv,

@@ -126,3 +126,10 @@ def test_probabilities_read_as_dicts_and_survive_what_users_do_with_frames(tmp_p
 def test_what_is_no_table_of_votes_is_refused(votes, message):
     with pytest.raises(sl.InputError, match=message):
         sl.aggregate(votes)
+
+
+@pytest.mark.portable
+def test_a_long_text_column_may_turn_to_other_values_anywhere():
+    labels = np.array(["x"] * 20_000 + [1, None, "half \ud83d"], object)
+    votes = pd.DataFrame({"task": np.arange(len(labels)), "worker": "a", "label": labels})
+    assert sl.aggregate(votes).summary["votes_by_class"] == {"1": 1, "half \\ud83d": 1, "x": 20_000}

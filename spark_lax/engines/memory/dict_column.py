@@ -88,7 +88,7 @@ class DictArray(ExtensionArray):
         return self.take(np.arange(len(self))[key])
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        cells = np.asarray(self)
+        cells: np.ndarray = np.asarray(self)
         cells[key] = value
         self._maps = maps_from(cells)
 

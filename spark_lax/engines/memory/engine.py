@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_lax import limits
 from spark_lax.core.arrays import Array, numbers
 from spark_lax.engines.base import Engine, Part, Parts, RunCache, Split, Stretch, Table
 from spark_lax.engines.files import Location, PathLike, file_key, path_text, through_arrow
@@ -87,7 +88,9 @@ def collected(table: Table, columns: Sequence[Column], order: str | None = None)
     rows = table.parts([column.name for column in columns]).total(pa.concat_tables)
     if rows is None:
         return pa.table({column.name: pa.array([], column.type) for column in columns})
-    if order is None or pa.types.is_null(rows[order].type) or (order == POSITION and np.all(np.diff(rows[order]) > 0)):
+    if order is None or pa.types.is_null(rows[order].type):
+        return rows
+    if np.all(np.diff(rows[order]) > 0) if order == POSITION else len(rows) > limits.SORTED_ROWS:
         return rows
     return rows.take(pc.sort_indices(rows[order].combine_chunks()))
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from spark_lax.core.arrays import Array, whole
 from spark_lax.engines.base import Engine
@@ -13,8 +14,10 @@ from spark_lax.engines.memory.dict_column import DictArray, maps_from
 from spark_lax.engines.memory.frames import Copied, FrameTable
 from spark_lax.votes.columns import Column, plain_type
 from spark_lax.votes.spelling import text_of
+from spark_lax.votes.text import encodable
 
 _NOTES_KEY = "spark_lax"
+_SAMPLE = 10_000
 _CONTAINERS = (dict, list, tuple, set, np.ndarray)
 
 
@@ -26,7 +29,7 @@ class PandasTable(FrameTable):
     def describe(self, name: str) -> Column:
         series = self._series(name)
         notes = self.frame.attrs.get(_NOTES_KEY, {})
-        if series.dtype == object and pd.api.types.infer_dtype(series) == "string":
+        if series.dtype == object and pd.api.types.infer_dtype(series.to_numpy()[:1000]) == "string":
             return Column(name, pa.string(), series.dtype, notes)
         self._converted[name] = _as_arrow(series)
         return Column(name, plain_type(self._converted[name].type), series.dtype, notes)
@@ -35,7 +38,7 @@ class PandasTable(FrameTable):
         if column.name in self._converted:
             return in_plain_type(self._converted[column.name][start:stop], column.type)
         # Python's strings are converted a run at a time, so that no copy of them all is kept.
-        return pa.array(self._series(column.name).to_numpy()[start:stop], pa.string(), from_pandas=True)
+        return _strings(self._series(column.name).to_numpy()[start:stop])
 
     def _series(self, name: str) -> pd.Series:
         return self.frame.iloc[:, self.places[name]]
@@ -71,9 +74,26 @@ def _as_arrow(series: pd.Series) -> Array:
     except (ValueError, TypeError, OverflowError, NotImplementedError):
         if isinstance(first, _CONTAINERS):
             return pa.nulls(len(series), pa.list_(pa.null()))
-        return pa.array(
-            [None if blank else text_of(value) for value, blank in zip(series, series.isna(), strict=True)], pa.string()
-        )
+        return _as_texts(series)
+
+
+def _strings(cells: np.ndarray) -> pa.Array:
+    """Converting holds Python's lock, so an object that many cells share, as pandas' readers make them, goes once."""
+    addresses = np.frombuffer(cells.tobytes(), np.intp)
+    if len(cells) > _SAMPLE and len(np.unique(addresses[:_SAMPLE])) < 0.7 * _SAMPLE:
+        encoded = pa.array(addresses).dictionary_encode()
+        example = np.empty(len(encoded.dictionary), np.int64)
+        example[encoded.indices.to_numpy()] = np.arange(len(cells))
+        return pc.take(_strings(cells[example]), encoded.indices, boundscheck=False)
+    try:
+        return pa.array(cells, pa.string(), from_pandas=True)
+    except (TypeError, ValueError):
+        return _as_texts(cells)
+
+
+def _as_texts(cells: Any) -> pa.Array:
+    pairs = zip(cells, pd.isna(cells), strict=True)
+    return pa.array([None if blank else encodable(text_of(value)) for value, blank in pairs], pa.string())
 
 
 def _as_pandas(column: Column, values: Array) -> Any:
@@ -95,6 +115,7 @@ def _as_pandas(column: Column, values: Array) -> Any:
         nullable = pd.array(np.zeros(0, kind.to_pandas_dtype())).dtype
         return pd.Series(nullable.__from_arrow__(values))
     # Most ids are distinct, so looking for equal strings would only cost time.
-    series = values.to_pandas(deduplicate_objects=len(values[:1000].unique()) < 900 if column.is_text else True)
+    is_few = not column.is_text or len(values[:1000].unique()) < 900
+    series = values.to_pandas(deduplicate_objects=is_few)
     series = series if series.dtype == object else series.copy()  # Arrow's own memory is read-only.
     return series.astype(dtype) if isinstance(dtype, pd.api.extensions.ExtensionDtype) else series
