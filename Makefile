@@ -10,21 +10,21 @@ SPECS := pyproject.toml $(wildcard conf/constraints/*.txt)
 .PHONY: demo test test-slow test-oldest test-connect test-serverless lint
 
 demo: .venv/installed
-	@$(JAVA) .venv/bin/spark-lax demo --output demo-output
+	@.venv/bin/spark-lax demo --output demo-output
 
 test: .venv/tools
-	@$(JAVA) .venv/bin/pytest -q -n 2 -m 'not slow' $(ARGS)
+	@$(JAVA) .venv/bin/pytest -q -n 2 --dist loadgroup -m 'not slow' $(ARGS)
 
 test-slow: .venv/tools
 	@$(JAVA) .venv/bin/pytest -q -n 2 -m slow $(ARGS)
 
 # Spark 3.5 with the library versions of Databricks 15.4, and no Numba.
 test-oldest: .venv-oldest/installed
-	@$(JAVA_17) .venv-oldest/bin/pytest -q -n 2 -m portable $(ARGS)
+	@$(JAVA_17) .venv-oldest/bin/pytest -q -m portable $(ARGS)
 
 # The newest Spark, through a Spark Connect server on loopback.
 test-connect test-serverless: .venv-newest/installed
-	@$(JAVA) LAX_SESSION=$(@:test-%=%) .venv-newest/bin/pytest -q -m portable $(ARGS)
+	@$(JAVA) LAX_SESSION=$(@:test-%=%) .venv-newest/bin/pytest -q -m 'portable and spark' $(ARGS)
 
 lint: .venv/tools
 	.venv/bin/ruff check .
@@ -38,11 +38,11 @@ INSTALL = $(@D)/bin/pip install -q --disable-pip-version-check
 
 .venv/installed: $(SPECS)
 	@$(MAKE_VENV)
-	$(INSTALL) -c conf/constraints/pinned.txt -e '.[spark]'
+	$(INSTALL) -c conf/constraints/pinned.txt -e .
 	@touch $@
 
 .venv/tools: .venv/installed
-	$(INSTALL) -c conf/constraints/pinned.txt -e '.[spark,test,lint]' delta-spark
+	$(INSTALL) -c conf/constraints/pinned.txt -e '.[spark,test,test-s3,lint]' delta-spark
 	@touch $@
 
 .venv-oldest/installed: $(SPECS)

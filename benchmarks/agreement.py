@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import tempfile
 from itertools import product
 from pathlib import Path
 
@@ -21,8 +22,9 @@ def by_task(labels):
 
 def earlier_labels(python, data, methods):
     script = Path(__file__).with_name("release_labels.py")
-    arguments = [python, "-I", script, data, ",".join(methods), ",".join(map(str, SHARDS))]
-    return json.loads(subprocess.run(arguments, stdout=subprocess.PIPE, check=True).stdout)
+    arguments = [python, "-I", script, data.resolve(), ",".join(methods), ",".join(map(str, SHARDS))]
+    # Elsewhere, or Spark's workers would import this checkout.
+    return json.loads(subprocess.run(arguments, cwd=tempfile.gettempdir(), stdout=subprocess.PIPE, check=True).stdout)
 
 
 def main():

@@ -15,6 +15,8 @@ artifacts:
   wheel:
     type: whl
     path: .
+    # Without a new version, a redeployed job keeps the wheel that it has installed.
+    dynamic_version: true
     build: python -m pip wheel --no-deps --wheel-dir dist .
 
 resources:

@@ -13,6 +13,7 @@ from spark_lax.api.model import load_model
 from spark_lax.engines.files import Location
 from spark_lax.engines.spark.files import locate
 from spark_lax.errors import InputError
+from spark_lax.formats.shapes import damaged
 from spark_lax.formats.stage import read_stage, write_stage
 from spark_lax.votes.spelling import text_of
 from spark_lax.wording import listed
@@ -182,6 +183,9 @@ class _Reader(MLReader):
         metadata = read_stage(folder)
         if not metadata["class"].endswith(f".{self._kind.__name__}"):
             raise InputError(f"'{folder}' holds a {metadata['class']}. Load it with that class.")
-        stage = self._kind(**metadata["paramMap"])._resetUid(metadata["uid"])
+        try:
+            stage = self._kind(**metadata["paramMap"])._resetUid(metadata["uid"])
+        except (TypeError, ValueError, OverflowError) as error:
+            raise damaged(folder, str(error).rstrip(".")) from None
         stage._load_fit(spark, folder)
         return stage

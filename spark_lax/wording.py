@@ -18,3 +18,9 @@ def counted(count: int, noun: str) -> str:
 def option(setting: str) -> str:
     """As both an argument and a flag."""
     return f"{setting}= (--{setting.replace('_', '-')})"
+
+
+def cause_of(error: object) -> str:
+    """One line of an error, which for one from Java is that of its innermost cause."""
+    text = str(getattr(error, "java_exception", error)).rpartition("\nCaused by: ")[2]
+    return text.strip().partition("\n")[0][:300]

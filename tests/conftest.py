@@ -7,6 +7,7 @@ LAX_REQUIRE_ALL=1       fail instead of skipping where Delta's jars or Chromium 
 
 import os
 import sys
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -16,15 +17,17 @@ from tests import sessions
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
 os.environ["PYSPARK_PYTHON"] = sys.executable
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["PYTHONPATH"] = str(sessions.ROOT)
 
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
+def spark(request, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         if sessions.KIND == "serverless":
             sessions.refuse_as_serverless(patch)
-        start = sessions.classic if sessions.KIND == "classic" else sessions.connected
+        with_s3 = any("bucket" in item.fixturenames for item in request.session.items)
+        start = partial(sessions.classic, with_s3=with_s3) if sessions.KIND == "classic" else sessions.connected
         with start(tmp_path_factory.mktemp("warehouse")) as session:
             yield session
 
@@ -40,6 +43,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "spark" in item.fixturenames:
             item.add_marker(pytest.mark.spark)
+        # One JVM warms up once, and leaves the other core to the tests that need none.
+        if item.get_closest_marker("spark"):
+            item.add_marker(pytest.mark.xdist_group("spark"))
 
 
 def pytest_runtest_setup(item):

@@ -29,16 +29,17 @@ QUICK = {
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.databricks.delta.snapshotPartitions": "1",
 }
+DAEMON = {"spark.python.daemon.module": "tests.spark_daemon"}
 
 
-def classic(warehouse):
+def classic(warehouse, with_s3=False):
     from pyspark.sql import SparkSession
 
     from spark_lax.engines.spark.session import DELTA
 
-    properties = QUICK | {"spark.sql.warehouse.dir": str(warehouse), "spark.driver.memory": "3g"}
+    properties = QUICK | DAEMON | {"spark.sql.warehouse.dir": str(warehouse), "spark.driver.memory": "3g"}
     if jars := delta_jars():
-        properties |= DELTA | {"spark.driver.extraClassPath": ":".join(jars)}
+        properties |= DELTA | {"spark.driver.extraClassPath": ":".join([*jars, *(s3_jars() if with_s3 else [])])}
     spark = SparkSession.builder.master("local[2]").config(map=properties).getOrCreate()
     spark.sparkContext.setLogLevel("OFF")
     return spark
@@ -51,6 +52,7 @@ def connected(folder):
 
     call = submit_call(
         *("--master", "local[2]", "--driver-memory", "3g"),
+        *(f"--conf={name}={value}" for name, value in DAEMON.items()),
         *("--conf", "spark.connect.grpc.binding.address=127.0.0.1"),
         # The server picks its port: one that was free here could be taken while Java starts.
         *("--conf", "spark.connect.grpc.binding.port=0"),
@@ -79,20 +81,32 @@ def running(**call):
 
 @cache
 def delta_jars():
-    """Fetched once, by Spark's own resolver. Empty without delta-spark or without Maven Central."""
+    """Empty without delta-spark or without Maven Central."""
     from spark_lax.engines.spark.session import delta_package
 
     package = delta_package()
-    if not package:
-        return []
-    folder = Path(sys.prefix, "share", package.replace(":", "-"))
+    return _fetched([package], ["io.delta*", "io.unitycatalog*"]) if package else []
+
+
+@cache
+def s3_jars():
+    """For the pinned Spark. The parts of the AWS SDK that Hadoop uses are a fiftieth of its bundle."""
+    parts = ("s3", "s3-transfer-manager", "sts", "kms", "apache-client", "netty-nio-client")
+    packages = ["org.apache.hadoop:hadoop-aws:3.5.0", *(f"software.amazon.awssdk:{part}:2.35.4" for part in parts)]
+    return _fetched(packages, ["org.apache.hadoop_hadoop-aws*", "software.amazon*", "org.reactivestreams*"])
+
+
+def _fetched(packages, patterns):
+    """Once, by Spark's own resolver."""
+    folder = Path(sys.prefix, "share", packages[0].replace(":", "-"))
     folder.mkdir(parents=True, exist_ok=True)
     with open(folder / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not list(folder.glob("jars/io.delta*")):
+        if not list(folder.glob(f"jars/{patterns[0]}")):
             (folder / "nothing.py").write_text("")
-            spark_submit("--packages", package, "--conf", f"spark.jars.ivy={folder}", folder / "nothing.py")
-    return sorted(str(jar) for pattern in ("io.delta*", "io.unitycatalog*") for jar in folder.glob(f"jars/{pattern}"))
+            wanted = ["--packages", ",".join(packages), "--exclude-packages", "software.amazon.awssdk:bundle"]
+            spark_submit(*wanted, "--conf", f"spark.jars.ivy={folder}", folder / "nothing.py")
+    return sorted(str(jar) for pattern in patterns for jar in folder.glob(f"jars/{pattern}"))
 
 
 def spark_submit(*arguments, **options):

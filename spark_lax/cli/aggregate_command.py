@@ -17,7 +17,7 @@ from spark_lax.errors import InputError
 from spark_lax.fairness.fair_labels import fit_rule
 from spark_lax.fairness.flipping import applied
 from spark_lax.fairness.scores import ScoreColumns
-from spark_lax.io.output import SUMMARY, TABLES, OutputFolder
+from spark_lax.io.output import TABLES, OutputFolder, write_summary
 from spark_lax.io.writing import output_format, write_table
 from spark_lax.methods import DEFAULT, METHODS, candidates_named
 from spark_lax.require import require_number
@@ -31,7 +31,7 @@ def run_aggregate(engine: Engine, arguments: Arguments) -> None:
     format, overwrite = output_format(arguments.get("output_format")), arguments.get("overwrite", False)
     gates = inputs.gates_of(arguments)
     folder = OutputFolder(engine, arguments["output"], overwrite) if "output" in arguments else None
-    catalog = _catalog(engine, arguments["output_table"], format, overwrite) if "output_table" in arguments else None
+    catalog = _catalog(engine, arguments, overwrite) if "output_table" in arguments else None
 
     with _aggregate(engine, arguments) as result:
         fair = _fair(result, arguments) if {"group_col", "positive"} <= arguments.keys() else None
@@ -61,7 +61,7 @@ def run_aggregate(engine: Engine, arguments: Arguments) -> None:
                     with steps.step("report", "Making the report"):
                         (staging / "report.html").write_text(result.report(fair).html)
                 timings = result.summary["timings"] | steps.seconds
-                (staging / SUMMARY).write_json(result.summary | {"fairness": fair and fair.summary, "timings": timings})
+                write_summary(staging, result.summary | {"fairness": fair and fair.summary, "timings": timings})
     print_run(result.summary, fair.summary if fair else None)
     for name in ("output", "output_table"):
         if name in arguments:
@@ -80,10 +80,10 @@ def _check(arguments: Arguments) -> None:
             raise InputError(f"--{name.replace('_', '-')} needs --group-col and --positive. Give both.")
 
 
-def _catalog(engine: Any, prefix: str, format: str, overwrite: bool) -> Any:
-    from spark_lax.engines.spark.catalog import OutputTables
+def _catalog(engine: Any, arguments: Arguments, overwrite: bool) -> Any:
+    from spark_lax.engines.spark.output_tables import OutputTables
 
-    return OutputTables(engine.session, prefix, TABLES, format, overwrite)
+    return OutputTables(engine.session, arguments["output_table"], TABLES, arguments.get("output_format"), overwrite)
 
 
 def _aggregate(engine: Engine, arguments: Arguments) -> Result:

@@ -12,7 +12,7 @@ from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.grouping import first_rows
 from spark_lax.errors import InputError
 from spark_lax.io.classes import count_spellings
-from spark_lax.io.output import SUMMARY, OutputFolder
+from spark_lax.io.output import OutputFolder, write_summary
 from spark_lax.io.writing import output_format, write_table
 from spark_lax.votes import names
 
@@ -49,7 +49,7 @@ def run_audit(engine: Engine, arguments: Arguments) -> None:
         with folder.replacing() as staging:
             if found.workers is not None:
                 write_table(found.workers, staging / "workers", format, 0)
-            (staging / SUMMARY).write_json(found.summary)
+            write_summary(staging, found.summary)
     _print(found.summary, found.workers)
 
 

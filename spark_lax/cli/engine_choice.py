@@ -13,6 +13,7 @@ from spark_lax.engines import engine_for, require_spark
 from spark_lax.engines.base import Engine
 from spark_lax.engines.files import is_remote, on_platform
 from spark_lax.engines.memory import capacity
+from spark_lax.engines.table_names import is_table_name
 from spark_lax.errors import InputError
 from spark_lax.io.source import looks_like_table
 
@@ -34,7 +35,11 @@ def chosen_engine(arguments: Arguments) -> Iterator[Engine]:
     from spark_lax.engines.spark.session import spark_session
 
     with spark_session(
-        arguments["command"], arguments.get("spark", {}), _wants_delta(arguments), arguments.get("verbose", False)
+        arguments["command"],
+        arguments.get("spark", {}),
+        _wants_delta(arguments),
+        _wants_tables(arguments),
+        arguments.get("verbose", False),
     ) as spark:
         yield engine_for(spark)
 
@@ -74,6 +79,12 @@ def _session_is_remote() -> bool:
     """Whether the caller has a session for which a plain path is not on this machine."""
     session = "pyspark.sql" in sys.modules and sys.modules["pyspark.sql"].SparkSession.getActiveSession()
     return bool(session) and is_remote(engine_for(session).locate(os.curdir).uri)
+
+
+def _wants_tables(arguments: Arguments) -> bool:
+    names = [name for name in arguments.pick(*_INPUTS).values() if not os.path.exists(name)]
+    is_named = "output_table" in arguments or arguments.get("format") == "table"
+    return is_named or any(map(looks_like_table, names)) or is_table_name(arguments.get("publish", ""))
 
 
 def _wants_delta(arguments: Arguments) -> bool:

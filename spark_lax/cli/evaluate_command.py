@@ -9,7 +9,7 @@ from spark_lax.cli.arguments import Arguments
 from spark_lax.cli.printing import figure, print_table
 from spark_lax.engines.base import Engine
 from spark_lax.errors import InputError
-from spark_lax.io.output import SUMMARY, OutputFolder
+from spark_lax.io.output import OutputFolder, write_summary
 from spark_lax.wording import counted
 
 _SHOWN_CLASSES = 50
@@ -24,7 +24,7 @@ def run_evaluate(engine: Engine, arguments: Arguments) -> None:
     summary = _score(engine, arguments) if "truth" in arguments else _compare(engine, arguments)
     if folder:
         with folder.replacing() as staging:
-            (staging / SUMMARY).write_json(summary | {"engine": engine.name})
+            write_summary(staging, summary | {"engine": engine.name})
 
 
 def _score(engine: Engine, arguments: Arguments) -> dict[str, Any]:
@@ -44,6 +44,8 @@ def _score(engine: Engine, arguments: Arguments) -> dict[str, Any]:
     print_table(["class", "truths", "precision", "recall", "F1"], rows)
     if scores["truths_without_label"]:
         print(f"  Not scored: {counted(scores['truths_without_label'], 'truth')} with no label.")
+    if scores["gold_left_out"]:
+        print(f"  Not scored: {counted(scores['gold_left_out'], 'task')} that the run was given as gold.")
     return scores
 
 

@@ -91,7 +91,7 @@ def known_labels(arguments: Arguments, what: str, table: Table, label: str | Non
 def labels_of(engine: Engine, arguments: Arguments, uses_format: bool) -> tuple[Table, str, str | None]:
     """A table of labels, or the output folder of a run; and the names of its task and label columns."""
     log.info(f"Reading {arguments['input']}", extra={"step": "read"})
-    path, place = arguments["input"], engine.locate(arguments["input"])
+    path, place = arguments["input"], engine.locate_source(arguments["input"])
     given: dict[str, Any] = {}
     if is_ours := place.is_folder() and (place / SUMMARY).exists() and (place / "labels").exists():
         path, given = (place / "labels").uri, (place / SUMMARY).read_json().get("settings", {})

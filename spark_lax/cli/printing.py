@@ -26,6 +26,8 @@ def print_run(summary: dict[str, Any], fairness: dict[str, Any] | None) -> None:
     print(f"  Classes: {_printable(listed(summary['classes'], most=8)) or 'none yet'}")
     alpha = summary["krippendorff_alpha"]
     print(f"  Agreement beyond chance: {'undefined' if alpha is None else figure(alpha, 3)}")
+    if (accuracy := summary.get("held_out_accuracy", {}).get(summary["method"])) is not None:
+        print(f"  Accuracy on held-out gold: {figure(accuracy, 3)}, of {counted(summary['gold_tasks'], 'task')}")
     if summary["rows_rejected"]:
         reasons = listed(f"{reason}: {rows:,}" for reason, rows in summary["rejected_by_reason"].items())
         print(f"  Rejected {counted(summary['rows_rejected'], 'row')} ({_printable(reasons)})")
@@ -42,7 +44,7 @@ def print_run(summary: dict[str, Any], fairness: dict[str, Any] | None) -> None:
 
 
 def print_warnings(warnings: Sequence[str]) -> None:
-    for warning in warnings:
+    for warning in dict.fromkeys(warnings):
         print(f"  Warning: {_printable(warning)}")
 
 

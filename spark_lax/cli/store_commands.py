@@ -12,16 +12,18 @@ from spark_lax.cli.options import METHOD_SETTINGS
 from spark_lax.cli.printing import print_run, print_table, print_warnings
 from spark_lax.engines import engine_of
 from spark_lax.engines.base import Engine, Table
+from spark_lax.engines.files import require_writable
 from spark_lax.engines.spark.engine import SparkEngine
 from spark_lax.engines.tables import Derived, of_rows
-from spark_lax.io.output import SUMMARY, OutputFolder
+from spark_lax.io.output import OutputFolder, write_summary
 from spark_lax.io.source import NoRowsError
 from spark_lax.io.writing import output_format, write_table
 from spark_lax.require import require_whole_number
 from spark_lax.steps import Steps
-from spark_lax.store.sources import Prepare, open_stream
+from spark_lax.store.sources import Prepare, open_stream, rewritten_files
 from spark_lax.store.store import LabelStore
 from spark_lax.store.streaming import run_to_end
+from spark_lax.store.view import StoreView
 from spark_lax.votes import names
 from spark_lax.votes.columns import TIME_COL, Column
 from spark_lax.wording import counted, listed
@@ -59,7 +61,7 @@ def run_update(engine: SparkEngine, arguments: Arguments) -> None:
                 write_table(engine.table(frame, name), staging / name, format, summary[rows])
             if html:
                 (staging / "report.html").write_text(html)
-            (staging / SUMMARY).write_json(summary | {"settings": store.settings})
+            write_summary(staging, summary | {"settings": store.settings})
 
     if summary["replayed"]:
         print(f"The batch '{summary['batch_id']}' was already stored, so nothing changed.")
@@ -74,7 +76,11 @@ def run_stream(engine: SparkEngine, arguments: Arguments) -> None:
     store, arguments = _store_and_columns(engine, arguments)
     files_per_batch = arguments.get("files_per_batch", 100)
     require_whole_number("files_per_batch", files_per_batch, 1, 10_000)
-    source, prepare = open_stream(engine, arguments["input"], files_per_batch, inputs.reading_of(arguments))
+    source, prepare = open_stream(
+        engine, arguments["input"], files_per_batch, inputs.reading_of(arguments), store.settings["keep_votes"]
+    )
+    if changed := rewritten_files(engine, arguments["input"], engine.locate(arguments["checkpoint"])):
+        print_warnings([f"Changed after they were read, and not read again: {listed(changed)}. Give them new names."])
     sink = store._sink(arguments["checkpoint"], arguments.get("publish"), inputs.gates_of(arguments))
     query = replace(sink, prepare=partial(_prepared, prepare, _columns(store))).start(source, arguments.get("every"))
     run_to_end(query)
@@ -83,7 +89,7 @@ def run_stream(engine: SparkEngine, arguments: Arguments) -> None:
 
 def run_history(engine: SparkEngine, arguments: Arguments) -> None:
     rows = []
-    for entry in LabelStore(engine.session, arguments["store"])._view().history:
+    for entry in StoreView(LabelStore(engine.session, arguments["store"])._with_batches()).history:
         summary = entry["summary"]
         state = "rolled back" if not entry["current"] else "" if entry["readable"] else "compacted"
         counts = [
@@ -114,6 +120,7 @@ def _store_and_columns(engine: SparkEngine, arguments: Arguments) -> tuple[Label
     """Columns that the store was made with need not be named again."""
     path, settings = arguments["store"], arguments.pick(*_SETTINGS, *METHOD_SETTINGS)
     stored = LabelStore(engine.session, path)._latest().manifest["settings"]
+    require_writable(engine.locate(path))
     if not stored:
         return LabelStore(
             engine.session, path, **settings, **inputs.output_names(arguments), **arguments.pick("time_col")

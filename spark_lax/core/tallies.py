@@ -9,10 +9,11 @@ from spark_lax.core.shard import NONE, Shard
 PEER_UNIT = 2**16
 
 
-def tally_rows(shard: Shard, label: np.ndarray) -> pa.Table:
+def tally_rows(shard: Shard, label: np.ndarray, weight: np.ndarray | None = None) -> pa.Table:
     """`paired` counts the votes that can be checked, against gold or else against the task's other votes.
 
     `peers` sums, over those, the share of that check that gives the same answer. A vote never backs itself.
+    Given a `weight` for each task, a column of that name sums it.
     """
     task, classes = shard.voted.task, shard.vocabulary.class_count
     others, gold = shard.sizes[task].astype(np.int64) - 1, shard.gold[task]
@@ -34,4 +35,4 @@ def tally_rows(shard: Shard, label: np.ndarray) -> pa.Table:
         "paired": summed((others > 0) | (gold != NONE)),
         "peers": summed(peers),
     }
-    return pa.table(columns)
+    return pa.table(columns | ({} if weight is None else {"weight": np.bincount(position, weight[shard.task])}))

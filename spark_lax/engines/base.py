@@ -170,6 +170,10 @@ class Engine(ABC):
     @abstractmethod
     def locate(self, path: PathLike) -> Location: ...
 
+    def locate_source(self, path: PathLike) -> Location:
+        """A path that will only be read."""
+        return self.locate(path)
+
     @abstractmethod
     def files(self, place: Location, is_glob: bool, deep: bool) -> list[str]:
         """The file, those that match the glob, or those in the folder and its partitions; or, if `deep`, below it."""
@@ -183,6 +187,18 @@ class Engine(ABC):
     @abstractmethod
     def read(self, name: str, container: str, patterns: list[str], paths: list[str]) -> Table:
         """Parquet, ORC, Delta or a catalog table: the formats whose columns have types."""
+
+    @abstractmethod
+    def read_own(self, columns: Sequence[Column], folders: Sequence[Location]) -> Table:
+        """Parquet that `write` made. A column that a file lacks is null."""
+
+    @abstractmethod
+    def among(self, table: Table, keys: Table, size: int | None = None) -> Table:
+        """The rows whose value is in the one column of `keys`. Given its largest `size`, a few others may stay."""
+
+    @abstractmethod
+    def newest(self, table: Table, key: str, by: str, present: str) -> Table:
+        """For each key, the rows with its highest `by`; less those in which the column `present` is null."""
 
     @abstractmethod
     def write(self, table: Table, folder: Location, format: str) -> None:

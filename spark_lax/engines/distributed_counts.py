@@ -65,16 +65,26 @@ def pieces_of(buckets: int, counts: Counts, shard: int | None = None) -> Iterato
             yield bucket, Piece(part, shard, None if shard is None else at.astype(np.int32))
 
 
+def summed(parts: Parts[Counts], size: int, driver_limit: int, cache: RunCache | None) -> SummedCounts:
+    """From at least one part, with at most `size` workers in all."""
+    if size > driver_limit:
+        buckets = bucket_count(size)
+        return merged(parts.flat_map(partial(pieces_of, buckets)), buckets, cache)
+    counts = parts.total(add, fan_in=8)
+    assert counts is not None
+    return counts
+
+
 def merged(
     pieces: Parts[tuple[int, Piece]], buckets: int, cache: RunCache | None, shards: object = None
 ) -> DistributedCounts:
     """The sum of pieces. Those that name a shard come from that one of `shards`."""
-    summed = pieces.shard(buckets, gather)
-    summed = cache.hold(summed) if cache else summed
-    tables = summed.flat_map(lambda each: [each] if isinstance(each, Counts) else [])
+    sums = pieces.shard(buckets, gather)
+    sums = cache.hold(sums) if cache else sums
+    tables = sums.flat_map(lambda each: [each] if isinstance(each, Counts) else [])
     outline: Any = tables.map(lambda counts: (counts.totals, *counts.rows.shape)).total(_add_outlines)
     assert outline is not None
-    replies = summed.flat_map(lambda each: [] if isinstance(each, Counts) else [each])
+    replies = sums.flat_map(lambda each: [] if isinstance(each, Counts) else [each])
     return DistributedCounts(tables, outline[0], outline[1], outline[2], shards, replies)
 
 
@@ -105,8 +115,8 @@ def looked_up(
         return pieces_of(buckets, Counts(shard[1], np.zeros((len(shard[1]), width)), {}), shard[0])
 
     # A question is a piece that adds nothing.
-    summed = workers.flat_map(ask).union(table.buckets.flat_map(partial(pieces_of, buckets))).shard(buckets, gather)
-    return summed.flat_map(lambda each: [] if isinstance(each, Counts) else [each])
+    sums = workers.flat_map(ask).union(table.buckets.flat_map(partial(pieces_of, buckets))).shard(buckets, gather)
+    return sums.flat_map(lambda each: [] if isinstance(each, Counts) else [each])
 
 
 def _add_outlines(parts: list[Any]) -> Any:

@@ -6,23 +6,26 @@ import json
 import os
 import re
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Protocol
 
 from pyarrow import fs
 
 from spark_lax.errors import InputError
+from spark_lax.wording import cause_of
 
 PathLike = str | os.PathLike[str]
 
 
 class _Backend(Protocol):
     def kind(self, path: str) -> str | None: ...
-    def names(self, path: str) -> list[str]: ...
+    def entries(self, path: str) -> dict[str, int]: ...
     def size(self, path: str) -> int: ...
     def read(self, path: str, most: int) -> bytes: ...
     def write(self, path: str, data: bytes) -> None: ...
-    def delete(self, path: str) -> None: ...
+    def delete(self, path: str, with_contents: bool) -> None: ...
     def move(self, path: str, target: str) -> None: ...
 
 
@@ -51,7 +54,7 @@ class Location:
     @property
     def pattern(self) -> str:
         """For Spark's readers, which take a path as a glob."""
-        return "".join(f"\\{letter}" if letter in "\\*?[]{}" else letter for letter in self.uri)
+        return escaped(self.uri)
 
     def exists(self) -> bool:
         return self._backend.kind(self._path) is not None
@@ -60,7 +63,11 @@ class Location:
         return self._backend.kind(self._path) == "folder"
 
     def names(self) -> list[str]:
-        return sorted(self._backend.names(self._path)) if self.is_folder() else []
+        return sorted(self.sizes())
+
+    def sizes(self) -> dict[str, int]:
+        """Of the entries of a folder."""
+        return self._backend.entries(self._path) if self.is_folder() else {}
 
     def size(self) -> int:
         return self._backend.size(self._path)
@@ -82,10 +89,28 @@ class Location:
 
     def delete(self) -> None:
         if self.exists():
-            self._backend.delete(self._path)
+            self._backend.delete(self._path, True)
+
+    def delete_if_empty(self) -> None:
+        with suppress(OSError):
+            if self.is_folder() and not self.names():
+                self._backend.delete(self._path, False)
 
     def move_to(self, target: Location) -> None:
         self._backend.move(self._path, target._path)
+
+
+def escaped(uri: str) -> str:
+    return "".join(f"\\{letter}" if letter in "\\*?[]{}" else letter for letter in uri)
+
+
+def require_writable(folder: Location) -> None:
+    trial = folder / f".spark-lax-{uuid.uuid4().hex}"
+    try:
+        trial.write_text("\n")
+        trial.delete()
+    except OSError as error:
+        raise InputError(f"Cannot write to '{folder}' ({cause_of(error)}). Choose another folder.") from None
 
 
 def path_text(path: PathLike) -> str:
@@ -112,26 +137,37 @@ def file_key(uri: str) -> str:
 
 
 def unreadable(name: object, container: str, cause: object) -> InputError:
-    first_line = str(cause).partition("\n")[0][:300]
     return InputError(
-        f"Cannot read '{name}' as {container} ({first_line}). Check the file, or name its format= (--format)."
+        f"Cannot read '{name}' as {container} ({cause_of(cause)}). Check the file, or name its format= (--format)."
     )
 
 
 def through_arrow(text: str) -> Location:
-    on_databricks = "DATABRICKS_RUNTIME_VERSION" in os.environ
     if "://" in text and not text.startswith("file:"):
+        # Only the root is a URI. A space, ? or % below it is part of a name.
         scheme, rest = text.split("://", 1)
+        root, _, below = rest.partition("/")
         try:
-            system, path = fs.FileSystem.from_uri(f"{'s3' if scheme == 's3a' else scheme}://{rest}")
+            system, start = _file_system("s3" if scheme == "s3a" else scheme, root, os.environ.get("AWS_ENDPOINT_URL"))
         except (ValueError, OSError) as error:
             raise InputError(f"Cannot reach '{text}' from here ({error}). Use a mounted path or a volume.") from None
-        return Location(text, path, ArrowFiles(system))
-    if text.startswith("dbfs:") and not text.startswith("dbfs:/Volumes/"):
-        return Location(text, "/dbfs" + text.removeprefix("dbfs:"), ArrowFiles(fs.LocalFileSystem()))
-    path = os.path.abspath(text.removeprefix("dbfs:").removeprefix("file://").removeprefix("file:"))
-    is_volume = on_databricks and path.startswith("/Volumes/")
-    return Location(path if is_volume else f"file:{path}", path, ArrowFiles(fs.LocalFileSystem()))
+        return Location(text, f"{start.rstrip('/')}/{below}".rstrip("/"), ArrowFiles(system))
+    local, path = ArrowFiles(fs.LocalFileSystem()), text.removeprefix("dbfs:")
+    is_on_databricks = "DATABRICKS_RUNTIME_VERSION" in os.environ
+    if not path.startswith("/Volumes/") and (path != text or (is_on_databricks and path.startswith("/mnt/"))):
+        return Location(f"dbfs:{path}", f"/dbfs{path}", local)
+    path = os.path.abspath(path.removeprefix("file://").removeprefix("file:"))
+    # A cluster resolves these by itself, and would take file: for the disk of one of its machines.
+    is_mounted = path.startswith(("/Volumes/", "/mnt/")) and not text.startswith("file:")
+    return Location(path if is_mounted else f"file:{path}", path, local)
+
+
+@lru_cache(maxsize=64)
+def _file_system(scheme: str, root: str, s3_endpoint: str | None) -> tuple[fs.FileSystem, str]:
+    if scheme == "s3" and s3_endpoint:  # Older versions of pyarrow do not read this variable.
+        return fs.S3FileSystem(endpoint_override=s3_endpoint), root
+    system, start = fs.FileSystem.from_uri(f"{scheme}://{root}/")
+    return system, start
 
 
 @dataclass(frozen=True)
@@ -141,8 +177,9 @@ class ArrowFiles:
     def kind(self, path: str) -> str | None:
         return {fs.FileType.Directory: "folder", fs.FileType.File: "file"}.get(self.system.get_file_info(path).type)
 
-    def names(self, path: str) -> list[str]:
-        return [info.base_name for info in self.system.get_file_info(fs.FileSelector(path))]
+    def entries(self, path: str) -> dict[str, int]:
+        listed = self.system.get_file_info(fs.FileSelector(path, allow_not_found=True))
+        return {info.base_name: info.size or 0 for info in listed}
 
     def size(self, path: str) -> int:
         return int(self.system.get_file_info(path).size)
@@ -163,13 +200,17 @@ class ArrowFiles:
         if is_local:
             self.system.move(draft, path)
 
-    def delete(self, path: str) -> None:
+    def delete(self, path: str, with_contents: bool) -> None:
+        if not with_contents:  # An object store has no folder to remove.
+            return os.rmdir(path) if self.system.type_name == "local" else None
         (self.system.delete_dir if self.kind(path) == "folder" else self.system.delete_file)(path)
 
     def move(self, path: str, target: str) -> None:
-        if self.system.type_name == "local" or self.kind(path) == "file":
+        if self.system.type_name == "local":
             self.system.create_dir(target.rsplit("/", 1)[0])
-            self.system.move(path, target)
-        else:
-            fs.copy_files(path, target, source_filesystem=self.system, destination_filesystem=self.system)
-            self.system.delete_dir(path)
+        elif self.kind(path) == "folder":
+            for info in self.system.get_file_info(fs.FileSelector(path, recursive=True)):
+                if info.is_file:
+                    self.system.copy_file(info.path, target + info.path[len(path) :])
+            return self.system.delete_dir(path)
+        self.system.move(path, target)

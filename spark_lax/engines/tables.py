@@ -114,6 +114,13 @@ def with_columns(
     return Derived(table, layout, inputs, lambda parts: parts.map(lambda rows: (rows, make(rows))))
 
 
+def rows_where(table: Table, inputs: Sequence[str], keep: Callable[[pa.Table], Array]) -> Derived:
+    def change(parts: Parts[pa.Table]) -> Parts[tuple[pa.Table, Made]]:
+        return parts.map(lambda rows: (rows.filter(keep(rows)), {}))
+
+    return Derived(table, all_of(table), inputs, change, keeps_rows=False)
+
+
 def presented(table: Table, shown: Mapping[str, Column | str], is_sorted: bool = True) -> Table:
     """Our columns under the user's names. Text is turned back into the type of a user's column."""
     columns = {

@@ -19,6 +19,8 @@ from spark_lax.fairness.scores import ScoreColumns
 from spark_lax.fitting.scoring import class_scores, no_truth_matches
 from spark_lax.fitting.sharding import known_rows, vote_rows
 from spark_lax.votes.columns import VoteColumns
+from spark_lax.votes.gold_marks import gold_mark
+from spark_lax.wording import counted
 
 
 class Audited(NamedTuple):
@@ -37,7 +39,9 @@ def add_evidence_to(
     """Adds errors by group, given a truth, and diagnostics, given votes. Returns each worker's gap."""
     labels, columns, truth, votes = audited.labels, audited.columns, audited.truth, audited.votes
     like = VoteColumns(columns.task, columns.task, columns.new_label)
-    sides = {"labels": labels.parts(columns.inputs).map(partial(grouped_tasks, columns))}
+    mark = gold_mark(labels, columns.label)
+    inputs = list(dict.fromkeys([*columns.inputs, *filter(None, [mark])]))
+    sides = {"labels": labels.parts(inputs).map(partial(grouped_tasks, columns, mark))}
     if truth:
         sides["truth"] = known_rows(truth, "truth", like)
     if votes:
@@ -95,7 +99,11 @@ def rates_of(groups: Mapping[str, Histogram]) -> dict[str, Any]:
 
 
 def _add_errors(summary: dict[str, Any], errors: pa.Table) -> None:
-    rows = [list(row.values()) for row in errors.select(["group", *ERRORS]).to_pylist() if row["tasks"]]
+    rows = [list(row.values()) for row in errors.select(["group", *ERRORS[:4]]).to_pylist() if row["tasks"]]
+    if gold := sum(errors["gold"].to_pylist()):
+        summary["warnings"].append(f"{counted(gold, 'task')} got the truth as gold, so the errors leave them out.")
+    if not rows and gold:
+        return
     if not rows:
         raise no_truth_matches()
     for name, *counts in rows:

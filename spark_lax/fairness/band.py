@@ -19,9 +19,36 @@ def gap_of(taken: Sequence[int], groups: Sequence[Histogram]) -> Fraction:
     return max(rates) - min(rates)
 
 
-def reachable(epsilon: float, groups: Sequence[Histogram]) -> Fraction:
-    """ε as it was written (0.3 is 3/10), or one task of the smallest group if that is more."""
-    return max(Fraction(repr(float(epsilon))), Fraction(1, min(group.size for group in groups)))
+def reachable(epsilon: float, size: int) -> Fraction:
+    """ε as it was written (0.3 is 3/10), or one task of a group of that size if that is more."""
+    return max(Fraction(repr(float(epsilon))), Fraction(1, size))
+
+
+def limit_of_large(epsilon: float, groups: Sequence[Histogram]) -> tuple[Fraction, list[int]]:
+    """The finest limit, down to ε, that two groups or more can meet; and the positions of those groups."""
+    width = reachable(epsilon, sorted(group.size for group in groups)[-2])
+    return width, [at for at, group in enumerate(groups) if group.size * width >= 1]
+
+
+def fair_counts(groups: Sequence[Histogram], epsilon: float) -> list[int] | None:
+    """None where the labels already meet ε. A group too small for it comes within one of its tasks of all others."""
+    width, large = limit_of_large(epsilon, groups)
+
+    def with_small(of_large: Sequence[int], wanted: Sequence[int]) -> list[int]:
+        taken = dict(zip(large, of_large, strict=True))
+        rates = [Fraction(count, groups[at].size) for at, count in taken.items()]
+        low, high = min(rates), max(rates)
+        for at in sorted(set(range(len(groups))) - taken.keys(), key=lambda at: (-groups[at].size, at)):
+            size = groups[at].size
+            taken[at] = min(max(wanted[at], math.ceil(high * size) - 1), math.floor(low * size) + 1)
+            low, high = min(low, Fraction(taken[at], size)), max(high, Fraction(taken[at], size))
+        return [taken[at] for at in range(len(groups))]
+
+    now, main = [group.positives for group in groups], [groups[at] for at in large]
+    as_they_are = [group.positives for group in main]
+    if gap_of(as_they_are, main) <= width and with_small(as_they_are, now) == now:
+        return None
+    return with_small(best_counts(main, width), [group.likely for group in groups])
 
 
 def best_counts(groups: Sequence[Histogram], width: Fraction) -> list[int]:

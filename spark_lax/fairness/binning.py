@@ -27,7 +27,7 @@ class Binning:
 
     def __init__(self, table: Table, columns: ScoreColumns, seed: int, cache: RunCache) -> None:
         self._table, self._columns, self._seed = table, columns, seed
-        self._blocks = cache.hold(table.parts(columns.inputs).map(partial(blocks.block_of, columns, seed)))
+        self.blocks = cache.hold(table.parts(columns.inputs).map(partial(blocks.block_of, columns, seed)))
         self.tasks_without_group, self.classes, sizes = self._overview()
         self.size = sum(sizes.values()) + self.tasks_without_group
         self._refuse_repeated_tasks(-(-self.size // _HASHES_PER_BUCKET))
@@ -54,7 +54,7 @@ class Binning:
             )
             for name, (low, high, tasks) in windows.items()
         }
-        binned = self._blocks.flat_map(partial(blocks.part_bins, plans)).total(blocks.add_bins)
+        binned = self.blocks.flat_map(partial(blocks.part_bins, plans)).total(blocks.add_bins)
         assert binned is not None
         found: dict[str, list[Bin]] = {}
         for name, _, own, low_key, *rest in zip(*binned.to_pydict().values(), strict=True):
@@ -64,7 +64,7 @@ class Binning:
 
     def _overview(self) -> tuple[int, dict[str, int], dict[str, int]]:
         columns = self._columns
-        seen = self._blocks.map(lambda block: block.overview).total(partial(blocks.add_overviews, columns.group.name))
+        seen = self.blocks.map(lambda block: block.overview).total(partial(blocks.add_overviews, columns.group.name))
         if not seen or not seen.groups:
             raise InputError("The table of labels has no rows. Check the source and any filter on it.")
         sizes, classes = (
@@ -85,7 +85,7 @@ class Binning:
 
     def _refuse_repeated_tasks(self, buckets: int) -> None:
         """Hashes are cheap to compare; the tasks themselves are compared only where those repeat."""
-        pieces = self._blocks.flat_map(partial(blocks.by_bucket, buckets))
+        pieces = self.blocks.flat_map(partial(blocks.by_bucket, buckets))
         repeated = pieces.shard(buckets, partial(blocks.repeated, _MOST_SUSPECTS))
         hashes = repeated.total(lambda parts: np.sort(np.concatenate(parts))[:_MOST_SUSPECTS])
         if hashes is None or not len(hashes):

@@ -32,8 +32,8 @@ class Overview:
 
 class Block(NamedTuple):
     overview: Overview
-    # The ranks and hashes of each group's tasks.
-    groups: dict[str | None, tuple[np.ndarray, np.ndarray]]
+    # The ranks, hashes and chances of each group's tasks.
+    groups: dict[str | None, tuple[np.ndarray, np.ndarray, np.ndarray]]
 
 
 class Window(NamedTuple):
@@ -54,7 +54,7 @@ def block_of(columns: ScoreColumns, seed: int, rows: pa.Table) -> Block:
     members = zip(
         groups.dictionary.to_pylist(), by_address(numbers(groups.indices), len(groups.dictionary)), strict=True
     )
-    packed = {name: (ranks[at], hashes[at]) for name, at in members}
+    packed = {name: (ranks[at], hashes[at], scores.chance[at]) for name, at in members}
     labels = zip(
         *(each[: limits.MAX_CLASSES + 2].to_pylist() for each in pc.value_counts(scores.label).flatten()), strict=True
     )
@@ -76,7 +76,9 @@ def add_overviews(group_col: str, parts: list[Overview]) -> Overview:
 
 def part_bins(windows: Mapping[str, Window], block: Block) -> Iterator[pa.Table]:
     """A block's share of the bins inside each group's window."""
-    parts = [_bins_of(name, window, *block.groups[name]) for name, window in windows.items() if name in block.groups]
+    parts = [
+        _bins_of(name, window, *block.groups[name][:2]) for name, window in windows.items() if name in block.groups
+    ]
     if found := [part for part in parts if part is not None]:
         yield pa.concat_tables(found).combine_chunks()
 
@@ -89,7 +91,7 @@ def add_bins(parts: list[pa.Table]) -> pa.Table:
 
 def by_bucket(buckets: int, block: Block) -> Iterator[tuple[int, np.ndarray]]:
     """Equal hashes get the same bucket."""
-    hashes = np.concatenate([each for _, each in block.groups.values()])
+    hashes = np.concatenate([each for _, each, _ in block.groups.values()])
     return enumerate(hashes[at] for at in by_address(hashes % buckets, buckets))
 
 

@@ -14,9 +14,11 @@ from spark_lax.core.hashing import task_keys
 from spark_lax.engines.grouping import Sides
 from spark_lax.fairness.scores import ScoreColumns, Scores
 from spark_lax.fairness.worker_gaps import COUNTS
+from spark_lax.votes.gold_marks import is_marked
 
 # By group: the tasks with a truth, the rightly positive ones, those labelled positive, and the truly positive ones.
-ERRORS = ("tasks", "right", "labelled", "true")
+# Those that were set by gold are counted apart.
+ERRORS = ("tasks", "right", "labelled", "true", "gold")
 _LARGEST_CROWD = 10_000
 
 
@@ -27,9 +29,10 @@ class Evidence(NamedTuple):
     sizes: pa.Table | None = None
 
 
-def grouped_tasks(columns: ScoreColumns, rows: pa.Table) -> pa.Table:
+def grouped_tasks(columns: ScoreColumns, mark: str | None, rows: pa.Table) -> pa.Table:
     scores = Scores(columns, rows)
-    return pa.table({"task": scores.task, "group": scores.group, "labelled": scores.was_positive}).drop_null()
+    tasks = {"task": scores.task, "group": scores.group, "labelled": scores.was_positive}
+    return pa.table(tasks | {"is_gold": is_marked(rows, mark)}).drop_null()
 
 
 def evidence_of(
@@ -46,9 +49,9 @@ def evidence_of(
     if truth is not None:
         known = taken(truth["gold"], positions(tasks["task"], truth["task"]))
         true, checked = mask(pc.equal(known, positive)), mask(known.is_valid())
-    errors = _summed(
-        {"group": tasks["group"]}, ERRORS, [checked, checked & labelled & true, checked & labelled, checked & true]
-    )
+    scored = checked & ~mask(tasks["is_gold"])
+    sums = [scored, scored & labelled & true, scored & labelled, scored & true, checked & ~scored]
+    errors = _summed({"group": tasks["group"]}, ERRORS, sums)
     if "votes" not in sides:
         return [Evidence(errors)]
 

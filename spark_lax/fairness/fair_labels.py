@@ -1,12 +1,13 @@
 """Fit the FairCrowd rule to a table."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from spark_lax.engines.base import Table
 from spark_lax.engines.files import PathLike
 from spark_lax.errors import InputError
-from spark_lax.fairness import band
+from spark_lax.fairness import band, soft_labels
 from spark_lax.fairness.binning import Binning
 from spark_lax.fairness.histogram import HASH_BITS, HIGHEST_RANK, LOWEST_HASH, SCORE_STEPS, Histogram
 from spark_lax.fairness.scores import ScoreColumns
@@ -14,7 +15,7 @@ from spark_lax.formats.rule import Cuts
 from spark_lax.require import require_number, require_seed
 from spark_lax.steps import Steps, log
 from spark_lax.votes.spelling import text_of
-from spark_lax.wording import counted
+from spark_lax.wording import counted, listed
 
 TRADE_OFF_EPSILONS = (0.0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
 # After this many refinements the counts stand, and further passes only find their cuts.
@@ -38,10 +39,11 @@ def fit_rule(
         steps.step("fairness", f"Fitting thresholds for a gap of at most {epsilon:g}"),
     ):
         binning = Binning(labels, columns, seed, cache)
-        taken = _exact_counts(binning, epsilon)
+        taken, groups = _exact_counts(binning, epsilon), binning.groups
+        thresholds = [0.5] * len(groups) if taken is None else band.thresholds(list(groups.values()), taken)
+        at = {} if taken is None else dict(zip(groups, map(_cut, groups.values(), taken, thresholds), strict=True))
+        doubts = binning.blocks.map(partial(soft_labels.doubts, at)).total(soft_labels.add_doubts)
 
-    groups = binning.groups
-    thresholds = [0.5] * len(groups) if taken is None else band.thresholds(list(groups.values()), taken)
     other = columns.default_negative(binning.classes) if negative is None else text_of(negative)
     if other == columns.positive or (other is None and (taken is not None or not columns.label)):
         raise InputError(f"The table shows no class besides '{columns.positive}'. Name another with negative=.")
@@ -52,7 +54,8 @@ def fit_rule(
         seed=int(seed),
         columns=columns.column_names,
         thresholds=dict(zip(groups, thresholds, strict=True)),
-        cuts={} if taken is None else dict(zip(groups, map(_cut, groups.values(), taken, thresholds), strict=True)),
+        cuts=at,
+        softness=soft_labels.softness_of(doubts or {}),
     )
     summary = _summary(binning, cuts, taken) | {"timings": steps.seconds}
     for warning in summary["warnings"]:
@@ -62,15 +65,7 @@ def fit_rule(
 
 def trade_off(groups: Sequence[Histogram], epsilons: Sequence[float]) -> list[dict[str, Any]]:
     """Flips and cost are interpolated inside the bin that holds each cut."""
-    return [{"epsilon": float(epsilon), **_outcome(groups, _counts(groups, epsilon))} for epsilon in epsilons]
-
-
-def _counts(groups: Sequence[Histogram], epsilon: float) -> list[int] | None:
-    """None where the labels already meet ε."""
-    width = band.reachable(epsilon, groups)
-    return (
-        None if band.gap_of([group.positives for group in groups], groups) <= width else band.best_counts(groups, width)
-    )
+    return [{"epsilon": float(epsilon), **_outcome(groups, band.fair_counts(groups, epsilon))} for epsilon in epsilons]
 
 
 def _exact_counts(binning: Binning, epsilon: float) -> list[int] | None:
@@ -78,7 +73,7 @@ def _exact_counts(binning: Binning, epsilon: float) -> list[int] | None:
     rounds, taken = 0, None
     while True:
         if rounds <= _SOLVING_ROUNDS:
-            taken = _counts(list(binning.groups.values()), epsilon)
+            taken = band.fair_counts(list(binning.groups.values()), epsilon)
         if taken is None:
             return None
         inside = {
@@ -115,20 +110,24 @@ def _outcome(groups: Sequence[Histogram], taken: list[int] | None) -> dict[str, 
 def _summary(binning: Binning, cuts: Cuts, taken: list[int] | None) -> dict[str, Any]:
     groups = list(binning.groups.values())
     total, outcome = sum(group.size for group in groups), _outcome(groups, taken)
-    met = float(band.reachable(cuts.epsilon, groups))
-    warnings = []
+    met = float(band.reachable(cuts.epsilon, min(group.size for group in groups)))
+    after, (width, large) = taken or [group.positives for group in groups], band.limit_of_large(cuts.epsilon, groups)
+    small = {name: g.size for name, g in binning.groups.items() if 1 / g.size > cuts.epsilon}
+    gap_of_large, warnings = float(band.gap_of([after[at] for at in large], [groups[at] for at in large])), []
     if met > cuts.epsilon:
-        name, smallest = min(binning.groups.items(), key=lambda item: item[1].size)
+        named = listed(
+            (f"'{name}' ({counted(size, 'task')})" for name, size in sorted(small.items(), key=lambda item: item[1])),
+            most=10,
+        )
         warnings.append(
-            f"epsilon {cuts.epsilon:g} is finer than one task of the group '{name}', which has "
-            f"{counted(smallest.size, 'task')}, so the limit met is {met:.4g}. Merge small groups to meet a finer one."
+            f"epsilon {cuts.epsilon:g} is finer than one task of these groups: {named}. The {len(large):,} largest "
+            f"groups are within {float(width):.4g}, and all within {met:.4g}. Merge or respell small groups."
         )
     if binning.tasks_without_group:
         warnings.append(
             f"{counted(binning.tasks_without_group, 'task')} had no group. Such tasks keep their label and are "
             "outside the limit."
         )
-    after = taken or [group.positives for group in groups]
     return {
         "epsilon": cuts.epsilon,
         "epsilon_met": met,
@@ -137,6 +136,8 @@ def _summary(binning: Binning, cuts: Cuts, taken: list[int] | None) -> dict[str,
         "tasks_without_group": binning.tasks_without_group,
         "gap_before": _outcome(groups, None)["gap"],
         "gap_after": outcome["gap"],
+        "small_groups": list(small),
+        "gap_of_large_groups": gap_of_large,
         "flips": outcome["flips"],
         "expected_accuracy_cost": outcome["expected_accuracy_cost"],
         "beta": sum(g.size * abs(2 * cuts.thresholds[name] - 1) for name, g in binning.groups.items()) / (2 * total),

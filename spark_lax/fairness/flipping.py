@@ -10,15 +10,16 @@ from spark_lax.core.arrays import NONE, positions, whole
 from spark_lax.engines.base import Table
 from spark_lax.engines.tables import Made, all_of, with_columns
 from spark_lax.fairness.scores import ScoreColumns, Scores
+from spark_lax.fairness.soft_labels import above_cut, soft_chances, soft_maps
 from spark_lax.formats.rule import Cuts
 from spark_lax.tables.labels import typed_classes
 from spark_lax.votes.columns import Column
 from spark_lax.votes.names import own_name
-from spark_lax.votes.text import from_text
+from spark_lax.votes.text import as_text, from_text
 
 
 def applied(cuts: Cuts, table: Table, columns: ScoreColumns) -> Table:
-    """The table with its fair labels, and with `original_label` and `flipped`."""
+    """The table with its fair labels, and with `original_label`, `flipped` and soft labels."""
     label = columns.new_label
     typed_classes([each for each in (cuts.positive, cuts.negative) if each and (cuts.cuts or not columns.label)], label)
     made = {
@@ -26,6 +27,11 @@ def applied(cuts: Cuts, table: Table, columns: ScoreColumns) -> Table:
         "original": label.named(own_name("original_label", table.names)),
         "flipped": Column(own_name("flipped", table.names), pa.bool_()),
     }
+    if columns.probabilities and not columns.score:
+        kind = pa.map_(columns.probabilities.type.key_type, pa.float64())
+        made["soft"] = Column(own_name("fair_probabilities", table.names), kind)
+    else:
+        made["soft"] = Column(own_name("fair_score", table.names), pa.float64())
     others = [name for name in table.names if name not in columns.inputs]
     confidence = (
         [name for name in others if name.replace("lax_", "") == "confidence"][-1:] if columns.probabilities else []
@@ -39,8 +45,8 @@ def applied(cuts: Cuts, table: Table, columns: ScoreColumns) -> Table:
 def _flipped(cuts: Cuts, columns: ScoreColumns, names: dict[str, str], rows: pa.Table) -> Made:
     scores, kind = Scores(columns, rows), columns.new_label.type
     group = positions(scores.group, pa.array(cuts.cuts, pa.string()))
-    rank, hashed = np.array([*cuts.cuts.values(), [0, 0]], np.int64)[group].T
-    is_positive = scores.rank + (scores.hashed(cuts.seed) >= hashed) > rank
+    cut = np.array([*cuts.cuts.values(), [0, 0]], np.int64)[group].T
+    is_positive = above_cut(scores.rank, scores.hashed(cuts.seed), cut)
     # A task whose group has no cut, or whose score is no probability, keeps its label.
     flipped = (group != NONE) & (scores.rank != NONE) & (is_positive != scores.was_positive)
 
@@ -61,4 +67,14 @@ def _flipped(cuts: Cuts, columns: ScoreColumns, names: dict[str, str], rows: pa.
         made["confidence"] = pc.replace_with_mask(
             confidence, flipped, pa.array(changed.probability_of(new), pa.float64())
         )
+    made["soft"] = _soft(cuts, scores, scores.was_positive ^ flipped, as_text(made["label"]))
     return {names[role]: values for role, values in made.items()}
+
+
+def _soft(cuts: Cuts, scores: Scores, is_positive: np.ndarray, labels: pa.Array) -> pa.Array:
+    # A task outside the limit keeps all its doubt. A rule that has no softness gives hard labels.
+    shares = np.array([*cuts.softness.values(), [float(bool(cuts.softness))] * 2])
+    chances = soft_chances(scores, is_positive, shares[positions(scores.group, pa.array(cuts.softness, pa.string()))])
+    if scores.columns.score or not scores.columns.probabilities:
+        return pa.array(chances, mask=scores.rank == NONE)
+    return soft_maps(scores, chances, pc.if_else(is_positive, pa.scalar(cuts.negative, pa.string()), labels))

@@ -66,7 +66,7 @@ class ScoreColumns:
         new_label, text = label or Column("label", _type_of(positive)), text_of(positive)
         if not new_label.is_text and not pa.types.is_null(new_label.type):
             text = respelled_as(new_label.type, text) or text
-        probabilities = table.column(maps[0]) if maps else None
+        probabilities = table.column(min(maps, key=lambda name: "fair_" in name)) if maps else None
         return ScoreColumns(find_id(table, task_col, "task_col"), group, label, score, probabilities, new_label, text)
 
     @property
@@ -122,7 +122,7 @@ class Scores:
             return numbers(self.rows[score.name].cast(pa.float64(), safe=False))
         if not (maps := self.columns.probabilities):
             return self.was_positive.astype(float)
-        row, _, chance, is_positive = self._entries
+        row, _, chance, is_positive = self.entries
         own, rival = np.zeros((2, len(self.rows)))
         own[row[is_positive]] = chance[is_positive]
         row, chance = row[~is_positive], chance[~is_positive]
@@ -137,10 +137,19 @@ class Scores:
         steps = np.floor(np.where(is_scored, self.value, 0) * SCORE_STEPS + 0.5).astype(np.int64)
         return np.where(is_scored, steps * 2 + self.was_positive, NONE)
 
+    @cached_property
+    def chance(self) -> np.ndarray:
+        """Φ itself, in steps."""
+        own = self.value
+        if self.columns.probabilities and not self.columns.score:
+            row, _, chance, is_positive = self.entries
+            own = np.bincount(row[is_positive], chance[is_positive], len(self.rows))
+        return np.floor(np.clip(np.nan_to_num(own), 0, 1) * SCORE_STEPS + 0.5).astype(np.int32)
+
     @property
     def lists_positive(self) -> bool:
         """A class that no task has as its label can still have a probability."""
-        return bool(self.was_positive.any() or (self.columns.probabilities and self._entries[3].any()))
+        return bool(self.was_positive.any() or (self.columns.probabilities and self.entries[3].any()))
 
     def hashed(self, seed: int) -> np.ndarray:
         return text_keys(self.task, f"fair {seed}")
@@ -155,7 +164,7 @@ class Scores:
         """The most probable class other than the positive one; null if none is listed."""
         if not self.columns.probabilities:
             return pa.nulls(len(self.rows), pa.string())
-        row, names, chance, is_positive = self._entries
+        row, names, chance, is_positive = self.entries
         others = np.flatnonzero(~is_positive)
         order = others[sort_order(row=row[others], chance=chance[others], name=names.take(others))]
         best, chosen = order[last_of_runs(row[order])], np.full(len(self.rows), NONE)
@@ -163,11 +172,11 @@ class Scores:
         return as_text(taken(names, chosen))
 
     def probability_of(self, labels: pa.Array) -> np.ndarray:
-        row, names, chance, _ = self._entries
+        row, names, chance, _ = self.entries
         return np.bincount(row, chance * mask(pc.equal(as_text(names), labels.take(row))), len(self.rows))
 
     @cached_property
-    def _entries(self) -> tuple[np.ndarray, pa.Array, np.ndarray, np.ndarray]:
+    def entries(self) -> tuple[np.ndarray, pa.Array, np.ndarray, np.ndarray]:
         assert self.columns.probabilities
         row, names, chances = map_entries(self.rows[self.columns.probabilities.name])
         chance = numbers(chances.cast(pa.float64(), safe=False).fill_null(0))

@@ -23,21 +23,20 @@ def worker_limit(method: Method, vocabulary: Vocabulary) -> int | None:
         return limits.MAX_ITERATED_WORKERS if method.iterates else None
     if vocabulary.class_count > limits.MAX_CONFUSION_CLASSES:
         return 0
-    return min(limits.MAX_ITERATED_WORKERS, limits.MAX_CONFUSION_CELLS // cells_per_worker(method, vocabulary))
-
-
-def cells_per_worker(method: Method, vocabulary: Vocabulary) -> int:
-    slots = vocabulary.group_slots if method.by_group else 1
-    return max(slots * vocabulary.class_count**2, 1) if method.has_confusion else 1
+    return min(limits.MAX_ITERATED_WORKERS, limits.MAX_CONFUSION_CELLS // max(method.cells(vocabulary), 1))
 
 
 def too_large(method: Method, vocabulary: Vocabulary) -> InputError:
     if not method.has_confusion:
         limit = f"{limits.MAX_ITERATED_WORKERS:,} workers"
+    elif vocabulary.class_count > limits.MAX_CONFUSION_CLASSES:
+        limit = f"at most {limits.MAX_CONFUSION_CLASSES} classes, where these have {vocabulary.class_count:,}"
     else:
         by_group = " × (groups + 1)" if method.by_group else ""
         limit = (
-            f"{limits.MAX_CONFUSION_CLASSES} classes and {limits.MAX_CONFUSION_CELLS:,} cells (workers × classes²"
+            f"{limits.MAX_CONFUSION_CELLS:,} cells (workers × classes²"
             f"{by_group}); with {vocabulary.class_count:,} classes that is {worker_limit(method, vocabulary):,} workers"
         )
-    return InputError(f"These votes are too large for {method.name}, which takes {limit}. Use la-twopass.")
+    return InputError(
+        f"These votes are too large for {method.name}, which takes {limit}. Use la-twopass, which has no such limit."
+    )

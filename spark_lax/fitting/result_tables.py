@@ -26,7 +26,7 @@ class ResultTables:
 
     @property
     def labels(self) -> Table:
-        return labels_table(self.fitted.labels(), self.rows.columns)
+        return labels_table(self.fitted.labels(), self.rows.columns, *["gold"] * self.fitted.shards.has_gold)
 
     @property
     def workers(self) -> Table:

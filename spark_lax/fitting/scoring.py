@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from spark_lax.engines.base import Table
 from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.errors import InputError
 from spark_lax.votes.columns import Column
+from spark_lax.votes.gold_marks import gold_mark, is_marked
 from spark_lax.votes.rows import KnownLabels
 from spark_lax.votes.text import as_text
 from spark_lax.wording import listed
@@ -29,18 +31,24 @@ class _Tasks:
     labelled: Counter[str] = field(default_factory=Counter)
     true: Counter[str] = field(default_factory=Counter)
     unlabelled: int = 0
+    gold: int = 0
 
 
 def scores_of(labels: Table, task: Column, label: Column, truth: Table) -> dict[str, Any]:
-    known, names = KnownLabels.of(truth, "truth", task, label), list(dict.fromkeys([task.name, label.name]))
-    given = labels.parts(names).map(
-        lambda rows: pa.table({"task": as_text(rows[names[0]]), "label": as_text(rows[names[-1]])})
+    known, mark = KnownLabels.of(truth, "truth", task, label), gold_mark(labels, label)
+    given = labels.parts(list(dict.fromkeys(filter(None, [task.name, label.name, mark])))).map(
+        partial(_given, task.name, label.name, mark)
     )
     sides = grouped(
         "task", shards_for(labels.count() + truth.count()), labels=given, truth=truth.parts(known.inputs).map(known)
     )
     tasks = sides.map(_compared).total(_add) or _Tasks()
     scored, right = tasks.labelled.total(), tasks.right.total()
+    if not scored and tasks.gold:
+        raise InputError(
+            f"Every task with a truth ({tasks.gold:,}) was given to the run as gold, and has that as its label. Score "
+            "other tasks, or see held_out_accuracy in the run's summary."
+        )
     if not scored:
         raise no_truth_matches()
     classes = sorted(tasks.labelled | tasks.true)
@@ -54,6 +62,7 @@ def scores_of(labels: Table, task: Column, label: Column, truth: Table) -> dict[
     return {
         "tasks": scored,
         "truths_without_label": tasks.unlabelled,
+        "gold_left_out": tasks.gold,
         "accuracy": right / scored,
         "accuracy_low": low,
         "accuracy_high": high,
@@ -75,6 +84,10 @@ def class_scores(right: int, labelled: int, true: int) -> dict[str, Any]:
     }
 
 
+def _given(task: str, label: str, mark: str | None, rows: pa.Table) -> pa.Table:
+    return pa.table({"task": as_text(rows[task]), "label": as_text(rows[label]), "is_gold": is_marked(rows, mark)})
+
+
 def _compared(group: tuple[int, Sides]) -> _Tasks:
     sides = group[1]
     if "truth" not in sides:
@@ -87,9 +100,11 @@ def _compared(group: tuple[int, Sides]) -> _Tasks:
     if len(repeated := np.flatnonzero(np.bincount(at[at != NONE]) > 1)):
         name = pc.min(truth["task"].take(repeated))
         raise InputError(f"Task '{name}' has several labels. Evaluate the labels of a run, not its votes.")
-    pairs = pa.table({"label": labels["label"], "truth": taken(truth["gold"], at)}).drop_null()
+    both = labels.append_column("truth", taken(truth["gold"], at)).drop_null()
+    pairs = both.filter(pc.invert(both["is_gold"]))
     right = pairs["label"].filter(pc.equal(pairs["label"], pairs["truth"]))
-    return _Tasks(_counted(right), _counted(pairs["label"]), _counted(pairs["truth"]), len(truth) - len(pairs))
+    by_class = map(_counted, (right, pairs["label"], pairs["truth"]))
+    return _Tasks(*by_class, unlabelled=len(truth) - len(both), gold=len(both) - len(pairs))  # type: ignore[misc]
 
 
 def _counted(classes: Array) -> Counter[str]:

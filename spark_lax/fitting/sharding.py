@@ -78,7 +78,7 @@ class Sharding:
         if columns.group and by_group and len(summary.groups) > limits.MAX_GROUPS:
             raise checks.too_many_groups(columns.group.name)
         vocabulary = known.including([*summary.class_votes, *summary.gold_classes], summary.groups if by_group else ())
-        width = CELLS + max(method_limits.cells_per_worker(method, vocabulary) for method in self.methods)
+        width = CELLS + max(method.cells(vocabulary) for method in self.methods)
         limit, refusal = method_limits.tightest(self.methods, vocabulary) or (engine.driver_workers, None)
         if refusal and summary.shard_workers > limit * count:
             raise refusal

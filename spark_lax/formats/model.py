@@ -1,26 +1,29 @@
 """What was learnt about the workers, and how it is stored."""
 
+import re
 import uuid
 from dataclasses import asdict, dataclass, replace
-from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from spark_lax.core.arrays import lists_of, numbers, whole
-from spark_lax.core.counts import AGREED, CELLS, VOTES, Counts, SummedCounts, Totals, add, tally
+from spark_lax.core.counts import AGREED, CELLS, VOTES, Counts, SummedCounts, tally
 from spark_lax.core.probabilities import Calibration
 from spark_lax.core.shard import Vocabulary
 from spark_lax.engines import distributed_counts as distributed
-from spark_lax.engines.base import Engine, RunCache, Table
+from spark_lax.engines.base import Engine
 from spark_lax.engines.files import PathLike
 from spark_lax.engines.tables import Computed
 from spark_lax.errors import InputError
+from spark_lax.formats import shapes
+from spark_lax.formats.shapes import damaged, number, require_shape, share, sorted_texts, text
 from spark_lax.formats.versions import require_format, stamp
 from spark_lax.methods import method_named
 from spark_lax.methods.base import Method
 from spark_lax.version import __version__
-from spark_lax.votes.columns import Column
+from spark_lax.votes.columns import ROLES, Column
 
 _MANIFEST = "manifest.json"
 _COLUMNS = [
@@ -29,6 +32,33 @@ _COLUMNS = [
     Column("agreed", pa.float64()),
     Column("cells", pa.list_(pa.float64())),
 ]
+
+
+def _is_counts(name: Any) -> bool:
+    return isinstance(name, str) and re.fullmatch(r"counts-[0-9a-f]{12}", name) is not None
+
+
+def _is_total(value: Any) -> bool:
+    return number(value) and 0 <= value < 1e15
+
+
+def _are_columns(names: Any) -> bool:
+    return isinstance(names, dict) and {*ROLES[:3]} <= names.keys() <= {*ROLES} and all(map(text, names.values()))
+
+
+_SHAPE = {
+    "method": text,
+    "settings": dict,
+    "seed": shapes.whole,
+    "columns": _are_columns,
+    "positive": (text, None),
+    "classes": lambda names: sorted_texts(names) and bool(names),
+    "groups": sorted_texts,
+    "calibration": {"scale": lambda value: number(value) and 0 < value < 1e6, "doubt": share},
+    "totals": {str: (_is_total, [_is_total], [[_is_total]])},
+    "workers": lambda value: shapes.whole(value) and value > 0,
+    "counts": _is_counts,
+}
 
 
 @dataclass(frozen=True)
@@ -46,11 +76,13 @@ class ModelState:
 def write_model(engine: Engine, state: ModelState, path: PathLike, overwrite: bool) -> None:
     """The manifest is written last, so a model that is being replaced stays whole until then."""
     folder = engine.locate(path)
-    earlier = [name for name in folder.names() if name.startswith("counts-")]
+    earlier = [name for name in folder.names() if _is_counts(name)]
     if folder.exists() and not folder.is_folder():
         raise InputError(f"'{folder}' is a file. Save the model to a folder.")
     if (folder / _MANIFEST).exists() and not overwrite:
         raise InputError(f"'{folder}' already holds a model. Choose another path, or pass overwrite=True.")
+    if (folder / _MANIFEST).exists() and b'"spark-lax model"' not in (folder / _MANIFEST).read_bytes(1000):
+        raise InputError(f"'{folder / _MANIFEST}' was not written by spark-lax. Move it, or choose another folder.")
     counts = f"counts-{uuid.uuid4().hex[:12]}"
     rows = distributed.count_parts(engine, state.counts).map(_as_rows)
     engine.write(Computed(engine, _COLUMNS, lambda _: rows), folder / counts, "parquet")
@@ -83,6 +115,7 @@ def read_model(engine: Engine, path: PathLike) -> ModelState:
         raise InputError(f"There is no model at '{folder}': it has no {_MANIFEST}. Name the folder 'model' of a run.")
     manifest = (folder / _MANIFEST).read_json()
     require_format(manifest, "model", folder)
+    require_shape(manifest, _SHAPE, folder / _MANIFEST)
     method = method_named(manifest["method"], manifest["settings"])
     vocabulary = Vocabulary(tuple(manifest["classes"]), tuple(manifest["groups"]))
     place, size = folder / manifest["counts"], manifest["workers"]
@@ -90,24 +123,19 @@ def read_model(engine: Engine, path: PathLike) -> ModelState:
     rows = engine.read(place.uri, "parquet", [place.pattern], files) if files else None
     if rows is None or rows.count() != size:
         raise InputError(f"The model at '{folder}' lacks some of its files. Copy the whole folder again.")
-    totals = {name: np.array(total) for name, total in manifest["totals"].items()}
-    counts = summed_counts(rows, size, size if method.iterates else engine.driver_workers, totals, None)
-    calibration = Calibration(**manifest["calibration"])
+    parts = rows.parts([column.name for column in _COLUMNS]).map(_as_counts)
+    counts: Any = distributed.summed(parts, size, size if method.iterates else engine.driver_workers, None)
+    needed = method.total_shapes(vocabulary)
+    try:
+        totals = {name: np.array(manifest["totals"][name], float).reshape(shape) for name, shape in needed.items()}
+        counts.totals["workers"].reshape(CELLS + method.cells(vocabulary))
+    except (KeyError, ValueError):
+        raise damaged(folder / _MANIFEST, "its method, classes and totals do not fit its counts") from None
+    calibration = Calibration(manifest["calibration"]["scale"], manifest["calibration"]["doubt"])
+    counts = replace(counts, totals=totals | counts.totals)
     return ModelState(
         method, counts, vocabulary, calibration, manifest["columns"], manifest["seed"], manifest["positive"]
     )
-
-
-def summed_counts(rows: Table, size: int, driver_limit: int, totals: Totals, cache: RunCache | None) -> SummedCounts:
-    """From `size` rows of counts, at least one. `totals` are those that cannot be summed from the rows."""
-    parts = rows.parts([column.name for column in _COLUMNS]).map(_as_counts)
-    if size <= driver_limit:
-        counts = parts.total(add)
-        assert counts is not None
-        return replace(counts, totals={**totals, **counts.totals})
-    assert not totals.keys() - {"workers"}, "only methods with a limit on workers keep other totals"
-    buckets = distributed.bucket_count(size)
-    return distributed.merged(parts.flat_map(partial(distributed.pieces_of, buckets)), buckets, cache)
 
 
 def _as_rows(counts: Counts) -> pa.Table:

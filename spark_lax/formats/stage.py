@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from spark_lax.engines.files import Location
+from spark_lax.formats.shapes import require_shape, text
 from spark_lax.formats.versions import require_format, stamp
 
 
@@ -17,4 +18,5 @@ def read_stage(folder: Location) -> dict[str, Any]:
     file = folder / "metadata" / "part-00000"
     metadata = file.read_json() if file.exists() else {}
     require_format(metadata, "stage", folder)
+    require_shape(metadata, {"class": text, "uid": text, "paramMap": dict}, file)
     return dict(metadata)

@@ -1,6 +1,5 @@
 """A platform's export, reduced to which column plays which role."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,19 +11,22 @@ from spark_lax.core.arrays import only_where, whole
 from spark_lax.engines.base import Table
 from spark_lax.engines.tables import Made, all_of, with_columns
 from spark_lax.errors import InputError
+from spark_lax.io.answers import choices_in
 from spark_lax.io.exports import Export, columns_like
+from spark_lax.io.forms import with_questions
 from spark_lax.io.json_files import json_text
 from spark_lax.io.nested import QUESTION
 from spark_lax.io.shapes import Named, Shape, time_column
 from spark_lax.votes import names
 from spark_lax.votes.columns import GOLD_COL, LEFT_OUT_COL, Column
-from spark_lax.votes.text import as_text, each_distinct
+from spark_lax.votes.text import as_text, each_distinct, encodable
 from spark_lax.wording import listed
 
 _TASK, _LABEL, _LEFT_OUT, _GOLD = "\0task", "\0label", "\0left out", "\0gold"
 
 
 def export_shape(table: Table, export: Export, name: str, given: Named) -> Shape:
+    table, questions, replaced = with_questions(table) if export.has_forms else (table, [], [])
     columns = table.names
 
     def required(pattern: str, role: str) -> list[str]:
@@ -39,11 +41,14 @@ def export_shape(table: Table, export: Export, name: str, given: Named) -> Shape
 
     tasks = sorted(required(export.task, "task"), key=names.plain)
     worker = names.only_one(required(export.worker, "worker"), columns, "worker", "worker_col")
-    label = _label_column(columns, export, given)
+    # Beside a question with choices, free text is taken for a note.
+    label = _label_column(
+        columns if given.label else questions or [each for each in columns if each not in replaced], export, given
+    )
     reader = _Reader(
         tasks,
         label,
-        export.has_choices and table.column(label).is_text,
+        (export.has_choices or label in questions) and table.column(label).is_text,
         {
             found: (value, reason)
             for pattern, value, reason in export.left_out
@@ -92,9 +97,9 @@ class _Reader:
         answer = as_text(rows[self.label])
         reasons = [pc.if_else(_is(rows[name], value), why, nothing) for name, (value, why) in self.left_out.items()]
         if self.has_choices:
-            several = each_distinct(answer, lambda text: len(_choices(text)) > 1, pa.bool_())
+            several = each_distinct(answer, lambda text: len(choices_in(text)) > 1, pa.bool_())
             reasons.append(pc.if_else(several, "several choices", nothing))
-            answer = pc.if_else(several, answer, each_distinct(answer, lambda text: next(iter(_choices(text)), None)))
+            answer = pc.if_else(several, answer, each_distinct(answer, _only_choice))
         made = {_LABEL: answer, _LEFT_OUT: pc.coalesce(*reasons, nothing)}
         if len(self.tasks) > 1:
             made[_TASK] = _joined([whole(rows[name]) for name in self.tasks])
@@ -111,16 +116,9 @@ def _is(values: pa.ChunkedArray, word: str) -> pa.Array:
     return pc.equal(pc.utf8_lower(as_text(values)), word)
 
 
-def _choices(answer: str) -> list[str | None]:
-    """From JSON such as {"choices": ["a"]} or ["a"]. Any other text is one choice."""
-    try:
-        value = json.loads(answer) if answer.startswith(("{", "[")) else None
-        choices = value.get("choices") if isinstance(value, dict) else value
-        return (
-            [(json_text(each) or "").strip(" ") or None for each in choices] if isinstance(choices, list) else [answer]
-        )
-    except (ValueError, RecursionError):
-        return [answer]
+def _only_choice(answer: str) -> str | None:
+    choice = next(iter(choices_in(answer)), None)
+    return choice and encodable(choice)
 
 
 def _joined(parts: list[pa.Array]) -> pa.Array:

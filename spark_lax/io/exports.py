@@ -29,6 +29,8 @@ class Export:
     month_first: bool = False
     # Whether an answer can be JSON text such as {"choices": ["a"]}.
     has_choices: bool = False
+    # See `forms`.
+    has_forms: bool = False
     json_signature: str | None = None
     flatten: Flatten | None = None
 
@@ -43,13 +45,14 @@ EXPORTS = {
         worker="WorkerId",
         label="Answer.*",
         times=("SubmitTime",),
+        has_forms=True,
         left_out=(("AssignmentStatus", "rejected", "rejected on the platform"),),
     ),
     "toloka": Export(
         task="INPUT:*",
         worker="ASSIGNMENT:worker_id",
         label="OUTPUT:*",
-        times=("ASSIGNMENT:submitted",),
+        times=("ASSIGNMENT:submitted", "ASSIGNMENT:started"),
         left_out=(("ASSIGNMENT:status", "rejected", "rejected on the platform"),),
         gold=lambda label: "GOLDEN:" + label.partition(":")[2],
     ),
@@ -109,8 +112,7 @@ def columns_like(columns: Sequence[str], *patterns: str) -> list[str]:
 def looks_like(columns: Sequence[str], is_json: bool) -> str | None:
     for name, export in EXPORTS.items():
         signature = export.signature or (export.task, export.worker)
-        if is_json and export.json_signature:
-            signature = (export.json_signature,)
-        if all(columns_like(columns, pattern) for pattern in signature):
+        is_nested = is_json and export.json_signature and columns_like(columns, export.json_signature)
+        if is_nested or all(columns_like(columns, pattern) for pattern in signature):
             return name
     return None

@@ -1,21 +1,27 @@
 """Exports in nested JSON, flattened to one row per answer and one column per question."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
+from spark_lax.engines.files import file_key
+from spark_lax.io.answers import VALUE_KEYS
 from spark_lax.io.json_files import Record, json_text
 
 QUESTION = "answer."
+_RESPONSE = r"(.*)iteration-\d+/(\d+)/"
 
 
 def label_studio_rows(task: Record, file: str) -> Iterator[Record]:
+    if "annotations" not in task and "annotator" in task:  # JSON-MIN has the rows of the CSV.
+        yield {name: json_text(value) for name, value in task.items()}
+        return
     data = {f"data.{key}": json_text(value) for key, value in (task.get("data") or {}).items() if value is not None}
     for annotation in task.get("annotations") or []:
         annotator, answers = annotation.get("completed_by"), dict[str, object]()
         for result in annotation.get("result") or []:
             value = result.get("value") or {}
-            answer = value.get("rating") if value.get("choices") is None else {"choices": value["choices"]}
-            if answer is not None and result.get("from_name"):
+            answer = {key: value[key] for key in VALUE_KEYS if value.get(key) is not None}
+            if answer and result.get("from_name"):
                 answers.setdefault(QUESTION + result["from_name"], answer)
         row = {
             "id": task.get("id"),
@@ -27,8 +33,17 @@ def label_studio_rows(task: Record, file: str) -> Iterator[Record]:
         yield {name: json_text(value) for name, value in (row | answers).items()} | data
 
 
-def sagemaker_rows(response: Record, file: str) -> Iterator[Record]:
-    index = re.search(r"iteration-\d+/(\d+)/", file)
+def sagemaker_jobs(files: Iterable[str]) -> dict[str, str]:
+    """What each job's folder puts before the index of its tasks: nothing if it is the only one."""
+    jobs = sorted({found[1] for file in files if (found := re.match(_RESPONSE, file_key(file)))})
+    paths = [re.sub(r"(annotations/)?(worker-response/)?$", "", job) for job in jobs]
+    names = [f"{path.rstrip('/').rpartition('/')[2]}/" for path in paths]
+    return dict(zip(jobs, [""] if len(jobs) == 1 else names if len(set(names)) == len(names) else jobs, strict=True))
+
+
+def sagemaker_rows(response: Record, file: str, jobs: Mapping[str, str] = {}) -> Iterator[Record]:
+    found = re.match(_RESPONSE, file)
+    index = found and jobs.get(found[1], "") + found[2]
     for answer in response.get("answers") or []:
         widgets = (answer.get("answerContent") or {}).items()
         labels = {
@@ -36,5 +51,5 @@ def sagemaker_rows(response: Record, file: str) -> Iterator[Record]:
             for name, widget in widgets
             if isinstance(widget, dict) and "label" in widget
         }
-        row = {"index": index and index[1], **{name: answer.get(name) for name in ("workerId", "submissionTime")}}
+        row = {"index": index, **{name: answer.get(name) for name in ("workerId", "submissionTime")}}
         yield {name: json_text(value) for name, value in (row | labels).items()}

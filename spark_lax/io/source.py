@@ -58,7 +58,7 @@ class Source:
         container = container and _BY_SUFFIX.get(container, container)
         if container == "table":
             return _table(engine, name)
-        place = engine.locate(name)
+        place = engine.locate_source(name)
         is_glob = not place.exists()
         if is_glob and not any(letter in name for letter in "*?[{"):
             if container is None and looks_like_table(name):
@@ -76,7 +76,7 @@ class Source:
             raise InputError(
                 f"Files whose name starts with _ are not read, and '{name}' has only {listed(left_out)}. Rename them."
             )
-        if not files or (len(files) == 1 and not engine.locate(files[0]).size()):
+        if not files or (len(files) == 1 and not engine.locate_source(files[0]).size()):
             raise NoRowsError(name)
         return Source(
             engine,
@@ -90,7 +90,7 @@ class Source:
     @staticmethod
     def of_files(engine: Engine, files: list[str], container: str | None) -> Source:
         container = _BY_SUFFIX.get(container, container) if container else _container_of(files[0], files)
-        places = [engine.locate(file) for file in files]
+        places = [engine.locate_source(file) for file in files]
         for file, place in zip(files, places, strict=True):
             if not place.exists() or place.is_folder():
                 raise InputError(f"There is no file '{file}'. Check the path; a list takes only files.")
@@ -98,7 +98,7 @@ class Source:
 
     @property
     def places(self) -> list[Location]:
-        return [self.engine.locate(file) for file in self.files]
+        return [self.engine.locate_source(file) for file in self.files]
 
     @property
     def warnings(self) -> list[str]:

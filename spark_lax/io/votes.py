@@ -17,6 +17,7 @@ from spark_lax.io import classes, times
 from spark_lax.io.export_shape import export_shape
 from spark_lax.io.exports import EXPORTS, looks_like
 from spark_lax.io.json_files import read_json
+from spark_lax.io.nested import sagemaker_jobs
 from spark_lax.io.shapes import Named, Shape, long_shape, wide_shape
 from spark_lax.io.source import CONTAINERS, TEXT_CONTAINERS, Source
 from spark_lax.io.tables import USUAL_NAMES, TextOptions, read_table
@@ -89,7 +90,8 @@ def votes_table(engine: Engine, source: Any, reading: Reading) -> Table:
 def _read(source: Source, reading: Reading) -> Table:
     export = EXPORTS.get(reading.format or "")
     if export and export.flatten and source.container == "json":
-        return read_json(source, export.flatten)
+        jobs = {"jobs": sagemaker_jobs(source.files)} if reading.format == "sagemaker" else {}
+        return read_json(source, partial(export.flatten, **jobs))
     # In a wide table, a cell may well say "answer" or "label".
     usual = [*names.SYNONYMS["task"], *reading.worker_cols] if reading.format == WIDE else USUAL_NAMES
     return read_table(

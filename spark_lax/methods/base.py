@@ -72,6 +72,14 @@ class Method(ABC):
     def check(self, vocabulary: Vocabulary) -> None:  # noqa: B027
         """Refuse settings that do not fit the classes."""
 
+    def cells(self, vocabulary: Vocabulary) -> int:
+        """The number of its own counts for each worker."""
+        return 0
+
+    def total_shapes(self, vocabulary: Vocabulary) -> dict[str, tuple[int, ...]]:
+        """The totals that its weights need, besides the sum of the workers' rows."""
+        return {}
+
     def widened(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
         """The same counts, laid out for a vocabulary with more classes or groups."""
         return counts

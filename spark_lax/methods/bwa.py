@@ -51,6 +51,12 @@ class Bwa(Iterative):
         first_error = self.first_counts(shard, known).totals["first_error"]
         return _counts(shard, shares, first_error=first_error)
 
+    def cells(self, vocabulary: Vocabulary) -> int:
+        return 1
+
+    def total_shapes(self, vocabulary: Vocabulary) -> dict[str, tuple[int, ...]]:
+        return {"classes": (vocabulary.class_count,), "first_error": ()}
+
     def widened(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
         if "classes" not in counts.totals:
             return counts

@@ -41,6 +41,12 @@ class ConfusionMethod(Iterative):
         # Summed class by class, so that the result does not depend on the number of tasks.
         return confusion_counts(shard, odds / sum(odds))
 
+    def cells(self, vocabulary: Vocabulary) -> int:
+        return (vocabulary.group_slots if self.by_group else 1) * vocabulary.class_count**2
+
+    def total_shapes(self, vocabulary: Vocabulary) -> dict[str, tuple[int, ...]]:
+        return {"classes": shape_of(vocabulary)[:2]}
+
     def widened(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
         classes = [new.classes.index(text) for text in old.classes]
         slots = [*(new.groups.index(text) for text in old.groups), len(new.groups)]

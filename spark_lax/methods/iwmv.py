@@ -6,11 +6,12 @@ import numpy as np
 
 from spark_lax.core.counts import Counts, WorkerCounts
 from spark_lax.core.shard import Shard
-from spark_lax.core.vote import WorkerWeights, final_labels
+from spark_lax.core.vote import Decision, WorkerWeights, final_labels, vote
 from spark_lax.methods.base import agreement_counts
 from spark_lax.methods.iteration import Iterative
 from spark_lax.methods.la_twopass import LaTwoPass
 from spark_lax.methods.majority import Majority
+from spark_lax.methods.own_evidence import vote_showing_ties
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,4 +33,7 @@ class Iwmv(Iterative):
         return agreement_counts(shard, final_labels(shard, Majority().decide(shard, known)))
 
     def next_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
-        return agreement_counts(shard, final_labels(shard, self.decide(shard, known)))
+        return agreement_counts(shard, final_labels(shard, vote(shard, self.weights(known))))
+
+    def decide(self, shard: Shard, known: WorkerCounts) -> Decision:
+        return vote_showing_ties(self, shard, known)

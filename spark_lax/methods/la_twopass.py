@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from spark_lax.core.counts import SummedCounts, WorkerCounts
 from spark_lax.core.shard import Shard
-from spark_lax.core.vote import Decision, WorkerWeights, vote
+from spark_lax.core.vote import Decision, WorkerWeights
 from spark_lax.methods.base import Fit
 from spark_lax.methods.la_onepass import TYPICAL_QUALITY, LaOnePass, typical_logit
+from spark_lax.methods.own_evidence import vote_showing_ties
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,4 +26,4 @@ class LaTwoPass(LaOnePass):
         return fit.counts
 
     def decide(self, shard: Shard, known: WorkerCounts) -> Decision:
-        return vote(shard, self.weights(known))
+        return vote_showing_ties(self, shard, known)

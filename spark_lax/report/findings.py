@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from spark_lax.core.intervals import share_interval
 from spark_lax.report.facts import UNSURE_BELOW, Facts
 from spark_lax.wording import counted
 
@@ -20,12 +21,33 @@ class Finding(NamedTuple):
 
 
 def findings_of(facts: Facts) -> list[Finding]:
-    found = [_agreement(facts), _certainty(facts), _workers(facts), _drops(facts), _rejected(facts), _fairness(facts)]
-    warnings = [*facts.summary["warnings"], *(facts.fairness or {}).get("warnings", [])]
+    found = [
+        _held_out(facts),
+        _agreement(facts),
+        _certainty(facts),
+        _workers(facts),
+        _drops(facts),
+        _rejected(facts),
+        _fairness(facts),
+    ]
+    warnings = dict.fromkeys([*facts.summary["warnings"], *(facts.fairness or {}).get("warnings", [])])
     notes = [Finding("act", "Warning.", text) for text in warnings] + [
         Finding("note", "Note.", text) for text in facts.summary["notes"]
     ]
     return [finding for finding in found if finding] + notes
+
+
+def _held_out(facts: Facts) -> Finding | None:
+    summary = facts.summary
+    if (accuracy := summary.get("held_out_accuracy", {}).get(summary["method"])) is None:
+        return None
+    low, high = share_interval(accuracy * summary["gold_tasks"], summary["gold_tasks"])
+    return Finding(
+        "note",
+        f"Accuracy on held-out gold is {accuracy:.1%}.",
+        f"The 95% interval is {low:.0%} to {high:.0%}, from {counted(summary['gold_tasks'], 'gold task')}, each hidden "
+        "from the fit that labelled it. In the output these tasks have their gold label.",
+    )
 
 
 def _agreement(facts: Facts) -> Finding | None:

@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
+from spark_lax.engines.base import Table
 from spark_lax.engines.files import Location
 from spark_lax.errors import ConcurrentWriteError, GateError, InputError
-from spark_lax.formats.store import MANIFEST
+from spark_lax.formats.store import MANIFEST, RECEIPT
 from spark_lax.formats.versions import stamp
 from spark_lax.store.commit_log import CommitLog, new_attempt
+from spark_lax.store.damage import parts_in
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.version import __version__
 
@@ -32,7 +34,12 @@ class Attempt:
             "settings": before.manifest["settings"],
             "state": before.state,
             "base": before.base,
+            "files": {},
         }
+
+    def write(self, name: str, table: Table) -> None:
+        table.engine.write(table, self.folder / name, "parquet")
+        self.manifest["files"][name] = parts_in(self.folder / name)
 
     @property
     def outcome(self) -> Snapshot:
@@ -47,10 +54,9 @@ class Attempt:
     def committing(self) -> Iterator[None]:
         try:
             yield
-        except (InputError, GateError):
-            self.folder.delete()
-            raise
         except Exception as error:
+            if isinstance(error, InputError | GateError):
+                self.folder.delete()
             # A clean-up by the winner may have removed files that this attempt was using.
             if self.number in self._log.read().commits:
                 raise self._lost() from error
@@ -60,6 +66,7 @@ class Attempt:
         if self._log.decide(self.name) != self.name:
             self.folder.delete()
             raise self._lost()
+        (self.folder / RECEIPT).write_text(self.manifest["committed_at"] + "\n")
 
     def _lost(self) -> ConcurrentWriteError:
         return ConcurrentWriteError(

@@ -1,39 +1,43 @@
 """Apply one batch to a snapshot: write its segment and the new tallies into an attempt's folder."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
 
 from spark_lax import limits
 from spark_lax.answers.single import too_many_classes
-from spark_lax.core.counts import WorkerCounts
+from spark_lax.core.arrays import positions
+from spark_lax.core.counts import Counts, SummedCounts, WorkerCounts
+from spark_lax.core.exact import on_grid
 from spark_lax.core.shard import Shard, Vocabulary
-from spark_lax.engines.files import Location
-from spark_lax.engines.spark.cache import SparkCache
-from spark_lax.engines.spark.frames import spark_type
-from spark_lax.engines.tables import Computed
-from spark_lax.errors import InputError
+from spark_lax.core.tallies import tally_rows
+from spark_lax.engines import distributed_counts as distributed
+from spark_lax.engines.base import Parts, RunCache
+from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.tables import Computed, Derived
 from spark_lax.fitting import method_limits
 from spark_lax.fitting.fitted import Fitted, decided_labels
 from spark_lax.fitting.sharding import Sharding
-from spark_lax.formats.store import SCHEMAS, numbers_in, ranges_of
+from spark_lax.fitting.shards import VoteShards
+from spark_lax.formats.store import TABLES, no_rows, numbers_in, ranges_of
 from spark_lax.methods.base import Method
 from spark_lax.methods.la_onepass import LaOnePass
 from spark_lax.steps import Steps
 from spark_lax.store import tally_book
+from spark_lax.store.attempt import Attempt
 from spark_lax.store.intake import Intake
-from spark_lax.store.merging import merged_votes, stored_for, with_task_facts
+from spark_lax.store.merging import KNOWN, Merge, Merged
 from spark_lax.store.settings import StoreSettings
-from spark_lax.store.snapshot import Snapshot
+from spark_lax.store.snapshot import Snapshot, stored_columns
 from spark_lax.tables.labels import typed_classes
 from spark_lax.votes.columns import Column, VoteColumns
 from spark_lax.votes.repeats import REPEAT
 from spark_lax.votes.rows import VoteRows
+from spark_lax.wording import counted
 
 
 @dataclass
@@ -41,179 +45,201 @@ class Batch:
     before: Snapshot
     settings: StoreSettings
     intake: Intake
-    folder: Location
-    cache: SparkCache
+    attempt: Attempt
+    cache: RunCache
     steps: Steps
 
     def __post_init__(self) -> None:
-        self.number = self.before.number + 1
-        self.state = self.before.state
-        rejected = self.intake.rejected
-        self.summary: dict[str, Any] = {
-            "method": self.settings.method,
-            "engine": self.before.engine.name,
-            "rows_in": self.intake.votes + rejected.total(),
-            "votes_counted": 0,
-            "votes_changed": 0,
-            "votes_already_stored": 0,
-            "rows_rejected": rejected.total(),
-            "rejected_by_reason": dict(sorted(rejected.items())),
-            "tasks": 0,
-            "new_tasks": 0,
-            "krippendorff_alpha": None,
-            "agreement_dropped": [],
-            "notes": [],
-            "warnings": [],
-        }
+        self.engine, self.state, self._counts = self.before.engine, self.before.state, Counter[str]()
+        self._run: dict[str, Any] = {"tasks": 0, "krippendorff_alpha": None, "agreement_dropped": [], "warnings": []}
 
     def apply(self) -> None:
-        """Leaves `state` and `summary` as the manifest should hold them."""
-        if not self.intake.votes:
+        """Leaves `state` as the manifest should hold it."""
+        if not self.intake.size:
             return
         with self.steps.step("merge", "Merging the batch with the stored votes"):
-            earlier = self._write_votes()
-        if not self._votes_to_decide:
+            merged = self._merged()
+            self._counts = merged.map(lambda each: each.counts).total(lambda parts: sum(parts, Counter())) or Counter()
+        if self.intake.gold or self._counts["waiting_used"] or self._counts["emptied"]:
+            self.state["gold"] = self.attempt.number if self._counts["waiting"] else None
+            if self.state["gold"]:
+                self._write("gold", merged.map(lambda each: each.waiting))
+        if not self.changes_labels:
             return
         with self.steps.step("fit", f"Continuing from the stored counts with {self.settings.method}"):
-            kept = self._kept_tallies(earlier)
-            fitted = self._fit(kept)
-        with self.steps.step("write", "Writing the labels and the counts"):
-            self._write_labels(fitted)
-            self._write_tallies(fitted, kept)
+            kept = self._kept_tallies(merged)
+            fitted = self._fit(merged.map(lambda each: each.votes), kept) if self._counts["to_decide"] else None
+        with self.steps.step("write", "Writing the votes, the labels and the counts"):
+            self._write_segment(merged, fitted, kept)
 
-    def _write_votes(self) -> DataFrame | None:
-        """Writes all votes of the tasks that change. Returns those tasks' stored votes, if there are any."""
-        before, keeps = self.before, self.settings.keep_votes
-        known, segments = stored_for(self.intake, before, self.cache)
-        stored = before.read("votes", segments).join(known, ["task", "commit"], "inner") if keeps and segments else None
-        stored = stored and self.cache.hold_frame(stored)
-        merged = self.cache.hold_frame(with_task_facts(merged_votes(self.intake.usable, stored, self.settings.seed)))
-        self._count(merged)
-        if not self._votes_to_decide:
-            return None
-        changed = merged.where("task_changed")
-        self._known_tasks = known.join(changed, "task", "left_semi").count() if segments else 0
-        self._votes = changed.select("task", "worker", "label", "time", "group", "gold")
-        if keeps:
-            self._write("votes", self._votes.withColumn("commit", F.lit(self.number)))
-        return stored and stored.join(changed, "task", "left_semi")
+    @property
+    def changes_labels(self) -> bool:
+        return bool(self._counts["to_decide"] or self._counts["emptied"])
 
-    def _count(self, merged: DataFrame) -> None:
-        offered = F.col("rows") > 0
-        conflicts = [
-            F.min(F.when(F.col(name) != F.col(f"other_{name}"), F.array("task", f"other_{name}", name)))
-            for name in ("group", "gold")
-        ]
-        pairs, counted, replaced, decided, *clashes = merged.agg(
-            F.count_if(offered),
-            F.count_if(offered & F.col("changed")),
-            F.count_if(F.col("changed") & F.col("was_stored")),
-            F.count_if("task_changed"),
-            *conflicts,
-        ).take(1)[0]
-        for what, clash in zip(("group", "gold label"), clashes, strict=True):
-            if clash:
-                raise InputError(
-                    f"Task '{clash[0]}' has two {what}s, '{clash[1]}' and '{clash[2]}'. Give each task one {what}."
-                )
-        rejected = self.intake.rejected + Counter({REPEAT: self.intake.votes - pairs})
-        self._votes_to_decide = decided
-        self.summary |= {
-            "votes_counted": counted,
-            "votes_changed": replaced,
-            "votes_already_stored": pairs - counted,
+    @property
+    def summary(self) -> dict[str, Any]:
+        counts, intake, warnings = self._counts, self.intake, list(self._run["warnings"])
+        rejected = intake.seen.rejected + Counter({REPEAT: intake.votes - counts["pairs"]})
+        if intake.gold and counts["waiting"]:
+            warnings.append(
+                f"{counted(counts['waiting'], 'gold task')} had no vote. Their gold is kept for when one comes; "
+                "check that the gold table spells its tasks as the votes do."
+            )
+        if intake.seen.sums["withdrawn"] and not self.settings.keep_votes:
+            warnings.append("This store keeps no votes, so rows that were rejected later cannot take any back.")
+        return {
+            "method": self.settings.method,
+            "engine": self.engine.name,
+            "rows_in": intake.votes + intake.seen.rejected.total(),
+            "votes_counted": counts["counted"],
+            "votes_changed": counts["changed"],
+            "votes_withdrawn": counts["withdrawn"],
+            "votes_already_stored": counts["pairs"] - counts["counted"],
             "rows_rejected": rejected.total(),
             "rejected_by_reason": dict(sorted(rejected.items())),
+            "new_tasks": counts["new_tasks"],
+            **self._run,
+            "warnings": warnings,
         }
 
-    def _kept_tallies(self, earlier: DataFrame | None) -> DataFrame:
-        """The stored tallies, faded by one batch, and without the tasks that are decided again."""
-        share = self.settings.kept_per_batch
-        kept = self.before.tallies().withColumn("weight", tally_book.gridded(F.col("weight") * share))
-        if earlier is None:
-            return kept
-        return self.cache.hold_frame(
-            tally_book.summed(kept, tally_book.taken_back(earlier, share, self.state["age"] + 1))
-        )
+    def _merged(self) -> Parts[Merged]:
+        before, intake, size = self.before, self.intake, self.intake.size
+        sides = {"batch": intake.rows, "gold": intake.gold}
+        if self.state["gold"]:
+            sides["waiting"] = before.read("gold", [self.state["gold"]]).parts(["task", "gold"])
+        if before.segments:
+            named = intake.rows.union(intake.gold) if intake.gold else intake.rows
+            distinct = named.map(lambda rows: pa.table({"task": rows["task"].unique()}))
+            tasks = Computed(self.engine, [Column("task")], lambda _: distinct)
+            labels = self.engine.among(before.read("labels", before.segments), tasks, size)
+            sides["known"] = known = self.cache.hold(labels.parts([*KNOWN, "votes"]))
+            # Stored votes by commit: at most one number a batch.
+            votes = known.map(_votes_by_commit).total(lambda parts: sum(parts, Counter()))
+            if votes and self.settings.keep_votes:
+                stored = before.read("votes", sorted(set(map(before.segment_holding, votes))))
+                sides["stored"] = self.engine.among(stored, tasks, size).parts(stored.names)
+                size += votes.total()
+        merge = Merge(self.settings.seed, self.settings.kept_per_batch, self.state["age"] + 1)
+        return self.cache.hold(grouped("task", shards_for(size), 0, limits.MAX_SHARD_ROWS, **sides).map(merge))
 
-    def _fit(self, kept: DataFrame) -> Fitted:
-        method, columns, engine = self.settings.aggregator, self.intake.columns, self.before.engine
-        roles = {role: Column(role, pa.int64() if role == "time" else pa.string()) for role in [*columns.roles, "gold"]}
+    def _kept_tallies(self, merged: Parts[Merged]) -> Parts[pa.Table] | None:
+        """The stored tallies, faded by one batch, and without the tasks that are decided again."""
+        if sum(self.state["votes_by_class"].values()) <= self._counts["taken_back"]:
+            return None
+        stored = self.before.tallies()
+        sides = grouped(
+            "worker",
+            tally_book.shards_of_tallies(self.state),
+            kept=stored.parts(stored.names).map(partial(tally_book.faded, self.settings.kept_per_batch)),
+            taken_back=merged.map(lambda each: each.taken_back) if self._counts["taken_back"] else None,
+        )
+        return self.cache.hold(sides.flat_map(lambda each: filter(len, [tally_book.summed(*each[1].values())])))
+
+    def _fit(self, votes: Parts[pa.Table], kept: Parts[pa.Table] | None) -> Fitted:
+        method, columns = self.settings.aggregator, self.intake.columns
+        made = {each.name: each for each in TABLES["votes"] if each.name in (*columns.roles, "gold")}
         # The label keeps the user's name, for messages.
-        name = "label" if columns.label.name.lower() in self._votes.columns else columns.label.name
-        rows = self._votes.withColumnRenamed("label", name)
-        as_text = VoteColumns(**roles | {"label": Column(name)})
-        sharding = Sharding([method], self.settings.shards, self.settings.seed)
-        shards = sharding.run(
-            engine.table(rows, "votes"), VoteRows(as_text), None, self.cache, Vocabulary(tuple(self.state["classes"]))
+        name = "label" if columns.label.name.lower() in made else columns.label.name
+        rows = Computed(self.engine, list(made.values()), lambda _: votes, self._counts["to_decide"])
+        table = Derived(rows, {name if each == "label" else each: each for each in made})
+        as_text = VoteColumns(**made | {"label": Column(name)})
+        shards = Sharding([method], self.settings.shards, self.settings.seed).run(
+            table, VoteRows(as_text), None, self.cache, Vocabulary(tuple(self.state["classes"]))
         )
         if shards.vocabulary.class_count > limits.MAX_CLASSES:
             raise too_many_classes(list(shards.vocabulary.classes))
         if method.iterates and self.state["workers"] > shards.driver_limit:
             raise method_limits.too_large(method, shards.vocabulary)
         typed_classes(shards.vocabulary.classes, columns.label)
-        prior = (
-            tally_book.counts_from(engine, kept, method, shards.vocabulary, self.cache)
-            if self.state["tallies"]
-            else None
-        )
-        prior = tally_book.per_task(prior, sum(self.state["votes_by_class"].values()) / max(self.state["tasks"], 1))
-        return Fitted.of(shards, as_text, [method], prior, judged=False)
+        return Fitted.of(shards, as_text, [method], kept and self._prior(kept, shards), judged=False)
 
-    def _write_labels(self, fitted: Fitted) -> None:
-        method = fitted.solution.method
-        counter, classes, engine = _counter(method), pa.array(fitted.shards.vocabulary.classes), self.before.engine
-        labels = engine.frame(fitted.labels())
-        if counter == method:
-            labels = labels.withColumn("counted", F.col("label"))
-        else:
+    def _prior(self, kept: Parts[pa.Table], shards: VoteShards) -> SummedCounts:
+        workers = self.state["workers"]
+        if not self.settings.aggregator.has_confusion:
+            return distributed.summed(kept.map(tally_book.agreement_counts), workers, shards.driver_limit, self.cache)
+        counts = distributed.summed(kept.map(partial(tally_book.confusion_counts, shards.vocabulary)), 0, 0, None)
+        assert isinstance(counts, Counts)
+        votes_per_task = sum(self.state["votes_by_class"].values()) / max(self.state["tasks"], 1)
+        return replace(counts, totals=counts.totals | {"classes": on_grid(counts.totals["classes"] / votes_per_task)})
 
-            def counted(shard: Shard, known: WorkerCounts) -> pa.Table:
-                return pa.table({"task": shard.tasks, "counted": classes.take(decided_labels(counter, shard, known))})
-
-            rows = fitted.shards.map_shards(counted, counter.counts_for_deciding(fitted.solution.fit))
-            labels = labels.join(
-                engine.frame(Computed(engine, [Column("task"), Column("counted")], lambda _: rows)), "task", "inner"
-            )
-        stamps = {"age": F.lit(self.state["age"] + 1), "commit": F.lit(self.number)}
-        self._write("labels", labels.withColumns(stamps | ({} if fitted.columns.group else {"group": F.lit(None)})))
-
-    def _write_tallies(self, fitted: Fitted, kept: DataFrame) -> None:
-        added = self.before.engine.frame(fitted.tallies(_counter(fitted.solution.method)))
-        added = self.cache.hold_frame(added.withColumn("weight", F.col("votes").cast("double")))
-        tallies = self._write("tallies", tally_book.summed(kept, added))
-        by_class = tallies.groupBy("answer").agg(F.sum("votes")).collect()  # One row a class.
-        run = fitted.summary()
-        new_tasks = run["tasks"] - self._known_tasks
-        self.summary |= {
-            name: run[name] for name in ("tasks", "gold_tasks", "krippendorff_alpha", "shards", "warnings")
+    def _write_segment(self, merged: Parts[Merged], fitted: Fitted | None, kept: Parts[pa.Table] | None) -> None:
+        stamps, added = {"age": self.state["age"] + 1, "commit": self.attempt.number}, None
+        if self.settings.keep_votes:
+            self._write("votes", merged.map(lambda each: _filled("votes", stamps, each.votes)))
+        # A task that has lost its votes gets a row with no label.
+        sides = {
+            "emptied": merged.map(lambda each: pa.table({"task": each.emptied})) if self._counts["emptied"] else None
         }
-        self.summary["new_tasks"] = new_tasks
-        if self.state["tallies"]:
-            self.summary["agreement_dropped"] = tally_book.sharp_drops(kept, added)
+        if fitted:
+            counter, labels, run = _counter(fitted.solution.method), fitted.labels(), fitted.summary()
+            given = counter.counts_for_deciding(fitted.solution.fit)
+            tallied = self.cache.hold(fitted.shards.map_shards(partial(_tallied, counter), given))
+            sides |= {"labels": labels.parts(labels.names), "counted": tallied.map(lambda each: each[0])}
+            added = tallied.map(lambda each: each[1])
+            self._run |= {
+                name: run[name] for name in ("tasks", "gold_tasks", "krippendorff_alpha", "shards", "warnings")
+            }
+            self.state |= {"classes": run["classes"], "has_gold": self.state["has_gold"] or run["gold_tasks"] > 0}
+            self.state["columns"] = stored_columns(self.intake.columns)
+        label_rows = grouped("task", shards_for(self._run["tasks"]), 0, None, **sides)
+        self._write("labels", label_rows.flat_map(partial(_label_rows, stamps)))
+        outline = self._write_tallies(kept, added)
+        self._run["agreement_dropped"] = outline.drops
         self.state |= {
-            "segments": ranges_of([*numbers_in(self.state["segments"]), self.number]),
-            "tallies": self.number,
-            "columns": {
-                role: T.StructField(each.name, spark_type(each)).jsonValue()
-                for role, each in self.intake.columns.roles.items()
-            },
-            "classes": run["classes"],
-            "votes_by_class": dict(sorted(map(tuple, by_class))),
-            "tasks": self.state["tasks"] + new_tasks,
-            "workers": run["workers"],
-            "age": self.state["age"] + 1,
+            "segments": ranges_of([*numbers_in(self.state["segments"]), self.attempt.number]),
+            "tallies": self.attempt.number if outline.workers else None,
+            "votes_by_class": dict(sorted(outline.votes_by_class.items())),
+            "tasks": self.state["tasks"] + self._counts["new_tasks"] - self._counts["emptied"],
+            "workers": outline.workers,
+            "age": stamps["age"],
         }
 
-    def _write(self, table: str, rows: DataFrame) -> DataFrame:
-        folder, reader = self.folder / table, self.before.engine.session.read.schema(SCHEMAS[table])
-        fields = self.before.read(table, []).schema
-        rows.select(*(F.col(field.name).cast(field.dataType) for field in fields)).hint("rebalance").write.parquet(
-            folder.uri
-        )
-        return reader.parquet(folder.pattern)
+    def _write_tallies(self, kept: Parts[pa.Table] | None, added: Parts[pa.Table] | None) -> tally_book.Outline:
+        if kept is None and added is None:
+            return tally_book.add_outlines([])
+        shards = tally_book.shards_of_tallies(self.state, self._counts["to_decide"])
+        tallies = self.cache.hold(grouped("worker", shards, kept=kept, added=added).map(_with_batch))
+        self._write("tallies", tallies.map(lambda each: each[0]))
+        return tallies.map(lambda each: each[1]).total(tally_book.add_outlines) or tally_book.add_outlines([])
+
+    def _write(self, table: str, rows: Parts[pa.Table]) -> None:
+        self.attempt.write(table, Computed(self.engine, TABLES[table], lambda _: rows))
 
 
 def _counter(method: Method) -> Method:
     """Whose labels the counts follow. As in the paper, those of la-twopass follow its scan."""
     return LaOnePass(**method.settings) if isinstance(method, LaOnePass) else method
+
+
+def _votes_by_commit(labels: pa.Table) -> Counter[int]:
+    sums = labels.group_by("commit").aggregate([("votes", "sum")]).to_pylist()
+    return Counter({row["commit"]: row["votes_sum"] or 0 for row in sums})
+
+
+def _tallied(counter: Method, shard: Shard, known: WorkerCounts) -> tuple[pa.Table, pa.Table]:
+    label = decided_labels(counter, shard, known)
+    labels = pa.table({"task": shard.tasks, "counted": pa.array(shard.vocabulary.classes).take(label)})
+    return labels, tally_rows(shard, label, np.ones(len(label)))
+
+
+def _with_batch(group: tuple[int, Sides]) -> tuple[pa.Table, tally_book.Outline]:
+    return tally_book.with_batch(*(group[1].get(name, no_rows("tallies")) for name in ("kept", "added")))
+
+
+def _label_rows(stamps: dict[str, int], group: tuple[int, Sides]) -> list[pa.Table]:
+    sides = group[1]
+    rows = [sides["emptied"]] if "emptied" in sides else []
+    if "labels" in sides:
+        at = positions(sides["labels"]["task"], sides["counted"]["task"])
+        rows.append(sides["labels"].append_column("counted", sides["counted"]["counted"].take(at)))
+    return [_filled("labels", stamps, each) for each in rows]
+
+
+def _filled(table: str, stamps: dict[str, int], rows: pa.Table) -> pa.Table:
+    """With every column of the table: a stamp, or else null."""
+
+    def missing(column: Column) -> pa.Array:
+        is_stamp = column.name in stamps
+        return pa.repeat(stamps[column.name], len(rows)) if is_stamp else pa.nulls(len(rows), column.type)
+
+    return pa.table({c.name: rows[c.name] if c.name in rows.column_names else missing(c) for c in TABLES[table]})

@@ -1,13 +1,14 @@
 """Which attempt owns each commit number, decided with neither rename nor locks (docs/formats.md).
 
-This is one round of Paxos for each number, with the folder as the only acceptor. Markers are empty files
-whose names say everything, so none can be half written and one listing reads the whole log.
+This is one round of Paxos for each number, with the folder as the only acceptor. The names of
+the markers say everything, so none can be half written and one listing reads the whole log.
 """
 
 from __future__ import annotations
 
 import hashlib
 import random
+import re
 import time
 import uuid
 from dataclasses import dataclass
@@ -16,6 +17,10 @@ from spark_lax.engines.files import Location
 from spark_lax.errors import ConcurrentWriteError
 
 _MOST_ROUNDS = 12
+# Not empty, as some tools that copy a folder leave empty files out.
+_MARK = "\n"
+_ATTEMPT = r"(?!0{10})\d{10}-\w+-\w+"
+_MARKER = rf"(\d{{10}})\.(claim\.\d{{6}}\w+|(propose\.\w+|commit)\.(?=\1){_ATTEMPT})"
 
 
 def id_digest(batch_id: str) -> str:
@@ -25,6 +30,10 @@ def id_digest(batch_id: str) -> str:
 def new_attempt(number: int, batch_id: str | None) -> str:
     """The name of a folder that only this attempt writes to."""
     return f"{number:010d}-{'none' if batch_id is None else id_digest(batch_id)}-{uuid.uuid4().hex[:16]}"
+
+
+def attempts_in(root: Location) -> list[str]:
+    return [name for name in (root / "attempts").names() if re.fullmatch(_ATTEMPT, name)]
 
 
 def number_of(name: str) -> int:
@@ -55,16 +64,10 @@ class CommitLog:
     folder: Location
 
     def read(self) -> Listing:
-        return Listing([name for name in self.folder.names() if name[:10].isdigit()])
+        return Listing([name for name in self.folder.names() if re.fullmatch(_MARKER, name)])
 
-    def settled(self) -> dict[int, str]:
-        """The commits, after finishing one that a dead writer had proposed."""
-        listing = self.read()
-        commits = listing.commits
-        number = max(commits, default=0) + 1
-        if unfinished := listing.proposed(number):
-            commits[number] = self.decide(unfinished)
-        return commits
+    def confirm(self, attempt: str) -> None:
+        (self.folder / f"{number_of(attempt):010d}.commit.{attempt}").write_text(_MARK)
 
     def decide(self, attempt: str) -> str:
         """Offers a wholly written attempt for its number. Returns the attempt that got the number."""
@@ -80,7 +83,7 @@ class CommitLog:
                 value = listing.proposed(number) or attempt
                 listing = self._mark(number, f"propose.{ballot}.{value}")
                 if number not in listing.commits and listing.highest_claim(number) == ballot:
-                    (self.folder / f"{number:010d}.commit.{value}").write_text("")
+                    self.confirm(value)
                     return value
             time.sleep(random.SystemRandom().uniform(0, 0.02 * 1.5**lost))
             listing = self.read()
@@ -92,5 +95,5 @@ class CommitLog:
                 (self.folder / name).delete()
 
     def _mark(self, number: int, marker: str) -> Listing:
-        (self.folder / f"{number:010d}.{marker}").write_text("")
+        (self.folder / f"{number:010d}.{marker}").write_text(_MARK)
         return self.read()

@@ -3,122 +3,122 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, replace
-from itertools import chain
-from typing import Any
+from dataclasses import dataclass, field
+from functools import partial
 
+import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+import pyarrow.compute as pc
 
 from spark_lax import limits
-from spark_lax.engines.base import Table
-from spark_lax.engines.spark.cache import SparkCache
-from spark_lax.engines.spark.expressions import is_blank, unusable_reason, vote_frame
-from spark_lax.engines.tables import Computed
+from spark_lax.core.arrays import Array, mask, numbers, whole
+from spark_lax.core.hashing import SPARK_SEED, hash_longs, text_keys
+from spark_lax.engines.base import Parts, RunCache, Table
 from spark_lax.errors import InputError
 from spark_lax.fitting.sharding import known_rows, vote_rows
-from spark_lax.votes.columns import Column, VoteColumns
-from spark_lax.votes.text import as_text, from_text
+from spark_lax.store import window
+from spark_lax.store.fitting_in import require_storable
+from spark_lax.votes.blanks import is_blank, null_if_blank, unusable_reasons
+from spark_lax.votes.columns import VoteColumns
+from spark_lax.votes.rows import VoteRows
 
-_OPTIONAL = {"time": "long", "group": "string", "gold": "string"}
+
+@dataclass
+class Seen:
+    # Rows that are `votes`, `withdrawn` or `gold`; and sums of hashes, which do not depend on the order of the rows.
+    sums: Counter[str] = field(default_factory=Counter)
+    rejected: Counter[str] = field(default_factory=Counter)
+    newest_times: window.Newest = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Intake:
-    # Every row of the batch, with the reason why it is no vote, if any.
-    rows: DataFrame
+    # The votes, and the rows that their platform has `withdrawn`.
+    rows: Parts[pa.Table]
+    gold: Parts[pa.Table] | None
     columns: VoteColumns
-    votes: int
-    rejected: Counter[str]
-    fingerprint: str
-    newest_time: int | None
+    seen: Seen
 
     @staticmethod
-    def of(votes: Table, own: VoteColumns, stored: VoteColumns | None, gold: Table | None, cache: SparkCache) -> Intake:
-        columns = _shared_columns(own, stored)
-        rows = vote_frame(votes, vote_rows(votes, own, like=columns))
-        missing = {name: F.lit(None).cast(kind) for name, kind in _OPTIONAL.items() if name not in rows.columns}
-        present = {
-            name: F.when(~is_blank(F.col(name)), F.col(name)) for name in ("group", "gold") if name in rows.columns
-        }
-        rows = rows.withColumns(missing | present)
+    def of(votes: Table, own: VoteColumns, columns: VoteColumns, gold: Table | None, cache: RunCache) -> Intake:
+        held = cache.hold(votes.parts(own.inputs).map(partial(_taken_in, vote_rows(votes, own, like=columns))))
+        seen, known = held.map(lambda each: each[1]), None
         if gold is not None:
-            rows = _with_gold(rows, gold, columns)
-        rows = cache.hold_frame(rows.withColumn("reason", unusable_reason(rows)))
-        for role, column in columns.roles.items():
-            if role != "time" and role in own.roles and own.roles[role].type != column.type:
-                _require_storable(votes.engine.table(rows.where("reason is null"), "votes"), role, column)
-
-        # A sum of hashes does not depend on the order of the rows.
-        content = F.xxhash64(F.xxhash64("task"), F.xxhash64("worker"), F.xxhash64("label"), F.xxhash64("time"))
-        sums = rows.groupBy("reason").agg(
-            F.count("*").alias("rows"),
-            F.sum(content.cast("decimal(38,0)")).alias("content"),
-            F.max("time").alias("newest"),
-        )
-        by_reason = {row["reason"]: row for row in sums.take(limits.MAX_CLASSES)}
-        usable: Any = by_reason.pop(None, {"rows": 0, "content": 0, "newest": None})
-        rejected = Counter({reason: row["rows"] for reason, row in by_reason.items()})
-        return Intake(
-            rows, columns, usable["rows"], rejected, f"{usable['rows']}:{usable['content']}", usable["newest"]
-        )
+            known = cache.hold(known_rows(gold, "gold", columns).map(lambda rows: rows.drop_null()))
+            seen = seen.union(known.map(_seen_in_gold))
+        return Intake(held.map(lambda each: each[0]), known, columns, seen.total(_add) or Seen())
 
     @property
-    def usable(self) -> DataFrame:
-        return self.rows.where("reason is null").select("task", "worker", "label", "time", "group", "gold")
+    def votes(self) -> int:
+        return self.seen.sums["votes"]
+
+    @property
+    def size(self) -> int:
+        return sum(self.seen.sums[name] for name in ("votes", "withdrawn", "gold"))
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{self.votes}:{self.seen.sums['content']}"
+
+    @property
+    def facts(self) -> str:
+        """The fingerprint of all but the votes: groups, gold and withdrawals."""
+        return str(self.seen.sums["facts"])
 
 
-def _with_gold(rows: DataFrame, gold: Table, columns: VoteColumns) -> DataFrame:
-    known = known_rows(gold, "gold", columns)
-    frame = gold.engine.frame(Computed(gold.engine, [Column("task"), Column("gold")], lambda _: known))
-    given = frame.dropna().groupBy("task").agg(F.min("gold").alias("low"), F.max("gold").alias("high"))
-    for task, one, other in given.where("low != high").take(1):
-        raise InputError(f"Task '{task}' has two gold labels, '{one}' and '{other}'. Give each task one gold label.")
-    return rows.join(given, "task", "left").withColumn("gold", F.coalesce("low", "gold")).drop("low", "high")
+def _taken_in(rule: VoteRows, part: pa.Table) -> tuple[pa.Table, Seen]:
+    own, columns = rule(part), rule.like
+    assert columns is not None
+    reasons, nothing = unusable_reasons(own), pa.nulls(len(own), pa.string())
+    usable = mask(reasons.is_null())
+    for role in ("task", "worker", "label", "group"):
+        if (given := getattr(rule.columns, role)) and given.type != getattr(columns, role).type:
+            counted = usable & ~mask(is_blank(own[role]))
+            require_storable(part[given.name].filter(counted), getattr(columns, role), role != "label")
+    withdrawn = np.zeros(len(own), bool)
+    if "left_out" in own.column_names:
+        withdrawn = mask(own["left_out"].is_valid()) & ~mask(pc.or_(is_blank(own["task"]), is_blank(own["worker"])))
+    rows = {name: own[name] for name in ("task", "worker", "label")}
+    rows["time"] = own["time"] if columns.time else nothing.cast(pa.int64())
+    rows |= {name: null_if_blank(own[name]) if name in own.column_names else nothing for name in ("group", "gold")}
+    kept = pa.table(rows | {"withdrawn": withdrawn}).filter(usable | withdrawn)
+
+    content, is_vote = _hashes(kept, "task", "worker", "label", "time"), ~mask(kept["withdrawn"])
+    described = kept.filter(is_vote & mask(pc.or_(kept["group"].is_valid(), kept["gold"].is_valid())))
+    sums = {"votes": int(is_vote.sum()), "withdrawn": int(withdrawn.sum()), "content": _exact_sum(content[is_vote])}
+    sums["facts"] = _exact_sum(content[~is_vote]) + _exact_sum(_hashes(described, "task", "group", "gold"))
+    rejected = Counter({each["values"]: each["counts"] for each in reasons.drop_null().value_counts().to_pylist()})
+    times = numbers(kept["time"].filter(is_vote).drop_null())
+    return kept, Seen(Counter(sums), rejected, window.newest_of(times, columns.time))
 
 
-def _require_storable(votes: Table, role: str, column: Column) -> None:
-    """Refuses text that the column's type would lose or change."""
-    if column.is_text or pa.types.is_binary(column.type) or pa.types.is_timestamp(column.type):
-        return
-
-    def misfits(rows: pa.Table) -> list[str]:
-        texts = rows[role].unique().drop_null()
-        # Halving finds the value that a cast fails on, which Arrow does not give.
-        while len(texts) > 1 and not _fits(texts, column.type):
-            texts = (
-                texts[len(texts) // 2 :] if _fits(texts[: len(texts) // 2], column.type) else texts[: len(texts) // 2]
-            )
-        return [] if _fits(texts, column.type) else texts.to_pylist()
-
-    for misfit in votes.parts([role]).map(misfits).total(lambda parts: sorted(chain(*parts))[:1]) or []:
-        raise InputError(
-            f"The store's '{column.name}' has the type {column.type_name}, which cannot hold '{misfit}'. "
-            "Correct that value."
-        )
+def _seen_in_gold(gold: pa.Table) -> Seen:
+    return Seen(Counter(gold=len(gold), facts=_exact_sum(_hashes(gold, "gold", "task"))))
 
 
-def _fits(texts: pa.Array, kind: pa.DataType) -> bool:
-    try:
-        return bool(as_text(from_text(texts, kind)).equals(texts))
-    except pa.ArrowInvalid:
-        return False
+def _add(parts: list[Seen]) -> Seen:
+    total = Seen(newest_times=window.add_newest([part.newest_times for part in parts]))
+    for part in parts:
+        total.sums.update(part.sums)
+        total.rejected.update(part.rejected)
+    if len(total.rejected) > limits.MAX_CLASSES:
+        raise InputError(f"The rows have more than {limits.MAX_CLASSES:,} reasons to be left out. Give fewer.")
+    return total
 
 
-def _shared_columns(own: VoteColumns, stored: VoteColumns | None) -> VoteColumns:
-    """The store's names and types, widened where the batch has another kind of whole or real number."""
-    shared = {}
-    for role, column in own.roles.items():
-        kept = (getattr(stored, role) if stored else None) or column
-        kind = kept.type
-        if kind != column.type and pa.types.is_integer(kind) and pa.types.is_integer(column.type):
-            kind = pa.int64()
-        elif (
-            kind != column.type
-            and pa.types.is_floating(kind)
-            and (pa.types.is_floating(column.type) or pa.types.is_decimal(column.type))
-        ):
-            kind = pa.float64()
-        shared[role] = Column(kept.name, kind)
-    return replace(stored or own, **shared, left_out=None, gold=None)
+def _hashes(rows: pa.Table, *names: str) -> np.ndarray:
+    """Spark's `xxhash64` of each column's `xxhash64`, which stored fingerprints were made with."""
+
+    def hashed(values: Array) -> np.ndarray:
+        is_text = pa.types.is_string(values.type)
+        own = text_keys(whole(values)) if is_text else hash_longs(numbers(values.fill_null(0)), SPARK_SEED)
+        return np.where(mask(values.is_valid()), own.view(np.uint64), SPARK_SEED)
+
+    state = np.repeat(SPARK_SEED, len(rows))
+    for name in names:
+        state = hash_longs(hashed(rows[name]), state)
+    return state.view(np.int64)
+
+
+def _exact_sum(values: np.ndarray) -> int:
+    return (int((values >> 32).sum()) << 32) + int((values & 0xFFFFFFFF).sum())

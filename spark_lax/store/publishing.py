@@ -20,6 +20,7 @@ def publish(labels: DataFrame, target: str, store_id: str) -> dict[str, int]:
     spark = labels.sparkSession
     table = sql_name(target) if is_table_name(target) else f"delta.{quoted(locate(spark, target).uri)}"
     _create(spark, table, target, labels.schema, store_id)
+    labels = _with_same_columns(labels, table)
     view, task = f"lax_{uuid.uuid4().hex}", quoted(labels.columns[0])
     differs = " OR ".join(
         f"NOT ({_comparable('old', field)} <=> {_comparable('new', field)})" for field in labels.schema
@@ -52,6 +53,17 @@ def _create(spark: SparkSession, table: str, target: str, schema: T.StructType, 
         raise InputError(
             f"'{target}' was not made by this store, and publishing would delete its other rows. Name a new table."
         )
+
+
+def _with_same_columns(labels: DataFrame, table: str) -> DataFrame:
+    """The labels gain `gold` with their first gold task, and lose it again by a rollback."""
+    spark = labels.sparkSession
+    present = spark.sql(f"SELECT * FROM {table}").schema
+    for field in labels.schema:
+        if field.name not in present.names:
+            spark.sql(f"ALTER TABLE {table} ADD COLUMNS ({quoted(field.name)} {field.dataType.simpleString()})")
+    lost = [field for field in present if field.name not in labels.columns]
+    return labels.select("*", *(F.lit(None).cast(field.dataType).alias(field.name) for field in lost))
 
 
 def _comparable(side: str, field: T.StructField) -> str:

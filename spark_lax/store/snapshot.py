@@ -7,29 +7,31 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
+from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.files import Location
-from spark_lax.engines.spark.engine import SparkEngine
-from spark_lax.engines.spark.frames import column_of
+from spark_lax.engines.spark.frames import column_of, spark_type
 from spark_lax.errors import InputError
-from spark_lax.formats.store import EMPTY_STATE, SCHEMAS, numbers_in, ranges_of, read_manifest
+from spark_lax.formats.shapes import damaged
+from spark_lax.formats.store import EMPTY_STATE, MANIFEST, TABLES, numbers_in, ranges_of, read_manifest
 from spark_lax.store.commit_log import id_digest
+from spark_lax.store.recovery import commits_of
 from spark_lax.store.settings import StoreSettings
 from spark_lax.votes.columns import VoteColumns
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    engine: SparkEngine
+    engine: Engine
     root: Location
     commits: dict[int, str]
     # 0 for a store with no commit.
     number: int
 
     @staticmethod
-    def latest(engine: SparkEngine, root: Location, commits: dict[int, str]) -> Snapshot:
+    def latest(engine: Engine, root: Location, is_writer: bool = False) -> Snapshot:
+        commits = commits_of(root, is_writer)
         return Snapshot(engine, root, commits, max(commits, default=0))
 
     def current_batch(self, batch_id: str) -> Snapshot | None:
@@ -60,7 +62,7 @@ class Snapshot:
     def manifest(self) -> dict[str, Any]:
         if not self.number:
             return {"state": EMPTY_STATE, "base": None, "settings": None}
-        return read_manifest(self.root, self.folder(self.number))
+        return read_manifest(self.root, self.folder(self.number), self.number)
 
     @property
     def state(self) -> dict[str, Any]:
@@ -87,8 +89,13 @@ class Snapshot:
     @property
     def columns(self) -> VoteColumns | None:
         """None until a batch has had a vote."""
-        fields = {role: T.StructField.fromJson(field) for role, field in (self.state["columns"] or {}).items()}
-        return VoteColumns(**{role: column_of(field.name, field) for role, field in fields.items()}) if fields else None
+        if not self.state["columns"]:
+            return None
+        try:
+            fields = {role: T.StructField.fromJson(field) for role, field in self.state["columns"].items()}
+            return VoteColumns(**{role: column_of(field.name, field) for role, field in fields.items()})
+        except (ValueError, TypeError, KeyError):
+            raise damaged(self.folder(self.number) / MANIFEST, "its columns cannot be read") from None
 
     @property
     def segments(self) -> list[int]:
@@ -98,14 +105,15 @@ class Snapshot:
             return own
         return [self.base["commit"], *(number for number in own if number > self.base["through"])]
 
-    def read(self, table: str, commits: Iterable[int]) -> DataFrame:
-        folders = [(self.folder(number) / table).pattern for number in commits]
-        if not folders:
-            return self.engine.session.createDataFrame([], SCHEMAS[table]).limit(0)
-        return self.engine.session.read.schema(SCHEMAS[table]).parquet(*folders)
+    def read(self, table: str, commits: Iterable[int]) -> Table:
+        return self.engine.read_own(TABLES[table], [self.folder(number) / table for number in commits])
 
     def segment_holding(self, commit: int) -> int:
         return self.base["commit"] if self.base and commit <= self.base["through"] else commit
 
-    def tallies(self) -> DataFrame:
+    def tallies(self) -> Table:
         return self.read("tallies", [self.state["tallies"]] if self.state["tallies"] else [])
+
+
+def stored_columns(columns: VoteColumns) -> dict[str, Any]:
+    return {role: T.StructField(each.name, spark_type(each)).jsonValue() for role, each in columns.roles.items()}

@@ -1,13 +1,20 @@
 """A folder or a table of votes as a stream."""
 
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from urllib.parse import unquote
 
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from spark_lax.engines.base import Table
+from spark_lax.engines.files import Location, file_key
 from spark_lax.engines.spark import files
+from spark_lax.engines.spark.backends import file_reader
 from spark_lax.engines.spark.catalog import needs_delta, sql_name
 from spark_lax.engines.spark.engine import SparkEngine
 from spark_lax.io.source import NoRowsError, Source
@@ -17,17 +24,21 @@ Prepare = Callable[[DataFrame, list[str]], Table]
 _FILE_SCHEMA = "path string, modificationTime timestamp, length long, content binary"
 
 
-def open_stream(engine: SparkEngine, name: str, files_per_batch: int, reading: Reading) -> tuple[DataFrame, Prepare]:
+def open_stream(
+    engine: SparkEngine, name: str, files_per_batch: int, reading: Reading, keeps_votes: bool
+) -> tuple[DataFrame, Prepare]:
     """A stream, and what turns each of its batches into votes.
 
     Files arrive as their paths, so that each is read exactly as a batch would read it.
     """
-    place, format, reader = engine.locate(name), reading.format, engine.session.readStream
+    place, format, reader = engine.locate_source(name), reading.format, engine.session.readStream
     if place.is_folder() and not (place / "_delta_log").exists():
         pattern = place.pattern
     else:
         source = Source.of(engine, name, format if format in ("table", "delta") else None)
         if source.container in ("table", "delta"):
+            # An UPDATE or DELETE makes Delta send whole files again, and only stored votes can tell what is new.
+            reader = reader.option("ignoreChanges", keeps_votes)
             with files.reading(name, source.container), needs_delta():
                 rows = (
                     reader.table(sql_name(name))
@@ -37,8 +48,28 @@ def open_stream(engine: SparkEngine, name: str, files_per_batch: int, reading: R
             return rows, partial(_from_rows, reading)
         pattern = source.patterns[0]
     reader = reader.format("binaryFile").schema(_FILE_SCHEMA).option("maxFilesPerTrigger", files_per_batch)
+    # By default Spark passes over a file that is a week older than the newest, as one is after `mv` or `unzip`.
+    reader = reader.option("maxFileAge", "36500d")
     arrivals = reader.option("recursiveFileLookup", format == "sagemaker").load(pattern)
     return arrivals.where("length > 0").select("path"), partial(_from_files, reading)
+
+
+def rewritten_files(engine: SparkEngine, name: str, checkpoint: Location) -> list[str]:
+    """The files that were changed after the stream took them. Spark never takes a name twice."""
+    taken, log = {}, checkpoint / "sources" / "0"
+    for batch in (each for each in log.names() if each[0].isdigit()):
+        for line in (log / batch).read_bytes().splitlines()[1:]:
+            if "path" in (entry := json.loads(line)):
+                taken[file_key(unquote(entry["path"]))] = entry["timestamp"]
+    if not taken:
+        return []
+    place = engine.locate_source(name)
+    reader = file_reader(engine.session).format("binaryFile").option("recursiveFileLookup", True)
+    with suppress(AnalysisException):  # No file is left.
+        found = reader.load(place.pattern if place.exists() else place.uri)
+        times = found.select("path", F.unix_millis("modificationTime")).toLocalIterator()
+        return sorted(file for file, time in times if taken.get(file_key(file), time) != time)
+    return []
 
 
 def _from_rows(reading: Reading, rows: DataFrame, classes: list[str]) -> Table:

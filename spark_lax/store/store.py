@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.streaming.query import StreamingQuery
 
-from spark_lax.engines import is_session
-from spark_lax.engines.files import PathLike
-from spark_lax.engines.spark.engine import SparkEngine
+from spark_lax.engines import engine_for, is_session
+from spark_lax.engines.files import PathLike, require_writable
 from spark_lax.errors import InputError
 from spark_lax.fitting.sharding import vote_rows
 from spark_lax.formats.store import numbers_in, ranges_of
@@ -19,8 +18,9 @@ from spark_lax.steps import Steps, log
 from spark_lax.store import publishing, upkeep, window
 from spark_lax.store.attempt import Attempt
 from spark_lax.store.batch import Batch
-from spark_lax.store.commit_log import CommitLog
-from spark_lax.store.fair_refit import fit_fairness
+from spark_lax.store.damage import require_whole
+from spark_lax.store.fair_refit import fit_fairness, require_measurable
+from spark_lax.store.fitting_in import shared_columns
 from spark_lax.store.intake import Intake
 from spark_lax.store.settings import COLUMNS, StoreSettings
 from spark_lax.store.snapshot import Snapshot
@@ -31,6 +31,11 @@ from spark_lax.votes.columns import NOTES, WARNINGS, VoteColumns
 
 if TYPE_CHECKING:
     from spark_lax.report.page import Report
+
+_WILD_TIMES = (
+    "Some times lie in the future, or seem to be in another unit than the rest. Their votes count, and overlap goes "
+    "by the other rows. Correct them at the source, as no later answer can replace such a vote."
+)
 
 
 class LabelStore:
@@ -47,9 +52,8 @@ class LabelStore:
             raise InputError(
                 f"spark is a {type(spark).__name__}. A label store runs on Spark, so give a SparkSession first."
             )
-        self._engine, self._scratch, self._given = SparkEngine(spark), scratch, settings
+        self._engine, self._scratch, self._given = engine_for(spark), scratch, settings
         self._root = self._engine.locate(path)
-        self._log = CommitLog(self._root / "commits")
         latest = self._latest()
         if not latest.number:
             foreign = [
@@ -83,7 +87,9 @@ class LabelStore:
 
     def at(self, batch_id: str) -> StoreView:
         """The store as that batch left it, with `labels`, `workers` and `report()`."""
-        return StoreView(self._latest().after_batch(str(batch_id)))
+        then = self._latest().after_batch(str(batch_id))
+        require_whole(then)
+        return StoreView(then)
 
     def report(self) -> Report:
         return self._view().report()
@@ -100,7 +106,7 @@ class LabelStore:
         """Adds a batch exactly once, and returns its summary.
 
         Args:
-            gold: Known labels. Those of tasks in this batch are used, and remembered.
+            gold: Known labels. They decide their tasks again, or are kept for when those come.
             overlap: Take `votes` as the whole source table, and read only the rows from this long before
                 the newest stored time on, such as "2 days".
             gates: If the batch breaches one, GateError is raised and the store stays as it was.
@@ -151,7 +157,7 @@ class LabelStore:
         DataFrames taken from the store before then must be taken again.
         """
         require_whole_number("keep", keep, 1, 10**9)
-        self._view()
+        self._with_batches()
         return upkeep.clean_up(self._settled(), keep)
 
     def publish(self, table: str) -> dict[str, int]:
@@ -159,6 +165,7 @@ class LabelStore:
         latest = self._latest()
         if not latest.columns:
             raise InputError(f"The store at '{self._root}' has no labels yet. Add a batch with votes first.")
+        require_whole(latest)
         return publishing.publish(StoreView(latest).labels, str(table), latest.manifest["store_id"])
 
     def __repr__(self) -> str:
@@ -176,7 +183,7 @@ class LabelStore:
         gates: Gates | None = None,
         stream: str | None = None,
     ) -> dict[str, Any]:
-        before = self._settled()
+        require_whole(before := self._settled())
         settings, seen = self._settings(before), before.current_batch(batch_id)
         # A source table may have grown between two tries; the next batch's overlap reads what it gained.
         if seen and (overlap is not None or stream):
@@ -185,64 +192,85 @@ class LabelStore:
             raise InputError(
                 "overlap reads some votes twice, which only a store that keeps votes can tell. Filter the source."
             )
-        steps, cache = Steps(), self._engine.cache(self._scratch)
-        try:
+        if not seen:
+            require_writable(self._root)
+        steps = Steps()
+        with self._engine.cache(self._scratch) as cache:
             with steps.step("check", f"Checking the batch '{batch_id}'"):
-                table, known = (
-                    self._engine.table(votes, "votes"),
-                    None if gold is None else self._engine.table(gold, "gold"),
-                )
-                columns = VoteColumns.of(table, **{name: getattr(settings, name) for name in COLUMNS})
+                table, newest = self._engine.table(votes, "votes"), before.state["newest_time"]
+                own = VoteColumns.of(table, **{name: getattr(settings, name) for name in COLUMNS})
+                columns = shared_columns(own, before.columns, newest is not None)
                 if overlap is not None:
-                    table = window.new_rows(table, columns.time, before.state["newest_time"], overlap)
-                intake = Intake.of(table, columns, before.columns, known, cache)
+                    table = window.new_rows(table, own.time, columns.time, newest, overlap)
+                intake = Intake.of(
+                    table, own, columns, None if gold is None else self._engine.table(gold, "gold"), cache
+                )
             if seen:
                 return _replayed(seen, intake)
             attempt = Attempt(before, "batch", batch_id)
             with attempt.committing():
-                batch = Batch(before, settings, intake, attempt.folder, cache, steps)
+                batch = Batch(before, settings, intake, attempt, cache, steps)
                 batch.apply()
+                newest, has_wild_times = window.newest_time(newest, intake.seen.newest_times, columns.time)
                 state = batch.state | {
                     "batches": ranges_of([*numbers_in(before.state["batches"]), attempt.number]),
-                    "newest_time": window.newest_time(before.state["newest_time"], intake.newest_time, columns.time),
+                    "newest_time": newest,
                     "stream": stream or before.state["stream"],
                 }
-                attempt.manifest |= {"settings": settings.flat, "state": state, "fingerprint": intake.fingerprint}
-                if batch.summary["tasks"]:
+                attempt.manifest |= {"settings": settings.flat, "state": state}
+                attempt.manifest |= {"fingerprint": intake.fingerprint, "facts": intake.facts}
+                if batch.changes_labels or settings.flat != (before.manifest["settings"] or settings.flat):
                     state["fairness"] = fit_fairness(attempt, settings, self._scratch, steps)
-                summary: dict[str, Any] = {"batch_id": batch_id, "replayed": False, **batch.summary}
-                summary |= _store_facts(state)
-                summary |= {"notes": list(columns.label.notes.get(NOTES, [])), "timings": steps.seconds}
-                summary["warnings"] = [*columns.label.notes.get(WARNINGS, []), *summary["warnings"]]
+                summary: dict[str, Any] = {
+                    "batch_id": batch_id,
+                    "replayed": False,
+                    **batch.summary,
+                    **_store_facts(state),
+                }
+                summary |= {"notes": list(own.label.notes.get(NOTES, [])), "timings": steps.seconds}
+                summary["warnings"] += [
+                    *own.label.notes.get(WARNINGS, []),
+                    *(state["fairness"] or {}).get("warnings", []),
+                ]
+                summary["warnings"] += [_WILD_TIMES] * (has_wild_times and overlap is not None)
                 if gates and summary["rows_in"]:
+                    if gates.max_gap is not None:
+                        require_measurable(state, settings)
                     gates.check(summary, summary["fairness"])
                 attempt.manifest["summary"] = summary
-        finally:
-            cache.release()
         for warning in summary["warnings"]:
             log.warning(warning)
         return summary
 
     def _settings(self, snapshot: Snapshot) -> StoreSettings:
-        return StoreSettings.of(self._given, snapshot.manifest["settings"])
+        stored, fairness = snapshot.manifest["settings"], snapshot.state["fairness"]
+        if stored and "positive" in self._given and fairness and fairness.get("lacks_positive"):
+            stored = {name: value for name, value in stored.items() if name != "positive"}  # A typo can be corrected.
+        return StoreSettings.of(self._given, stored)
 
     def _latest(self) -> Snapshot:
-        return Snapshot.latest(self._engine, self._root, self._log.read().commits)
+        return Snapshot.latest(self._engine, self._root, is_writer=False)
 
     def _settled(self) -> Snapshot:
-        return Snapshot.latest(self._engine, self._root, self._log.settled())
+        return Snapshot.latest(self._engine, self._root, is_writer=True)
 
     def _view(self) -> StoreView:
+        require_whole(latest := self._with_batches())
+        return StoreView(latest)
+
+    def _with_batches(self) -> Snapshot:
         latest = self._latest()
         if not latest.number:
             raise InputError(f"The store at '{self._root}' has no batch yet. Check the path, or call update.")
-        return StoreView(latest)
+        return latest
 
 
 def _replayed(seen: Snapshot, intake: Intake) -> dict[str, Any]:
-    if seen.manifest["fingerprint"] != intake.fingerprint:
+    has_same_votes = seen.manifest["fingerprint"] == intake.fingerprint
+    if not has_same_votes or seen.manifest["facts"] not in (None, intake.facts):
+        other = "gold, groups or rejections" if has_same_votes else "votes"
         raise InputError(
-            f"The batch '{seen.manifest['batch_id']}' is already stored, with other votes. "
+            f"The batch '{seen.manifest['batch_id']}' is already stored, with other {other}. "
             "Give these a new batch id, or roll back to the batch before it."
         )
     return seen.manifest["summary"] | {"replayed": True}

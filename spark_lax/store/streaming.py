@@ -21,6 +21,10 @@ def run_to_end(query: StreamingQuery) -> None:
         for kind in (InputError, GateError, ConcurrentWriteError):
             if message := str(failure).partition(f"{kind.__module__}.{kind.__name__}: ")[2]:
                 raise kind(message.splitlines()[0]) from None
+        if "DELTA_SOURCE_TABLE_IGNORE_CHANGES" in str(failure) or "DELTA_SOURCE_IGNORE_DELETE" in str(failure):
+            raise InputError(
+                "Rows of the source were changed, which only a store that keeps votes can follow. Start such a store."
+            ) from None
         raise
     finally:
         query.stop()

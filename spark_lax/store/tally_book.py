@@ -1,109 +1,119 @@
 """The store's tallies (see `core.tallies`): adding a batch, taking tasks back, and counts from them."""
 
-from functools import reduce
-from typing import Any
+from collections import Counter
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame, Window
-from pyspark.sql import functions as F
+import pyarrow.compute as pc
 
-from spark_lax.core.arrays import numbers, positions, whole
-from spark_lax.core.counts import Counts, SummedCounts, add, tally
+from spark_lax.answers.single import encode, pack
+from spark_lax.core.arrays import mask, numbers, positions, summed_by, whole
+from spark_lax.core.counts import Counts, tally
 from spark_lax.core.exact import on_grid
+from spark_lax.core.hashing import text_keys
 from spark_lax.core.shard import Vocabulary
-from spark_lax.core.tallies import PEER_UNIT
-from spark_lax.engines.base import Engine
-from spark_lax.engines.spark.cache import SparkCache
-from spark_lax.formats.model import summed_counts
-from spark_lax.methods.base import Method
+from spark_lax.core.tallies import tally_rows
+from spark_lax.engines.grouping import shards_for
+from spark_lax.formats.store import no_rows
 
-_CELL = ("worker", "answer", "label")
-_SUMS = ("votes", "paired", "peers")
+_CELL = ["worker", "answer", "label"]
+_SUMS = ("votes", "paired", "peers", "weight")
 # A drop in agreement is sharp when it is this large, and this many standard errors.
 _SHARP_DROP, _SURE, _FEWEST_VOTES, _MOST_LISTED = 0.15, 3.5, 20, 50
 
 
-def gridded(weight: Column) -> Column:
-    """On the grid of `core.exact`, so that sums do not depend on their order."""
-    return F.rint(weight * 2.0**16) / 2.0**16
+class Outline(NamedTuple):
+    votes_by_class: Counter[str]
+    workers: int
+    # Workers who agree with the labels far less in this batch than they did before it; the worst first.
+    drops: list[dict[str, Any]]
 
 
-def summed(*parts: DataFrame) -> DataFrame:
-    cells = reduce(lambda a, b: a.unionByName(b), parts).groupBy(*_CELL)
+def shards_of_tallies(state: dict[str, Any], more_votes: int = 0) -> int:
+    stored = min(sum(state["votes_by_class"].values()), state["workers"] * len(state["classes"]) ** 2)
+    return shards_for(stored + more_votes)
+
+
+def faded(share: float, tallies: pa.Table) -> pa.Table:
+    return tallies.drop_columns("weight").append_column("weight", pa.array(on_grid(numbers(tallies["weight"]) * share)))
+
+
+def summed(*parts: pa.Table) -> pa.Table:
+    names = [*_CELL, *_SUMS]
+    cells = summed_by(pa.concat_tables(part.select(names) for part in (no_rows("tallies"), *parts)), _CELL, _SUMS)
     # Rounding can leave a faded weight a little below zero once its votes are taken back.
-    weight = F.greatest(F.sum("weight"), F.lit(0.0)).alias("weight")
-    return cells.agg(*(F.sum(name).alias(name) for name in _SUMS), weight).where("votes > 0")
+    columns = {name: cells[name] for name in names} | {"weight": pc.max_element_wise(cells["weight"], 0.0)}
+    return pa.table(columns).filter(pc.greater(cells["votes"], 0))
 
 
-def taken_back(votes: DataFrame, kept_per_batch: float, age: int) -> DataFrame:
-    """What stored votes added, negated. Each comes with its task's `counted` label and `age`."""
-    size = F.count("*").over(Window.partitionBy("task"))
-    same = F.count("*").over(Window.partitionBy("task", "label"))
-    has_gold = F.col("gold").isNotNull()
-    peers = F.floor((same - 1) * PEER_UNIT / F.greatest(size - 1, F.lit(1)))
-    return votes.select(
-        "worker",
-        F.col("label").alias("answer"),
-        F.col("counted").alias("label"),
-        F.lit(-1).cast("long").alias("votes"),
-        (-((size > 1) | has_gold).cast("long")).alias("paired"),
-        (-F.when(has_gold, (F.col("label") == F.col("gold")).cast("long") * PEER_UNIT).otherwise(peers)).alias("peers"),
-        (-gridded(F.pow(F.lit(kept_per_batch), age - F.col("age")))).alias("weight"),
+def taken_back(votes: pa.Table, labels: pa.Table, kept_per_batch: float, age: int) -> pa.Table:
+    """What stored votes added, negated. `labels` has each task's `counted` label and `age`."""
+    if not len(votes):
+        return no_rows("tallies")
+    shard, _ = pack(votes.select(["task", "worker", "label", "gold"]), text_keys)
+    labels = labels.take(positions(shard.tasks, labels["task"]))
+    shard = shard.within(shard.vocabulary.including(labels["counted"].unique().to_pylist()))
+    counted = positions(labels["counted"], pa.array(shard.vocabulary.classes))
+    rows = tally_rows(shard, counted, on_grid(kept_per_batch ** (age - numbers(labels["age"]))))
+    return pa.table({name: pc.negate(rows[name]) if name in _SUMS else rows[name] for name in rows.column_names})
+
+
+def per_worker(tallies: pa.Table) -> pa.Table:
+    """`votes` and `agreed` are plain counts; `weight` and `weight_agreed` follow the half-life."""
+    agrees = mask(pc.equal(tallies["answer"], tallies["label"]))
+    votes, weight = (numbers(tallies[name]).astype(float) for name in ("votes", "weight"))
+    sums = {"votes": votes, "agreed": votes * agrees, "weight": weight, "weight_agreed": weight * agrees}
+    return summed_by(pa.table({"worker": tallies["worker"], **sums}), ["worker"], sums)
+
+
+def agreement_counts(tallies: pa.Table) -> Counts:
+    rows = per_worker(tallies)
+    return tally(whole(rows["worker"]), [numbers(rows["weight"]), numbers(rows["weight_agreed"])])
+
+
+def confusion_counts(vocabulary: Vocabulary, tallies: pa.Table) -> Counts:
+    """Its total `classes` is in votes, as the tallies do not count tasks."""
+    (workers, worker), count = encode(tallies["worker"]), vocabulary.class_count
+    truth, answer = map(partial(positions, among=pa.array(vocabulary.classes)), (tallies["label"], tallies["answer"]))
+    cells = np.zeros((len(workers), count, count))
+    np.add.at(cells, (worker, truth, answer), numbers(tallies["weight"]))
+    columns = [cells.sum(axis=(1, 2)), np.trace(cells, axis1=1, axis2=2), cells.reshape(len(cells), -1)]
+    return tally(workers, columns, classes=cells.sum(axis=(0, 2))[None])
+
+
+def with_batch(kept: pa.Table, added: pa.Table) -> tuple[pa.Table, Outline]:
+    """Both hold all rows of their workers."""
+    tallies = summed(kept, added)
+    by_class = summed_by(tallies, ["answer"], ["votes"]).to_pydict()
+    votes = Counter(dict(zip(by_class["answer"], by_class["votes"], strict=True)))
+    return tallies, Outline(votes, len(tallies["worker"].unique()), _sharp_drops(per_worker(kept), per_worker(added)))
+
+
+def add_outlines(parts: list[Outline]) -> Outline:
+    return Outline(
+        sum((part.votes_by_class for part in parts), Counter()),
+        sum(part.workers for part in parts),
+        _worst([drop for part in parts for drop in part.drops]),
     )
 
 
-def counts_from(
-    engine: Engine, tallies: DataFrame, method: Method, vocabulary: Vocabulary, cache: SparkCache
-) -> SummedCounts | None:
-    """What the method continues from. None if there are no tallies."""
-    if method.has_confusion:
-        return _confusion_counts(engine, tallies, vocabulary)
-    agreed = F.when(F.col("answer") == F.col("label"), F.col("weight")).otherwise(0.0)
-    counts = tallies.groupBy("worker").agg(F.sum("weight").alias("votes"), F.sum(agreed).alias("agreed"))
-    counts = cache.hold_frame(counts.withColumn("cells", F.array().cast("array<double>")))
-    size = counts.count()
-    return summed_counts(engine.table(counts, "counts"), size, engine.driver_workers, {}, cache) if size else None
+def _sharp_drops(before: pa.Table, now: pa.Table) -> list[dict[str, Any]]:
+    before, now = (each.filter(pc.greater_equal(each["votes"], _FEWEST_VOTES)) for each in (before, now))
+    now = now.filter(pc.is_in(now["worker"], whole(before["worker"])))
+    before = before.take(positions(now["worker"], before["worker"]))
+    votes, agreed = (np.array([numbers(before[name]), numbers(now[name])]) for name in ("votes", "agreed"))
+    (earlier, later), pooled = agreed / votes, agreed.sum(axis=0) / votes.sum(axis=0)
+    error = np.sqrt(pooled * (1 - pooled) * (1 / votes).sum(axis=0))
+    shown = {
+        "worker": now["worker"],
+        "agreement_before": earlier,
+        "agreement_now": later,
+        "votes": votes[1].astype(int),
+    }
+    return _worst(pa.table(shown).filter(earlier - later >= np.maximum(_SHARP_DROP, _SURE * error)).to_pylist())
 
 
-def _confusion_counts(engine: Engine, tallies: DataFrame, vocabulary: Vocabulary) -> Counts | None:
-    """The class prior is estimated from votes, as the tallies do not count tasks."""
-    classes, count = pa.array(vocabulary.classes), vocabulary.class_count
-
-    def to_counts(rows: pa.Table) -> Counts:
-        workers = whole(rows["worker"]).dictionary_encode()
-        truth, answer = (positions(rows[name], classes) for name in ("label", "answer"))
-        cells = np.zeros((len(workers.dictionary), count, count))
-        np.add.at(cells, (numbers(workers.indices), truth, answer), numbers(rows["weight"]))
-        columns = [cells.sum(axis=(1, 2)), np.trace(cells, axis1=1, axis2=2), cells.reshape(len(cells), -1)]
-        return tally(workers.dictionary, columns, classes=cells.sum(axis=(0, 2))[None])
-
-    return engine.table(tallies, "tallies").parts([*_CELL, "weight"]).map(to_counts).total(add, fan_in=4)
-
-
-def per_task(counts: SummedCounts | None, votes_per_task: float) -> SummedCounts | None:
-    """Turns the class totals of `_confusion_counts` from votes into tasks."""
-    if not isinstance(counts, Counts) or "classes" not in counts.totals:
-        return counts
-    return Counts(
-        counts.workers, counts.rows, counts.totals | {"classes": on_grid(counts.totals["classes"] / votes_per_task)}
-    )
-
-
-def sharp_drops(before: DataFrame, batch: DataFrame) -> list[dict[str, Any]]:
-    """Workers who agree with the labels far less in this batch than they did before it; the worst first."""
-
-    def agreement(tallies: DataFrame, when: str) -> DataFrame:
-        agreed = F.sum(F.when(F.col("answer") == F.col("label"), F.col("votes")).otherwise(0))
-        counts = tallies.groupBy("worker").agg(F.sum("votes").alias(f"votes_{when}"), agreed.alias(f"agreed_{when}"))
-        return counts.where(F.col(f"votes_{when}") >= _FEWEST_VOTES)
-
-    both = agreement(before, "before").join(agreement(batch, "now"), "worker", "inner")
-    earlier, now = F.expr("agreed_before / votes_before"), F.expr("agreed_now / votes_now")
-    pooled = F.expr("(agreed_before + agreed_now) / (votes_before + votes_now)")
-    error = F.sqrt(pooled * (1 - pooled) * F.expr("1 / votes_before + 1 / votes_now"))
-    dropped = both.where((earlier - now >= _SHARP_DROP) & (earlier - now >= _SURE * error))
-    shown = dropped.orderBy(now - earlier, "worker").select(
-        "worker", earlier.alias("agreement_before"), now.alias("agreement_now"), F.col("votes_now").alias("votes")
-    )
-    return [row.asDict() for row in shown.take(_MOST_LISTED)]
+def _worst(drops: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return sorted(drops, key=lambda row: (row["agreement_now"] - row["agreement_before"], row["worker"]))[:_MOST_LISTED]

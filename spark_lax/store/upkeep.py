@@ -1,13 +1,16 @@
 """Rolling a store back, and cleaning it up."""
 
+from spark_lax.engines.tables import Derived
 from spark_lax.formats.store import numbers_in, ranges_of
 from spark_lax.store.attempt import Attempt
-from spark_lax.store.commit_log import CommitLog, number_of
+from spark_lax.store.commit_log import CommitLog, attempts_in, number_of
 from spark_lax.store.contents import label_rows
+from spark_lax.store.damage import require_whole
 from spark_lax.store.snapshot import Snapshot
 
 
 def roll_back(before: Snapshot, target: Snapshot) -> None:
+    require_whole(target)
     attempt = Attempt(before, "rollback")
     with attempt.committing():
         attempt.manifest |= {"state": target.state, "summary": {"returned_to": target.manifest["batch_id"]}}
@@ -18,14 +21,16 @@ def clean_up(before: Snapshot, keep: int) -> dict[str, int]:
     attempt = Attempt(before, "clean-up")
     batches = numbers_in(before.state["batches"])
     oldest = before.at(batches[max(len(batches) - keep, 0)])
+    kept = [each for each in map(before.at, batches[-keep:]) if each.fits(before.base)]
+    require_whole(before, *kept)
     compacts = oldest.fits(before.base) and len(oldest.segments) > 1
     with attempt.committing():
         if compacts:
             labels = label_rows(oldest)
-            labels.hint("rebalance").write.parquet((attempt.folder / "labels").uri)
+            attempt.write("labels", labels)
             if before.settings.keep_votes:
-                current = oldest.read("votes", oldest.segments).join(labels, ["task", "commit"], "left_semi")
-                current.hint("rebalance").write.parquet((attempt.folder / "votes").uri)
+                votes = before.engine.newest(oldest.read("votes", oldest.segments), "task", "commit", "label")
+                attempt.write("votes", before.engine.among(votes, Derived(labels, {"task": "task"})))
             covered = ranges_of(number for number in batches if number <= oldest.number)
             attempt.manifest["base"] = {"commit": attempt.number, "through": oldest.number, "batches": covered}
         attempt.manifest["summary"] = {"segments_compacted": len(oldest.segments) if compacts else 0}
@@ -33,22 +38,18 @@ def clean_up(before: Snapshot, keep: int) -> dict[str, int]:
 
 
 def _remove_unused(now: Snapshot) -> int:
-    abandoned = [
-        name
-        for name in (now.root / "attempts").names()
-        if name[:10].isdigit() and now.commits.get(number_of(name), name) != name
-    ]
+    abandoned = [name for name in attempts_in(now.root) if now.commits.get(number_of(name), name) != name]
     for name in abandoned:
         (now.root / "attempts" / name).delete()
     if base := now.base:
-        # The oldest readable batch can be a quiet one, which uses the tallies of an earlier commit.
-        needed_tallies = now.at(base["through"]).state["tallies"]
+        # The oldest readable batch can be a quiet one, which uses the tallies and gold of an earlier commit.
+        oldest = now.at(base["through"]).state
         later = set(range(base["through"] + 1, now.number + 1))
         old_bases = {
             number for number in later if number < base["commit"] and now.at(number).manifest["kind"] == "clean-up"
         }
         for number in sorted({*range(1, base["through"] + 1), *old_bases} - {base["commit"]}):
-            for table in ("votes", "labels", *(["tallies"] if number != needed_tallies else [])):
+            for table in ("votes", "labels", *(name for name in ("tallies", "gold") if number != oldest[name])):
                 (now.folder(number) / table).delete()
     CommitLog(now.root / "commits").remove_ballots(below=now.number - 1)
     return len(abandoned)

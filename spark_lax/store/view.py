@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 
+from spark_lax.engines.tables import rows_where
 from spark_lax.formats.store import numbers_in
 from spark_lax.store import contents
 from spark_lax.store.snapshot import Snapshot
@@ -53,7 +57,11 @@ class StoreView:
         now = self._snapshot
         batches = numbers_in(now.state["batches"])[-_BATCHES_IN_TREND:]
         trend = [now.at(number).manifest["summary"] for number in batches]
-        decided = now.read("labels", [now.segment_holding(batches[-1])] if trend[-1]["tasks"] else [])
+        segment = now.read("labels", [now.segment_holding(batches[-1])] if trend[-1]["tasks"] else [])
         summary = trend[-1] | {"votes_by_class": now.state["votes_by_class"], "settings": now.manifest["settings"]}
-        labels = now.engine.table(decided.where(decided["commit"] == batches[-1]), "labels")
-        return report_of(summary, labels, contents.workers(now), contents.tallies(now), summary["fairness"], trend)
+        labels = rows_where(segment, ["commit", "label"], partial(_is_labelled_by, batches[-1]))
+        return report_of(summary, labels, contents.workers(now), now.tallies(), summary["fairness"], trend)
+
+
+def _is_labelled_by(commit: int, labels: pa.Table) -> pa.Array:
+    return pc.and_(pc.equal(labels["commit"], commit), labels["label"].is_valid())

@@ -31,6 +31,7 @@ def label_columns(label_type: pa.DataType, has_groups: bool) -> list[Column]:
         "agreement": pa.float64(),
         "tied": pa.bool_(),
         "overruled": pa.bool_(),
+        "gold": pa.bool_(),
         **({"group": pa.string()} if has_groups else {}),
     }
     return [Column(name, kind) for name, kind in kinds.items()]
@@ -76,7 +77,8 @@ def label_rows(
         "votes": lambda: shard.sizes.astype(np.int64),
         "agreement": lambda: agreeing / shard.sizes,
         "tied": lambda: decision.tied & ~is_gold,
-        "overruled": lambda: agreeing < np.maximum.reduceat(shard.option_votes, shard.voted.starts[:-1]),
+        "overruled": lambda: ~is_gold & (agreeing < np.maximum.reduceat(shard.option_votes, shard.voted.starts[:-1])),
+        "gold": lambda: is_gold,
         "group": lambda: shard.groups,
     }
     return pa.table({name: columns[name]() for name in names})
@@ -92,12 +94,16 @@ def _probability_maps(
         probability[task * class_count + label] = of_option
         task = np.repeat(np.arange(tasks), class_count)
         label = np.tile(np.arange(class_count, dtype=np.int16), tasks)
-    is_gold = shard.gold[task] != NONE
-    if is_gold.any():
-        # A gold task keeps one entry, which is certain.
-        keep = ~is_gold | (np.diff(task, prepend=NONE) != 0)
-        label = np.where(is_gold, shard.gold[task], label)[keep]
-        probability = np.where(is_gold, 1.0, probability)[keep]
-        task = task[keep]
+    if len(gold := np.flatnonzero(shard.gold != NONE)):
+        # A gold task lists its own class, which is certain, and those that another task would list.
+        is_few, of_gold = class_count <= limits.LISTED_CLASSES, shard.gold[task] != NONE
+        listed = (gold[:, None] * class_count + np.arange(class_count)).ravel() if is_few else task[:0]
+        cells = np.concatenate(
+            [task[of_gold] * class_count + label[of_gold], gold * class_count + shard.gold[gold], listed]
+        )
+        its_task, its_label = np.divmod(np.unique(cells), class_count)
+        order = np.argsort(task := np.concatenate([task[~of_gold], its_task]), kind="stable")
+        label = np.concatenate([label[~of_gold], its_label])[order]
+        probability = np.concatenate([probability[~of_gold], its_label == shard.gold[its_task]])[order]
     offsets = np.concatenate([[0], np.cumsum(np.bincount(task, minlength=tasks))]).astype(np.int32)
     return pa.MapArray.from_arrays(offsets, classes.take(label), pa.array(probability))

@@ -18,7 +18,7 @@ TIME_COL = "lax_time"
 # What `read_votes` leaves in the notes of the label column: lines for the summary, and the task column's own name.
 NOTES, WARNINGS, TASK_NAME = "lax_notes", "lax_warnings", "lax_task_name"
 
-_ROLES = ("task", "worker", "label", "time", "group", "prior")
+ROLES = ("task", "worker", "label", "time", "group", "prior")
 _TYPE_NAMES = {"bool": "boolean", "int8": "tinyint", "int16": "smallint", "int32": "int", "int64": "bigint"}
 _TYPE_NAMES |= {"date32[day]": "date", "null": "void"}
 
@@ -139,7 +139,7 @@ class VoteColumns:
     @property
     def roles(self) -> dict[str, Column]:
         """The columns that a user can name."""
-        return {role: column for role in _ROLES if (column := getattr(self, role))}
+        return {role: column for role in ROLES if (column := getattr(self, role))}
 
     @property
     def names(self) -> dict[str, str]:

@@ -30,11 +30,11 @@ def repeating(usable: np.ndarray, pair: np.ndarray) -> np.ndarray:
     return np.flatnonzero(usable & mask(pc.is_in(pa.array(pair), pa.array(repeated))))
 
 
-def superseded(rows: pa.Table, pair: np.ndarray, keys: np.ndarray) -> np.ndarray:
+def superseded(rows: pa.Table, pair: np.ndarray, keys: np.ndarray, **facts: Any) -> np.ndarray:
     """The positions of the rows that lose to another of their pair. `keys` are those of their tasks."""
     labels = whole(rows["label"]).dictionary_encode()
     marks = class_marks(labels.dictionary.to_pylist())[numbers(labels.indices)]
-    facts = {"time": times_of(rows), "priority": tie_priority(keys, marks), "label": rows["label"]}
+    facts |= {"time": times_of(rows), "priority": tie_priority(keys, marks), "label": rows["label"]}
     order = sort_order(pair=pair, **by_precedence(facts))
     return order[~last_of_runs(pair[order])]
 

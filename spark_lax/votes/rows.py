@@ -10,10 +10,11 @@ from spark_lax.core.arrays import Array, map_entries, maps_of, mask, numbers, wh
 from spark_lax.errors import InputError
 from spark_lax.votes.blanks import null_if_blank
 from spark_lax.votes.columns import TASK_NAME, Column, HasColumns, VoteColumns, find_id, find_label, is_number
+from spark_lax.votes.gold_marks import gold_mark
 from spark_lax.votes.names import SYNONYMS, in_side_table
 from spark_lax.votes.spelling import text_of
 from spark_lax.votes.text import as_text, text_like
-from spark_lax.votes.times import require_time, sortable_times
+from spark_lax.votes.times import require_time, times_like
 
 Names = Sequence[str | None]
 _OTHER_TYPES = {"time": pa.int64(), "prior": pa.map_(pa.string(), pa.float64())}
@@ -49,7 +50,7 @@ class VoteRows:
         own, like = getattr(self.columns, role), self.like or self.columns
         values = part[own.name]
         if role == "time":
-            return sortable_times(values, self.zone)
+            return times_like(values, like.time or own, self.zone)
         if role == "prior":
             return _prior_maps(whole(values), self.positive)
         if role == "left_out":
@@ -86,7 +87,7 @@ def known_label_names(table: HasColumns, what: str, task: Names, label: Names) -
     name = f"{what} table"
     its_task, its_label = (
         in_side_table(table.names, "task", task, name),
-        in_side_table(table.names, "label", [what, *label], name),
+        in_side_table([each for each in table.names if each != gold_mark(table)], "label", [what, *label], name),
     )
     return find_id(table, its_task, "task_col", name).name, find_label(table, its_label, "label_col", name).name
 

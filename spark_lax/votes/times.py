@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal, InvalidOperation
 from functools import lru_cache, partial
@@ -57,6 +58,33 @@ def sortable_times(values: Array, zone: str) -> pa.Array:
             "as 2026-01-31 14:05:00. Convert it with to_timestamp, or read the file with read_votes."
         )
     return times
+
+
+def unit_of(kind: pa.DataType) -> str:
+    return "whole numbers" if pa.types.is_integer(kind) else "fractions" if is_number(kind) else "dates"
+
+
+def times_like(values: Array, like: Column, zone: str) -> pa.Array:
+    """`sortable_times`, in the unit of another column."""
+    times, own, wanted = sortable_times(values, zone), unit_of(values.type), unit_of(like.type)
+    is_text_number = pa.types.is_string(values.type) and pc.any(pc.match_substring_regex(values, NUMBER)).as_py()
+    if values.type == like.type or times.null_count == len(times) or (own == wanted and not is_text_number):
+        return times
+    if wanted != "dates" and (own != "dates" or is_text_number):
+        places = 6 * (wanted == "fractions")
+        with suppress(InvalidOperation):
+            texts = null_if_blank(pc.utf8_trim_whitespace(as_text(values)))
+            return each_distinct(texts, partial(_exactly, places), pa.int64())
+    raise InputError(
+        f"The times in '{like.name}' were {wanted} ({like.type_name}), and these do not fit that: "
+        f"{Column('', values.type).type_name}, such as {whole(values).drop_null()[0]}. Cast them to {like.type_name}."
+    )
+
+
+def _exactly(places: int, text: str) -> int:
+    if (scaled := _scaled(places, text)) is None or (not places and scaled != Decimal(text)):
+        raise InvalidOperation
+    return scaled
 
 
 def parsed_times(texts: Array, day_first: bool, zone: str) -> pa.Array:

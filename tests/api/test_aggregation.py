@@ -102,7 +102,7 @@ def test_one_class_has_undefined_agreement_and_near_spellings_get_a_warning():
         (
             [(f"t{at}", w, f"c{at}") for at in range(201) for w in "ab"],
             {"method": "dawid-skene"},
-            "too large .* Use la-twopass",
+            "at most 200 classes, where these have 201. Use la-twopass",
         ),
     ],
 )
@@ -138,3 +138,38 @@ def test_shards_with_many_classes_are_worked_on_in_pieces(monkeypatch):
     result = sl.aggregate(votes, method="la-confusion")
     assert result._tables.fitted.shards.map_shards(lambda *_: 1, None).total(sum) > 2 * result.summary["shards"]
     assert in_order(result.labels) == expected
+
+
+@pytest.mark.parametrize(
+    ("labels", "gold"),
+    [((True, False), 1), ((True, False), "1"), ((Decimal("1.0"), Decimal("0.0")), 1), ((1.0, 0.0), True)],
+)
+def test_gold_in_another_type_is_no_new_class(labels, gold):
+    votes = frame(None, [("t", "a", labels[1]), ("u", "a", labels[0])])
+    result = sl.aggregate(votes, gold=frame(None, [("t", gold)], "task, label"))
+    assert (keyed(result.labels)["t"], len(result.summary["classes"])) == (labels[0], 2)
+
+
+@pytest.mark.parametrize("method", ["majority", "la-twopass", "la-confusion"])
+def test_a_gold_task_is_marked_and_lists_every_class(method):
+    votes, gold = frame(None, "t a:x b:x; u a:y b:z c:z"), frame(None, [("t", "y")], "task, label")
+    labels = sl.aggregate(votes, method=method, gold=gold).labels
+    assert keyed(labels, "probabilities")["t"] == {"x": 0, "y": 1, "z": 0}
+    assert keyed(labels, "gold") == {"t": True, "u": False}
+    assert keyed(sl.aggregate(votes, gold=labels).labels) == keyed(labels)
+    scores = sl.evaluate(labels[["task", "label", "gold"]], frame(None, [("t", "y"), ("u", "x")], "task, label"))
+    assert (scores["accuracy"], scores["tasks"], scores["gold_left_out"]) == (0, 1, 1)
+
+
+@pytest.mark.portable
+def test_times_without_a_zone_keep_their_order_in_an_hour_that_the_session_skips(spark):
+    rows = [
+        ("t", "a", label, datetime.datetime(2026, 3, 29, *time)) for label, time in (("x", (2, 30)), ("y", (3, 10)))
+    ]
+    votes = spark.createDataFrame(rows, "task string, worker string, label string, at timestamp_ntz")
+    spark.conf.set("spark.sql.session.timeZone", "Europe/Berlin")
+    try:
+        with sl.aggregate(votes, time_col="at") as result:
+            assert keyed(result.labels) == {"t": "y"}
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", "UTC")

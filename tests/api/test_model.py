@@ -56,3 +56,13 @@ def test_la_confusion_continues_from_a_prior_with_a_new_class():
             assert keyed(second.labels) == {"p": "c2", "q": "b"}
             sums = second.confusion.groupby(["worker", "truth"])["probability"].sum()
     assert list(sums) == pytest.approx([1] * 12 * 4)
+
+
+def test_saving_a_model_leaves_a_users_own_files_alone(tmp_path):
+    model = sl.aggregate(frame(None, "t a:x")).model
+    (tmp_path / "counts-2025.csv").write_text("mine")
+    model.save(tmp_path)
+    (tmp_path / "manifest.json").write_text("{}")
+    with pytest.raises(sl.InputError, match="was not written by spark-lax"):
+        model.save(tmp_path, overwrite=True)
+    assert (tmp_path / "counts-2025.csv").read_text() == "mine"

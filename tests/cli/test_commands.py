@@ -12,7 +12,7 @@ from spark_lax.cli.progress import showing_progress
 from spark_lax.engines import engine_for
 from spark_lax.methods import METHODS
 from spark_lax.methods.base import setting
-from tests.frames import crowd, frame, keyed, pandas_votes
+from tests.frames import crowd, frame, keyed
 from tests.sessions import ROOT
 
 
@@ -68,7 +68,8 @@ def test_csv_output_can_be_audited_and_methods_compared(request, cli, files, eng
     assert "On 200 gold tasks" in compared[1]
 
 
-@pytest.mark.parametrize("format", ["parquet", pytest.param("delta", marks=[pytest.mark.delta, pytest.mark.slow])])
+@pytest.mark.parametrize("format", ["parquet", pytest.param("delta", marks=pytest.mark.delta)])
+@pytest.mark.slow
 def test_from_a_table_to_tables(spark, cli, format):
     source, prefix = f"default.votes_{format}", f"default.run_{format}"
     frame(spark, "t a:x").toDF("doc", "worker", "label").write.saveAsTable(source)
@@ -123,20 +124,6 @@ def test_nightly_updates(spark, cli, files):
     assert cli("cleanup", *store)[0] == 0
 
 
-@pytest.mark.slow
-def test_a_stream_reads_files_of_any_name_and_a_bad_one_is_bad_input(spark, cli, files):
-    (files / "in").mkdir()
-    pandas_votes("t a:x").to_csv(files / "in" / "batch%201 é.csv", index=False)
-    assert (
-        "The store has 1 task"
-        in cli("stream", files / "in", "--store", files / "store", "--checkpoint", files / "checkpoint")[1]
-    )
-    pandas_votes("t a:x").drop(columns="worker").to_csv(files / "in" / "1.csv", index=False)
-    status, _, log = cli("stream", files / "in", "--store", files / "store", "--checkpoint", files / "checkpoint")
-    assert status == 2
-    assert "Column 'worker' not found" in log
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -185,3 +172,15 @@ def test_steps_name_sparks_jobs_and_long_ones_show_life(spark, capsys):
         assert spark.sparkContext.getLocalProperty("spark.job.description") == "spark-lax: Sharding"
         time.sleep(0.5)
     assert "still at 'shard'" in capsys.readouterr().err
+
+
+def test_gold_is_left_out_of_every_score_and_its_held_out_accuracy_is_shown(cli, files):
+    pd.read_csv("truth.csv")[:50].to_csv("gold.csv", index=False)
+    run = ["--gold", "gold.csv", "--tasks", "tasks.csv", "--group-col", "group", "--output-format", "csv"]
+    assert "Accuracy on held-out gold: 0.880, of 50 tasks" in cli("aggregate", "votes.parquet", "--output", "out", *run)[1]
+    assert "Accuracy on held-out gold is 88.0%" in (files / "out" / "report.html").read_text()
+    printed = cli("evaluate", "out", "--truth", "truth.csv")[1]
+    assert ("on 150 tasks" in printed, "50 tasks that the run was given as gold" in printed) == (True, True)
+    assert "was given to the run as gold" in cli("evaluate", "out", "--truth", "gold.csv")[2]
+    printed = cli("audit", "out", "--group-col", "group", "--positive", "c1", "--truth", "gold.csv")[1]
+    assert ("50 tasks got the truth as gold" in printed, "false_positive_rate" in printed) == (True, False)

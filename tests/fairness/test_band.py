@@ -26,7 +26,7 @@ def histogram(scores):
 @given(groups_of_scores, epsilons)
 def test_the_gap_is_met_within_one_task_a_group_of_the_optimum(scores, epsilon):
     groups = [histogram(each) for each in scores]
-    width = band.reachable(epsilon, groups)
+    width = band.reachable(epsilon, min(map(len, scores)))
     taken = band.best_counts(groups, width)
     assert band.gap_of(taken, groups) <= max(Fraction(str(epsilon)), Fraction(1, min(map(len, scores))))
     ranked = [sorted(each, reverse=True) for each in scores]
@@ -42,7 +42,7 @@ def test_the_gap_is_met_within_one_task_a_group_of_the_optimum(scores, epsilon):
 def test_two_groups_get_the_posters_thresholds(seed, epsilon):
     random = np.random.default_rng(seed)
     groups = [histogram(random.beta(2, 3, 3000)), histogram(random.beta(3, 2, 1000))]
-    low, high = band.thresholds(groups, band.best_counts(groups, band.reachable(epsilon, groups)))
+    low, high = band.thresholds(groups, band.best_counts(groups, band.reachable(epsilon, 1000)))
     beta = 0.25 * (2 * high - 1)
     assert beta > 0
     assert low == pytest.approx(0.5 - beta / (2 * 0.75), abs=0.002)

@@ -23,7 +23,12 @@ def check_against_the_programme(groups, epsilon):
     rates = [Fraction(int(each.sum()), len(each)) for _, each in written.groupby("group")["label"]]
     met = max(Fraction(str(epsilon)), Fraction(1, min(map(len, groups))))
     assert max(rates) - min(rates) <= met
-    assert ((2 * written["score"] - 1) * written["label"]).sum() >= optimum(groups, float(met)) - len(groups)
+    width = max(Fraction(str(epsilon)), Fraction(1, sorted(map(len, groups))[-2]))
+    large = [at for at, each in enumerate(groups) if len(each) * width >= 1]
+    assert max(rates[at] for at in large) - min(rates[at] for at in large) <= width
+    gain = ((2 * written["score"] - 1) * written["label"])[written["group"].astype(int).isin(large)].sum()
+    assert gain >= optimum([groups[at] for at in large], float(width)) - len(large)
+    assert list(written.groupby("group")["fair_score"].mean()) == pytest.approx(list(map(float, rates)), abs=1e-8)
     assert fair.summary["gap_after"] == float(max(rates) - min(rates))
     assert fair.summary["flips"] == written["flipped"].sum() == (written["label"] != written["original_label"]).sum()
     assert (met > Fraction(str(epsilon))) == any("finer than one task" in text for text in fair.summary["warnings"])
@@ -156,3 +161,16 @@ def test_columns_are_found_by_name_in_any_order(order):
     assert keyed(sl.fair_crowd(labels[order], **options).labels, key="task") == keyed(
         sl.fair_crowd(labels, **options).labels
     )
+
+
+@pytest.mark.parametrize(("method", "classes"), [("la-twopass", 2), ("la-confusion", 3), ("majority", 3)])
+def test_soft_labels_meet_the_limit_and_stay_soft(method, classes):
+    labels = sl.aggregate(crowd(tasks=400, classes=classes)[0], method=method, group_col="group").labels
+    fair = sl.fair_crowd(labels, group_col="group", epsilon=0.02, positive="c1").labels
+    assert list(fair["probabilities"]) == list(labels["probabilities"])
+    assert [sum(each.values()) for each in fair["fair_probabilities"]] == pytest.approx([1] * 400)
+    soft = pd.Series([each["c1"] for each in fair["fair_probabilities"]])
+    assert np.ptp(soft.groupby(fair["group"]).mean().to_numpy()) <= 0.02 + 1e-8
+    assert soft.between(0.01, 0.99).mean() > 0.3
+    flipped = fair["flipped"]
+    assert ((soft[flipped] - 0.5) * np.where(fair["label"][flipped] == "c1", 1, -1) >= 0).all()

@@ -2,6 +2,8 @@
 
 Version 1 was made from the votes "t1 a:x b:x c:y; t2 a:y b:y c:x; t3 a:x b:x c:y; t4 a:y b:y", with t1 and t3
 in group g and the rest in h. The store has a batch for t1 and t2, a quiet one, one for the rest, and a clean-up.
+Version 2 has the same votes. Its store has groups and ε = 0.5, gold x for t1 and y for t5, which has no vote, and no
+clean-up; the vote t4 b:y was withdrawn by a last batch.
 """
 
 import shutil
@@ -12,9 +14,11 @@ from pyspark.ml import PipelineModel
 import spark_lax as sl
 from tests.frames import frame, keyed, rows_of
 from tests.sessions import ROOT
+from tests.store.stores import store_at
 
 pytestmark = pytest.mark.portable
 VERSION_1 = ROOT / "tests" / "fixtures" / "formats" / "1"
+VERSION_2 = VERSION_1.with_name("2")
 
 
 def grouped(spark, text):
@@ -41,9 +45,24 @@ def test_a_pipeline(spark):
     assert keyed(pipeline.transform(grouped(spark, "t1 a:x c:y; t2 b:y c:x"))) == {"t1": "x", "t2": "y"}
 
 
-@pytest.mark.slow
-def test_a_store(spark, tmp_path):
-    store = sl.LabelStore(spark, shutil.copytree(VERSION_1 / "store", tmp_path / "store"))
+def test_a_rule_of_version_2_gives_soft_labels():
+    votes = grouped(None, "t1 a:x b:x c:y; t2 a:y b:y c:x; t3 a:x b:x c:y; t4 a:y b:y")
+    fair = sl.load_rule(VERSION_2 / "rule.json").apply(sl.aggregate(votes, group_col="group").labels)
+    soft = [each["x"] for each in fair["fair_probabilities"]]
+    assert (sum(soft), any(0 < each < 1 for each in soft)) == (pytest.approx((fair["label"] == "x").sum()), True)
+
+
+def test_a_store_of_version_2(tmp_path):
+    store = store_at(shutil.copytree(VERSION_2 / "store", tmp_path / "store"))
+    assert keyed(store.labels, "votes") == {"t1": 3, "t2": 3, "t3": 3, "t4": 1}
+    store.update(grouped(None, "t5 a:x"), "new")
+    assert keyed(store.labels, "original_label") == {"t1": "x", "t2": "y", "t3": "x", "t4": "y", "t5": "y"}
+
+
+@pytest.mark.parametrize("spark_or_not", [None, pytest.param("spark", marks=[pytest.mark.slow, pytest.mark.spark])])
+def test_a_store(request, spark_or_not, tmp_path):
+    spark = spark_or_not and request.getfixturevalue("spark")
+    store = store_at(shutil.copytree(VERSION_1 / "store", tmp_path / "store"), spark)
     assert [entry["batch_id"] for entry in store.history] == ["1", "quiet", "2", None]
     assert keyed(store.labels) == {"t1": "x", "t2": "y", "t3": "x", "t4": "y"}
     assert store.update(frame(spark, "t1 a:x b:x c:y; t2 a:y b:y c:x"), "1")["replayed"]

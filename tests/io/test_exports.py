@@ -99,3 +99,76 @@ def test_a_wide_dataframe_keeps_its_types_and_its_group(session):
 def test_a_wide_table_with_other_columns_is_asked_about(columns, options, message):
     with pytest.raises(sl.InputError, match=message):
         sl.read_votes(frame(None, [("x", "y", "z")], columns), "wide", **options)
+
+
+def quoted(cell):
+    return '"' + json.dumps(cell).replace('"', '""') + '"'
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("Answer.taskAnswers", quoted([{"q": {"pro": True, "con": False}, "note": "hm"}])),
+        ("Answer.taskAnswers", quoted([{"stance": {"label": "pro"}}])),
+        ("Answer.taskAnswers", quoted([{"pro": {"on": True}, "con": {"on": False}}])),
+        ("Answer.taskAnswers", quoted([{"stance": "pro"}])),
+        ("Answer.q.con,Answer.q.pro,Answer.note", "false,true,hm"),
+        ("Answer.con.on,Answer.pro.on", "FALSE,TRUE"),
+    ],
+)
+def test_mturks_forms(tmp_path, header, cells):
+    (tmp_path / "batch.csv").write_text(f"HITId,WorkerId,{header}\nH,A,{cells}\n")
+    assert outcome(sl.read_votes(tmp_path / "batch.csv", "mturk")) == ({"H": "pro"}, {})
+
+
+def test_a_form_with_several_questions_or_ticks(tmp_path):
+    forms = [{"q": {"a": True, "b": ticked}, "r": {"c": True, "d": False}} for ticked in (True, False)]
+    (tmp_path / "batch.csv").write_text(
+        f"HITId,WorkerId,Answer.taskAnswers\nH,A,{quoted(forms[:1])}\nH,B,{quoted(forms[1:])}\n"
+    )
+    with pytest.raises(sl.InputError, match=r"could be the label: Answer\.q, Answer\.r"):
+        sl.read_votes(tmp_path / "batch.csv", "mturk")
+    assert outcome(sl.read_votes(tmp_path / "batch.csv", "mturk", label_col="q")) == (
+        {"H": "a"},
+        {"several choices": 1},
+    )
+
+
+def test_two_sagemaker_jobs_under_one_prefix(tmp_path):
+    for job in ("cats", "dogs"):
+        folder = tmp_path / job / "annotations" / "worker-response" / "iteration-1" / "0"
+        folder.mkdir(parents=True)
+        (folder / "a.json").write_text(
+            json.dumps({"answers": [{"workerId": "w", "answerContent": {"q": {"label": job}}}]})
+        )
+    assert outcome(sl.read_votes(tmp_path, "sagemaker")) == ({"cats/0": "cats", "dogs/0": "dogs"}, {})
+
+
+def test_a_taxonomy_is_a_question(tmp_path):
+    values = {"topic": {"taxonomy": [["animal", "cat"]]}, "side": {"choices": ["blurry"]}}
+    result = [{"from_name": name, "value": value} for name, value in values.items()]
+    (tmp_path / "all.json").write_text(json.dumps([{"id": 1, "annotations": [{"completed_by": 2, "result": result}]}]))
+    with pytest.raises(sl.InputError, match=r"could be the label: answer\.side, answer\.topic"):
+        sl.read_votes(tmp_path / "all.json", "label-studio")
+    assert triples(sl.read_votes(tmp_path / "all.json", "label-studio", label_col="topic")) == [
+        ("1", "2", "animal > cat")
+    ]
+
+
+@pytest.mark.parametrize("name", ["export.csv", "min.json"])
+def test_a_label_studio_rating_in_csv_and_json_min(tmp_path, name):
+    row = {"id": 1, "annotator": 2, "annotation_id": 3, "stars": [{"rating": 4}]}
+    text = json.dumps([row]) if name == "min.json" else f"{','.join(row)}\n1,2,3,{quoted(row['stars'])}\n"
+    (tmp_path / name).write_text(text)
+    assert triples(sl.read_votes(tmp_path / name, "label-studio")) == [("1", "2", "4")]
+    with pytest.raises(sl.InputError, match="--format label-studio"):
+        sl.read_votes(tmp_path / name)
+
+
+@pytest.mark.parametrize("labels", ["xy", "yx"])
+def test_toloka_without_a_time_of_submission(tmp_path, labels):
+    rows = [f"t\t{label}\tw\t2026-01-0{day}T10:00:00" for day, label in enumerate(labels, 1)]
+    (tmp_path / "pool.tsv").write_text(
+        "\n".join(["INPUT:a\tOUTPUT:b\tASSIGNMENT:worker_id\tASSIGNMENT:started", *rows])
+    )
+    assert outcome(sl.read_votes(tmp_path / "pool.tsv", "toloka"))[0] == {"t": labels[-1]}

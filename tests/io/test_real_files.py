@@ -38,6 +38,7 @@ def test_gold_may_call_the_task_as_the_wide_table_does(tmp_path, cli):
     assert cli("aggregate", tmp_path / "wide.csv", *run)[0] == 0
     labels = pd.read_parquet(tmp_path / "out" / "labels")
     assert keyed(labels, key="output_id") == keyed(labels, key="task") == {"o1": "pass", "o2": "pass"}
-    assert "Accuracy: 1.0000" in cli("evaluate", tmp_path / "out", "--truth", tmp_path / "gold.csv")[1]
+    (tmp_path / "truth.csv").write_text("output_id,label\no1,pass\n")
+    assert "Accuracy: 1.0000" in cli("evaluate", tmp_path / "out", "--truth", tmp_path / "truth.csv")[1]
     in_python = sl.aggregate(sl.read_votes(tmp_path / "wide.csv", "wide"), gold=pd.read_csv(tmp_path / "gold.csv"))
     assert keyed(in_python.labels) == keyed(labels)

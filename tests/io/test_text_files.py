@@ -220,6 +220,7 @@ def test_date_spellings(times, options):
         ("v.csv", "task,worker,label\n1,a," + "x" * 1_000_001, {}, "more than 1,000,000 characters"),
         ("v.csv", ",".join(f"c{at}" for at in range(2001)), {}, "the limit is 2,000"),
         ("v.jsonl", '{"task": 1, "worker": 1, "label": 1}\n{"task": 2,\n', {}, "not valid JSON"),
+        ("v.json", "[" * 5000 + "]" * 5000, {}, "nested too deeply"),
         ("v.parquet", "text", {}, "Cannot read .* as parquet"),
         ("v.xlsx", "text", {}, "not an xlsx workbook"),
         ("v.dat", CLEAN, {}, "Cannot tell the format"),
@@ -250,3 +251,26 @@ def test_a_block_may_end_anywhere(rows, size, line_end, has_blank_rows):
     with tempfile.TemporaryDirectory() as folder, patch.object(csv_rows, "BLOCK_CHARACTERS", size):
         written = [each for row in rows for each in [row, *[("", "", "")] * has_blank_rows]]
         assert read(saved(Path(folder), delimited_text(written, ",", line_end)), exact_labels=True) == sorted(rows)
+
+
+def test_encoding_separator_and_sheet_can_be_named(cli, tmp_path):
+    path = saved(tmp_path, "task:worker:label\n1:a:да, нет\n".encode("cp1251"))
+    assert read(path, encoding="cp1251", separator=":") == [("1", "a", "да, нет")]
+    assert (
+        "Classes: да, нет"
+        in cli(
+            "aggregate", path, "--output", tmp_path / "out", "--no-report", "--encoding", "cp1251", "--separator", ":"
+        )[1]
+    )
+    for options, message in (({"encoding": "utf-9"}, "Cannot read .* as utf-9"), ({"separator": "::"}, "one ASCII")):
+        with pytest.raises(sl.InputError, match=message):
+            read(path, **options)
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("Round 2")):
+        sheet.append(["task", "worker", "label"])
+        sheet.append(["1", "a", sheet.title])
+    book.save(tmp_path / "votes.xlsx")
+    assert read(tmp_path / "votes.xlsx", sheet="round 2") == [("1", "a", "Round 2")]
+    for options in ({}, {"sheet": "Round 3"}):
+        with pytest.raises(sl.InputError, match="has the sheets Sheet, Round 2"):
+            read(tmp_path / "votes.xlsx", **options)

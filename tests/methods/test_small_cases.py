@@ -103,3 +103,12 @@ def test_gold_shows_who_is_right(name):
         (task, worker, label if worker == "a" else wrong[label]) for task, label in gold.items() for worker in "abc"
     ]
     assert labels(name, rows + rows_of("q a:x b:y c:y"), gold=gold) == gold | {"q": "x"}
+
+
+@pytest.mark.parametrize("name", ["majority", "la-onepass", "la-twopass", "iwmv", "one-coin", "bwa"])
+def test_a_methods_own_coin_toss_is_no_evidence(name):
+    row = decided(name, "t a:x b:y c:z")["t"]
+    assert (row["tied"], row["confidence"]) == (True, pytest.approx(1 / 3))
+    proven = [(f"p{task}", worker, "xy"[task % 2]) for task in range(9) for worker in "ade"]
+    if name != "la-onepass":  # Its scan may come to this task first.
+        assert decided(name, proven + rows_of("t a:x b:y c:z"))["t"]["tied"] == (name == "majority")

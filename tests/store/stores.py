@@ -1,29 +1,67 @@
-"""Looking inside a store."""
+"""Stores for tests, and looking inside them."""
 
 from collections import Counter, defaultdict
 
+import spark_lax as sl
+from spark_lax.engines import engine_for
+from spark_lax.engines.tables import Derived
 from spark_lax.store.contents import label_rows
-from tests.frames import in_order
+from tests.frames import in_order, records
+
+
+def store_at(path, session=None, **settings):
+    """A store's rules are written against the engine protocol, so most tests run them in memory, which is quick."""
+    return sl.LabelStore(engine_for(session), path, **settings)
 
 
 def contents(store):
     """Everything that a later batch depends on."""
     now = store._latest()
-    return in_order(label_rows(now).drop("commit")), sorted(map(tuple, now.tallies().collect()))
+    labels = label_rows(now)
+    labels = now.engine.frame(Derived(labels, {name: name for name in labels.names if name != "commit"}))
+    return in_order(labels), sorted(tuple(row.values()) for row in records(now.engine.frame(now.tallies())))
 
 
-def assert_counts_follow_from(store, votes):
-    """`votes` maps (task, worker) to the answer that should be current."""
-    labels, tallies = contents(store)
+def assert_counts_follow_from(store, votes, gold=None):
+    """`votes` maps (task, worker) to the answer that should be current, and `gold` a task to its known label."""
+    (labels, tallies), gold = contents(store), gold or {}
     counted = {row["task"]: row["counted"] for row in labels}
     answers = defaultdict(Counter)
     for (task, _), answer in votes.items():
         answers[task][answer] += 1
     assert {row["task"]: row["votes"] for row in labels} == {task: each.total() for task, each in answers.items()}
+    for row in labels:
+        assert row["label"] == gold[row["task"]] if row["task"] in gold else row["label"] in answers[row["task"]]
     expected = defaultdict(lambda: [0, 0, 0, 0.0])
     for (task, worker), answer in votes.items():
         others = answers[task].total() - 1
         added = [1, others > 0, (answers[task][answer] - 1) * 2**16 // max(others, 1), 1]
+        if task in gold:
+            added[1:3] = 1, (answer == gold[task]) * 2**16
         cell = (worker, answer, counted[task])
         expected[cell] = [old + new for old, new in zip(expected[cell], added, strict=True)]
     assert {row[:3]: list(row[3:]) for row in tallies} == expected
+
+
+def files_of(folder):
+    return {str(path.relative_to(folder)): path.stat().st_size for path in folder.rglob("*") if path.is_file()}
+
+
+def dying_after(patch, writes):
+    """Every write or deletion after that many fails, as it would in a killed process."""
+    from spark_lax.engines.files import Location
+    from spark_lax.store.attempt import Attempt
+
+    left = [writes]
+
+    def dying(operation):
+        def call(*arguments):
+            left[0] -= 1
+            if left[0] < 0:
+                raise KeyboardInterrupt
+            return operation(*arguments)
+
+        return call
+
+    for owner, name in ((Attempt, "write"), (Location, "write_text"), (Location, "delete")):
+        patch.setattr(owner, name, dying(getattr(owner, name)))

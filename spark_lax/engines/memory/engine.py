@@ -11,14 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax import limits
-from spark_lax.core.arrays import Array, numbers
+from spark_lax.core.arrays import Array, numbers, positions, whole
 from spark_lax.engines.base import Engine, Part, Parts, RunCache, Split, Stretch, Table
 from spark_lax.engines.files import Location, PathLike, file_key, path_text, through_arrow
 from spark_lax.engines.memory import capacity, files
 from spark_lax.engines.memory.frames import Copied, FrameTable, kind_of
 from spark_lax.engines.memory.pandas_frames import PandasTable
 from spark_lax.engines.memory.parts import MemoryCache, MemoryParts
-from spark_lax.engines.tables import POSITION
+from spark_lax.engines.tables import POSITION, of_rows, rows_where
 from spark_lax.errors import InputError
 from spark_lax.votes.columns import Column
 
@@ -76,6 +76,19 @@ class MemoryEngine(Engine):
             raise needs_spark(f"Reading '{name}', a {container.replace('delta', 'Delta table')},")
         capacity.require_room([self.locate(file) for file in paths], container)
         return files.read_typed(self, name, container, paths)
+
+    def read_own(self, columns: Sequence[Column], folders: Sequence[Location]) -> Table:
+        return of_rows(self, columns, files.read_own(self, columns, folders))
+
+    def among(self, table: Table, keys: Table, size: int | None = None) -> Table:
+        (key,), wanted = keys.names, whole(collected(keys, keys.columns).column(0))
+        return rows_where(table, [key], lambda rows: pc.is_in(rows[key], wanted))
+
+    def newest(self, table: Table, key: str, by: str, present: str) -> Table:
+        rows = collected(table, table.columns)
+        highest = rows.group_by(key).aggregate([(by, "max")])
+        is_newest = pc.equal(rows[by], highest[f"{by}_max"].take(positions(rows[key], highest[key])))
+        return of_rows(self, table.columns, rows.filter(pc.and_(is_newest, rows[present].is_valid())))
 
     def write(self, table: Table, folder: Location, format: str) -> None:
         if format == "delta":

@@ -79,6 +79,25 @@ def read_typed(engine: Engine, name: str, container: str, files: list[str]) -> T
     )
 
 
+def read_own(engine: Engine, columns: Sequence[Column], folders: Sequence[Location]) -> pa.Table:
+    schema = pa.schema((column.name, column.type) for column in columns)
+    tables = [schema.empty_table()]
+    for file in (engine.locate(each) for folder in folders for each in files_in(folder, False)):
+        try:
+            rows = parquet.ParquetFile(pa.BufferReader(file.read_bytes())).read(use_threads=False)
+        except (pa.ArrowException, OSError) as error:
+            raise unreadable(file, "parquet", error) from None
+        present = {
+            name: in_plain_type(rows[name], schema.field(name).type)
+            for name in schema.names
+            if name in rows.column_names
+        }
+        tables.append(
+            pa.table([present.get(each.name, pa.nulls(len(rows), each.type)) for each in columns], schema=schema)
+        )
+    return pa.concat_tables(tables)
+
+
 def write_rows(rows: pa.Table, folder: Location, format: str) -> None:
     (folder / "_SUCCESS").write_text("")
     system, path = (folder / f"part-00000.{format}").in_arrow

@@ -5,29 +5,34 @@ from functools import cached_property
 from typing import Any
 
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession, Window
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
 from spark_lax import limits
 from spark_lax.engines.base import Engine, Part, Parts, Split, Stretch, Table
 from spark_lax.engines.files import Location, PathLike
 from spark_lax.engines.memory.engine import MemoryEngine, collected
 from spark_lax.engines.spark import files
+from spark_lax.engines.spark.backends import ReaderFiles
 from spark_lax.engines.spark.cache import SparkCache
 from spark_lax.engines.spark.catalog import delta_options, needs_delta, sql_name
-from spark_lax.engines.spark.frames import SparkTable, as_frame
+from spark_lax.engines.spark.frames import SparkTable, as_frame, spark_type
 from spark_lax.engines.spark.parts import SparkParts
 from spark_lax.engines.spark.session import is_classic
 from spark_lax.engines.tables import Computed
 from spark_lax.errors import InputError
+from spark_lax.votes.columns import Column
 
 _MOST_PARTITIONS = 100_000
+_MOST_BROADCAST = 2_000_000
 
 
 class SparkEngine(Engine):
     name = "spark"
 
     def __init__(self, session: SparkSession) -> None:
-        self.session = session
+        self.session, self._readers = session, ReaderFiles(session)
 
     @property
     def driver_workers(self) -> int:
@@ -75,6 +80,9 @@ class SparkEngine(Engine):
     def locate(self, path: PathLike) -> Location:
         return files.locate(self.session, path)
 
+    def locate_source(self, path: PathLike) -> Location:
+        return files.locate_source(self.session, path, self._readers)
+
     def files(self, place: Location, is_glob: bool, deep: bool) -> list[str]:
         if not is_glob and not place.is_folder():
             return [place.uri]
@@ -97,6 +105,24 @@ class SparkEngine(Engine):
                 return SparkTable(self, self.session.read.format("delta").load(patterns[0]))
             return SparkTable(self, self.session.read.format(container).option("mergeSchema", True).load(patterns))
 
+    def read_own(self, columns: Sequence[Column], folders: Sequence[Location]) -> Table:
+        schema = T.StructType([T.StructField(column.name, spark_type(column)) for column in columns])
+        if not folders:
+            return SparkTable(self, self.session.createDataFrame([], schema).limit(0))
+        return SparkTable(self, self.session.read.schema(schema).parquet(*(folder.pattern for folder in folders)))
+
+    def among(self, table: Table, keys: Table, size: int | None = None) -> Table:
+        (key,), rows, wanted = keys.names, as_frame(table), as_frame(keys)
+        if size is None or size > _MOST_BROADCAST:
+            return SparkTable(self, rows.join(wanted, key, "left_semi").select(rows.columns))
+        # A few keys go to the table, which is then never shuffled.
+        hashes = F.broadcast(wanted.select(F.xxhash64(key).alias("wanted")))
+        return SparkTable(self, rows.join(hashes, F.xxhash64(key) == F.col("wanted"), "left_semi"))
+
+    def newest(self, table: Table, key: str, by: str, present: str) -> Table:
+        ranked = as_frame(table).withColumn("place", F.rank().over(Window.partitionBy(key).orderBy(F.desc(by))))
+        return SparkTable(self, ranked.where((F.col("place") == 1) & F.col(present).isNotNull()).drop("place"))
+
     def write(self, table: Table, folder: Location, format: str) -> None:
         frame = as_frame(table)
         exact = {"ignoreLeadingWhiteSpace": False, "ignoreTrailingWhiteSpace": False}
@@ -104,6 +130,10 @@ class SparkEngine(Engine):
         with needs_delta():
             frame.write.format(format).options(**delta_options(frame) if format == "delta" else options).save(
                 folder.uri
+            )
+        if not is_classic(self.session) and not folder.names():
+            raise InputError(
+                f"Spark wrote to '{folder}', and this client sees nothing there. Use a path that both can see."
             )
 
     def describe(self, step: str) -> None:

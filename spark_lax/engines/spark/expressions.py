@@ -1,4 +1,4 @@
-"""The rules of `votes` as Spark columns, for the native vote and the label store, which keep rows in the JVM."""
+"""The rules of `votes` as Spark columns, for the native vote, which keeps rows in the JVM."""
 
 import json
 from collections.abc import Mapping

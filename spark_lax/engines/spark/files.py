@@ -8,7 +8,6 @@ import io
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -18,14 +17,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import fs
 from pyspark.errors import AnalysisException, PySparkException
-from pyspark.sql import DataFrame, DataFrameReader, SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from spark_lax.engines.base import Split, Stretch
-from spark_lax.engines.files import ArrowFiles, Location, PathLike, file_key, path_text, through_arrow, unreadable
+from spark_lax.engines.files import (
+    ArrowFiles,
+    Location,
+    PathLike,
+    file_key,
+    is_remote,
+    path_text,
+    through_arrow,
+    unreadable,
+)
+from spark_lax.engines.spark.backends import HadoopFiles, ReaderFiles, file_reader
 from spark_lax.engines.spark.parts import SparkParts
 from spark_lax.engines.spark.session import is_classic
 from spark_lax.errors import InputError
+from spark_lax.wording import cause_of
 
 # A larger file goes to Python line by line, and not as one cell.
 WHOLE_FILE_BYTES = 64_000_000
@@ -42,7 +52,7 @@ def locate(spark: SparkSession, path: PathLike) -> Location:
         hadoop_path = jvm.org.apache.hadoop.fs.Path(text)
         system = hadoop_path.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf())
     except Exception as error:
-        cause = str(getattr(error, "java_exception", error)).splitlines()[0]
+        cause = cause_of(error)
         raise InputError(f"Spark cannot use the path '{text}' ({cause}). Check it, and Spark's connectors.") from None
     qualified = system.makeQualified(hadoop_path)
     if qualified.toUri().getScheme() == "file":
@@ -51,10 +61,19 @@ def locate(spark: SparkSession, path: PathLike) -> Location:
     return Location(qualified.toString(), qualified.toString(), HadoopFiles(jvm, system))
 
 
-def file_reader(spark: SparkSession) -> DataFrameReader:
-    # Hadoop's checksumming file system cannot open a local file that has a colon in its name.
-    raw = {"fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem", "fs.file.impl.disable.cache": "true"}
-    return spark.read.options(**raw)
+def locate_source(spark: SparkSession, path: PathLike, readers: ReaderFiles) -> Location:
+    """Whatever Spark can read, also where this process cannot."""
+    text = path_text(path)
+    by_spark = Location(text, text, readers)
+    # A Connect client must not go to a remote store by itself, with other credentials than the cluster's.
+    if not is_classic(spark) and is_remote(text):
+        return by_spark
+    place = locate(spark, text)
+    try:
+        is_elsewhere = not place.exists() and not is_classic(spark) and text.startswith("/")
+    except OSError:
+        return by_spark
+    return by_spark if is_elsewhere and by_spark.exists() else place
 
 
 def listed_files(spark: SparkSession, pattern: str, deep: bool) -> list[str]:
@@ -73,7 +92,7 @@ def reading(name: object, container: str) -> Iterator[None]:
     except Exception as error:
         if not isinstance(error, PySparkException) and type(error).__name__ != "Py4JJavaError":
             raise
-        raise unreadable(name, container, str(error).rpartition("\nCaused by: ")[2]) from None
+        raise unreadable(name, container, str(error)) from None
 
 
 def stretches(spark: SparkSession, files: list[Location], split: Split) -> SparkParts[Stretch]:
@@ -144,45 +163,3 @@ class _Chunks(io.RawIOBase):
         size = min(len(target), len(self._left))
         target[:size], self._left = self._left[:size], self._left[size:]
         return size
-
-
-@dataclass(frozen=True)
-class HadoopFiles:
-    jvm: Any
-    system: Any
-
-    def _at(self, path: str) -> Any:
-        return self.jvm.org.apache.hadoop.fs.Path(path)
-
-    def kind(self, path: str) -> str | None:
-        if not self.system.exists(self._at(path)):
-            return None
-        return "folder" if self.system.getFileStatus(self._at(path)).isDirectory() else "file"
-
-    def names(self, path: str) -> list[str]:
-        return [status.getPath().getName() for status in self.system.listStatus(self._at(path))]
-
-    def size(self, path: str) -> int:
-        return int(self.system.getFileStatus(self._at(path)).getLen())
-
-    def read(self, path: str, most: int) -> bytes:
-        stream = self.system.open(self._at(path))
-        try:
-            return bytes(stream.readNBytes(most))
-        finally:
-            stream.close()
-
-    def write(self, path: str, data: bytes) -> None:
-        stream = self.system.create(self._at(path), True)
-        try:
-            stream.write(data)
-        finally:
-            stream.close()
-
-    def delete(self, path: str) -> None:
-        self.system.delete(self._at(path), True)
-
-    def move(self, path: str, target: str) -> None:
-        self.system.mkdirs(self._at(target).getParent())
-        if not self.system.rename(self._at(path), self._at(target)):
-            raise OSError(f"Could not move {path} to {target}.")

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import pyspark
 from pyspark.sql import SparkSession
@@ -24,6 +25,7 @@ _LOCAL = {
     "spark.driver.memory": "4g",
     "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1)),
 }
+_CATALOG = "spark.sql.catalogImplementation"
 DELTA = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
@@ -31,20 +33,22 @@ DELTA = {
 
 
 @contextmanager
-def spark_session(name: str, properties: dict[str, str], wants_delta: bool, verbose: bool) -> Iterator[SparkSession]:
+def spark_session(
+    name: str, properties: dict[str, str], wants_delta: bool, wants_tables: bool, verbose: bool
+) -> Iterator[SparkSession]:
     if existing := SparkSession.getActiveSession():
         yield existing
         return
-    builder = SparkSession.builder.appName(f"spark-lax {name}")
+    properties = {"spark.app.name": f"spark-lax {name}", **properties}
     if on_platform():
-        yield _quiet(builder.config(map=dict(properties)).getOrCreate(), verbose)
+        yield _quiet(_started(properties, wants_tables), verbose)
         return
     _require_java()
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     is_local = properties.get("spark.master", "local").startswith("local")
     defaults = (_LOCAL if is_local else {}) | (_delta_properties() if wants_delta else {})
     with _jvm_output_hidden(verbose):
-        spark = _quiet(builder.config(map={**defaults, **properties}).getOrCreate(), verbose)
+        spark = _quiet(_started(defaults | properties, wants_tables), verbose)
     try:
         yield spark
     finally:
@@ -64,6 +68,17 @@ def delta_package() -> str | None:
     if version.startswith(("3.", "4.0.")):
         return f"io.delta:delta-spark_{'2.12' if version.startswith('3.') else '2.13'}:{version}"
     return f"io.delta:delta-spark_{'.'.join(pyspark.__version__.split('.')[:2])}_2.13:{version}"
+
+
+def _started(properties: dict[str, str], wants_tables: bool) -> SparkSession:
+    """Spark's own default is a catalog that forgets its tables, so a command that names one takes the metastore."""
+    is_managed = "SPARK_REMOTE" in os.environ or "DATABRICKS_RUNTIME_VERSION" in os.environ
+    if wants_tables and not is_managed and "spark.remote" not in properties:
+        context: Any = pyspark.SparkContext.getOrCreate(pyspark.SparkConf().setAll(list(properties.items())))
+        has_hive = type(context._jvm.org.apache.hadoop.hive.conf.HiveConf).__name__ == "JavaClass"
+        if has_hive and not context.getConf().contains(_CATALOG):
+            properties = properties | {_CATALOG: "hive"}
+    return SparkSession.builder.config(map=dict(properties)).getOrCreate()
 
 
 def _delta_properties() -> dict[str, str]:
