@@ -24,7 +24,7 @@ test-oldest: .venv-oldest/installed
 
 # The newest Spark, through a Spark Connect server on loopback.
 test-connect test-serverless: .venv-newest/installed
-	@$(JAVA) LAX_SESSION=$(@:test-%=%) .venv-newest/bin/pytest -q -m 'portable and spark' $(ARGS)
+	@$(JAVA) LAX_SESSION=$(@:test-%=%) .venv-newest/bin/pytest -q -m '$(if $(findstring connect,$@),portable and spark,serverless)' $(ARGS)
 
 lint: .venv/tools
 	.venv/bin/ruff check .

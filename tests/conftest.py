@@ -1,7 +1,7 @@
 """One lazy Spark session for each test process. The environment says which kind:
 
-LAX_SESSION=connect     start a Spark Connect server, and be its client
-LAX_SESSION=serverless  the same, and refuse caching and conf access, as Databricks serverless does
+LAX_SESSION=connect     start a Spark Connect server, be its client, and refuse conf access
+LAX_SESSION=serverless  the same, and refuse caching too, as Databricks serverless does
 LAX_REQUIRE_ALL=1       fail instead of skipping where Delta's jars or Chromium are missing
 """
 
@@ -24,10 +24,16 @@ os.environ["PYTHONPATH"] = str(sessions.ROOT)
 @pytest.fixture(scope="session")
 def spark(request, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        if sessions.KIND == "serverless":
-            sessions.refuse_as_serverless(patch)
+        if sessions.KIND != "classic":
+            sessions.refuse_as_serverless(patch, cache_too=sessions.KIND == "serverless")
         with_s3 = any("bucket" in item.fixturenames for item in request.session.items)
-        start = partial(sessions.classic, with_s3=with_s3) if sessions.KIND == "classic" else sessions.connected
+        # Adaptive plans make a job of each stage, which only the runs with slow tests pay for.
+        is_adaptive = any(item.get_closest_marker("slow") for item in request.session.items)
+        start = (
+            partial(sessions.classic, with_s3=with_s3, is_adaptive=is_adaptive)
+            if sessions.KIND == "classic"
+            else sessions.connected
+        )
         with start(tmp_path_factory.mktemp("warehouse")) as session:
             yield session
 

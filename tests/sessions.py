@@ -32,12 +32,13 @@ QUICK = {
 DAEMON = {"spark.python.daemon.module": "tests.spark_daemon"}
 
 
-def classic(warehouse, with_s3=False):
+def classic(warehouse, with_s3=False, is_adaptive=True):
     from pyspark.sql import SparkSession
 
     from spark_lax.engines.spark.session import DELTA
 
     properties = QUICK | DAEMON | {"spark.sql.warehouse.dir": str(warehouse), "spark.driver.memory": "3g"}
+    properties["spark.sql.adaptive.enabled"] = str(is_adaptive).lower()
     if jars := delta_jars():
         properties |= DELTA | {"spark.driver.extraClassPath": ":".join([*jars, *(s3_jars() if with_s3 else [])])}
     spark = SparkSession.builder.master("local[2]").config(map=properties).getOrCreate()
@@ -91,7 +92,7 @@ def delta_jars():
 @cache
 def s3_jars():
     """For the pinned Spark. The parts of the AWS SDK that Hadoop uses are a fiftieth of its bundle."""
-    parts = ("s3", "s3-transfer-manager", "sts", "kms", "apache-client", "netty-nio-client")
+    parts = ("s3", "s3-transfer-manager", "sts", "apache-client", "netty-nio-client")
     packages = ["org.apache.hadoop:hadoop-aws:3.5.0", *(f"software.amazon.awssdk:{part}:2.35.4" for part in parts)]
     return _fetched(packages, ["org.apache.hadoop_hadoop-aws*", "software.amazon*", "org.reactivestreams*"])
 
@@ -130,7 +131,7 @@ def unavailable(reason):
     (pytest.fail if os.environ.get("LAX_REQUIRE_ALL") else pytest.skip)(reason)
 
 
-def refuse_as_serverless(patch):
+def refuse_as_serverless(patch, cache_too):
     from pyspark.errors import AnalysisException
     from pyspark.sql.connect.conf import RuntimeConf
     from pyspark.sql.connect.dataframe import DataFrame
@@ -147,6 +148,6 @@ def refuse_as_serverless(patch):
         DataFrame: ("cache", "persist", "unpersist", "checkpoint", "localCheckpoint"),
         RuntimeConf: ("get", "set"),
     }
-    for owner, names in refused.items():
+    for owner, names in list(refused.items())[0 if cache_too else 1 :]:
         for name in names:
             patch.setattr(owner, name, refusing(getattr(owner, name)))

@@ -8,6 +8,7 @@ from tests.frames import crowd, keyed
 pytestmark = pytest.mark.portable
 
 
+@pytest.mark.slow
 def test_a_pipeline_fits_saves_and_loads(spark, tmp_path):
     votes = spark.createDataFrame(crowd()[0]).withColumnRenamed("task", "doc")
     stages = [

@@ -97,6 +97,15 @@ class Derived(Table):
         return next((name for name, entry in self.layout.items() if entry == order), None)
 
 
+def remembering(table: Table, rows: pa.Table) -> Table:
+    """`rows` has some whole columns of the table, which are then not read again."""
+
+    def load(names: Sequence[str]) -> Parts[pa.Table]:
+        return table.engine.parts([rows]) if set(names) <= set(rows.column_names) else table.parts(names)
+
+    return Computed(table.engine, table.columns, load, len(rows))
+
+
 def of_rows(engine: Engine, columns: Sequence[Column], rows: pa.Table) -> Table:
     """From a few rows in this process."""
     return Computed(engine, columns, lambda _: engine.parts([rows]), len(rows))

@@ -103,8 +103,8 @@ def _compared(group: tuple[int, Sides]) -> _Tasks:
     both = labels.append_column("truth", taken(truth["gold"], at)).drop_null()
     pairs = both.filter(pc.invert(both["is_gold"]))
     right = pairs["label"].filter(pc.equal(pairs["label"], pairs["truth"]))
-    by_class = map(_counted, (right, pairs["label"], pairs["truth"]))
-    return _Tasks(*by_class, unlabelled=len(truth) - len(both), gold=len(both) - len(pairs))  # type: ignore[misc]
+    unlabelled, gold = len(truth) - len(both), len(both) - len(pairs)
+    return _Tasks(_counted(right), _counted(pairs["label"]), _counted(pairs["truth"]), unlabelled, gold)
 
 
 def _counted(classes: Array) -> Counter[str]:

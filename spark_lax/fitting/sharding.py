@@ -102,6 +102,7 @@ def packed(
     sides = grouped("task", count, int(seed), limits.MAX_SHARD_ROWS, votes=rows.map(_peeked), gold=gold)
     held = cache.hold(sides.map(partial(_pack, int(seed), first_pass, most_workers)))
     found = held.map(lambda each: each[2]).total(partial(_add, most_workers)) or Found(VoteSummary())
+    pa.default_memory_pool().release_unused()  # NumPy cannot use what Arrow keeps of the pieces.
     return held.flat_map(lambda each: [each[:2]] if len(each[1].tasks) else []), found
 
 

@@ -51,10 +51,11 @@ def _fault(value: Any, shape: Any) -> str | None:
     if not isinstance(shape, list | dict):
         fits = value is None if shape is None else type(value) is shape if isinstance(shape, type) else shape(value)
         return None if fits else ""
-    if type(value) is not type(shape):
-        return ""
-    if isinstance(shape, list):
+    parts: list[tuple[Any, Any, Any]]
+    if isinstance(shape, list) and isinstance(value, list):
         parts = [(at, each, shape[0]) for at, each in enumerate(value)]
+    elif not isinstance(shape, dict) or not isinstance(value, dict):
+        return ""
     elif str in shape:
         parts = [(key, each if text(key) else ..., shape[str]) for key, each in value.items()]
     else:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from spark_lax.core.arrays import Array
 from spark_lax.engines.base import Engine, Table
-from spark_lax.engines.tables import Derived, all_of, with_columns
+from spark_lax.engines.tables import Derived, all_of, remembering, with_columns
 from spark_lax.errors import InputError
 from spark_lax.io import classes, times
 from spark_lax.io.export_shape import export_shape
@@ -23,12 +23,14 @@ from spark_lax.io.source import CONTAINERS, TEXT_CONTAINERS, Source
 from spark_lax.io.tables import USUAL_NAMES, TextOptions, read_table
 from spark_lax.steps import log
 from spark_lax.votes import names
-from spark_lax.votes.columns import GOLD_COL, NOTES, TASK_NAME, TIME_COL, WARNINGS, Column
+from spark_lax.votes.columns import GOLD_COL, LEFT_OUT_COL, NOTES, TASK_NAME, TIME_COL, WARNINGS, Column
 from spark_lax.votes.spelling import respelled, respellings
 from spark_lax.wording import listed
 
 WIDE = "wide"
 FORMATS = (*CONTAINERS, WIDE, *EXPORTS)
+_VOTE_COLUMNS = ("task", "worker", "label", TIME_COL, GOLD_COL, LEFT_OUT_COL)
+_REMEMBERED_BYTES = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class _Seen(NamedTuple):
     labels: Counter[str]
     gold: Counter[str]
     times: times.Examples
+    # The columns that make a vote, while they are small. A wide file is then parsed once.
+    votes: pa.Table | None = None
 
 
 def is_path(source: Any) -> bool:
@@ -145,7 +149,11 @@ def _tidied(votes: Table, time: str | None, container: str, reading: Reading, no
     looked_at = spelled * (container in TEXT_CONTAINERS) + [TIME_COL] * bool(time and votes.column(TIME_COL).is_text)
     if not looked_at:
         return Derived(votes, all_of(votes), notes={"label": notes})
-    seen = votes.parts(looked_at).map(_seen_in).total(_add) or _Seen(0, Counter(), Counter(), {})
+    kept = [name for name in _VOTE_COLUMNS if name in votes.names and container in TEXT_CONTAINERS]
+    parts = votes.parts(list(dict.fromkeys([*looked_at, *kept])))
+    seen = parts.map(partial(_seen_in, looked_at)).total(_add) or _Seen(0, Counter(), Counter(), {})
+    if kept and seen.votes is not None:
+        votes = remembering(votes, seen.votes)
     if container == "csv":
         classes.refuse_run_ons(seen.labels)
 
@@ -174,13 +182,14 @@ def _tidied(votes: Table, time: str | None, container: str, reading: Reading, no
     return replace(tidy, size=seen.rows if container in TEXT_CONTAINERS else None, notes={"label": notes})
 
 
-def _seen_in(rows: pa.Table) -> _Seen:
-    labels, gold = (
-        classes.spellings_in(rows[name]) if name in rows.column_names else Counter() for name in ("label", GOLD_COL)
-    )
-    return _Seen(len(rows), labels, gold, times.examples_in(rows[TIME_COL]) if TIME_COL in rows.column_names else {})
+def _seen_in(names: list[str], rows: pa.Table) -> _Seen:
+    labels, gold = (classes.spellings_in(rows[name]) if name in names else Counter() for name in ("label", GOLD_COL))
+    examples = times.examples_in(rows[TIME_COL]) if TIME_COL in names else {}
+    return _Seen(len(rows), labels, gold, examples, rows if rows.get_total_buffer_size() <= _REMEMBERED_BYTES else None)
 
 
 def _add(parts: list[_Seen]) -> _Seen:
-    rows, labels, gold, examples = map(list, zip(*parts, strict=True))
-    return _Seen(sum(rows), classes.add_spellings(labels), classes.add_spellings(gold), times.add_examples(examples))
+    rows, labels, gold, examples, votes = map(list, zip(*parts, strict=True))
+    is_small = all(each is not None for each in votes) and sum(each.nbytes for each in votes) <= _REMEMBERED_BYTES
+    spellings = classes.add_spellings(labels), classes.add_spellings(gold)
+    return _Seen(sum(rows), *spellings, times.add_examples(examples), pa.concat_tables(votes) if is_small else None)

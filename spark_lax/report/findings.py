@@ -109,7 +109,7 @@ def _drops(facts: Facts) -> Finding | None:
 
 def _rejected(facts: Facts) -> Finding | None:
     summary = facts.summary
-    if not summary["rows_rejected"]:
+    if not summary["rows_in"] or not summary["rejected_by_reason"]:
         return None
     share = summary["rows_rejected"] / summary["rows_in"]
     reason = max(summary["rejected_by_reason"], key=summary["rejected_by_reason"].get)

@@ -151,7 +151,7 @@ class Batch:
         if method.iterates and self.state["workers"] > shards.driver_limit:
             raise method_limits.too_large(method, shards.vocabulary)
         typed_classes(shards.vocabulary.classes, columns.label)
-        return Fitted.of(shards, as_text, [method], kept and self._prior(kept, shards), judged=False)
+        return Fitted.of(shards, as_text, [method], self._prior(kept, shards) if kept else None, judged=False)
 
     def _prior(self, kept: Parts[pa.Table], shards: VoteShards) -> SummedCounts:
         workers = self.state["workers"]

@@ -94,7 +94,7 @@ class Snapshot:
         try:
             fields = {role: T.StructField.fromJson(field) for role, field in self.state["columns"].items()}
             return VoteColumns(**{role: column_of(field.name, field) for role, field in fields.items()})
-        except (ValueError, TypeError, KeyError):
+        except (ValueError, TypeError, KeyError, AssertionError):
             raise damaged(self.folder(self.number) / MANIFEST, "its columns cannot be read") from None
 
     @property

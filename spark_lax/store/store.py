@@ -212,7 +212,7 @@ class LabelStore:
                 batch = Batch(before, settings, intake, attempt, cache, steps)
                 batch.apply()
                 newest, has_wild_times = window.newest_time(newest, intake.seen.newest_times, columns.time)
-                state = batch.state | {
+                state: dict[str, Any] = batch.state | {
                     "batches": ranges_of([*numbers_in(before.state["batches"]), attempt.number]),
                     "newest_time": newest,
                     "stream": stream or before.state["stream"],

@@ -76,11 +76,12 @@ def newest_time(stored: int | None, batch: Newest, kind: Column | None) -> tuple
         times = [min(each, time.time_ns() // 1000) for each in times]
     elif not times and (stored is None or next(iter(newest_of(np.array([stored]), kind)))[1]):
         times = list(batch.values())  # They count something else than time.
-    times = sorted([*times, *[stored] * (stored is not None)])  # type: ignore[list-item]
+    earlier = [] if stored is None else [stored]
+    times = sorted([*times, *earlier])
     if is_number(kind.type):
         jumps = (at for at, (low, high) in enumerate(pairwise(times)) if _JUMP * _scale(kind) <= low <= high / _JUMP)
         times = times[: next(jumps, len(times)) + 1]
-    newest = max([*times[-1:], *[stored] * (stored is not None)], default=None)  # type: ignore[list-item]
+    newest = max([*times[-1:], *earlier], default=None)
     return newest, newest is None or max(batch.values()) > newest + _DAY * (not is_number(kind.type))
 
 

@@ -38,6 +38,7 @@ def test_other_types_are_kept(session, schema, row):
         assert records(result.workers)[0]["worker"] == row[1]
 
 
+@pytest.mark.serverless
 @pytest.mark.portable
 def test_every_row_is_counted_or_rejected(session):
     rows = [*rows_of("t1 a: b: c:x; t2 a:; t3 a:y; t4 a:x a:x a:x b:y c:y"), (None, "a", "x"), ("t3", " ", "x")]

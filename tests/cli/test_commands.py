@@ -177,7 +177,9 @@ def test_steps_name_sparks_jobs_and_long_ones_show_life(spark, capsys):
 def test_gold_is_left_out_of_every_score_and_its_held_out_accuracy_is_shown(cli, files):
     pd.read_csv("truth.csv")[:50].to_csv("gold.csv", index=False)
     run = ["--gold", "gold.csv", "--tasks", "tasks.csv", "--group-col", "group", "--output-format", "csv"]
-    assert "Accuracy on held-out gold: 0.880, of 50 tasks" in cli("aggregate", "votes.parquet", "--output", "out", *run)[1]
+    assert (
+        "Accuracy on held-out gold: 0.880, of 50 tasks" in cli("aggregate", "votes.parquet", "--output", "out", *run)[1]
+    )
     assert "Accuracy on held-out gold is 88.0%" in (files / "out" / "report.html").read_text()
     printed = cli("evaluate", "out", "--truth", "truth.csv")[1]
     assert ("on 150 tasks" in printed, "50 tasks that the run was given as gold" in printed) == (True, True)

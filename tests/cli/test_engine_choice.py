@@ -14,7 +14,10 @@ def engine_of(folder):
 
 @pytest.mark.parametrize(
     "format",
-    [pytest.param("parquet", marks=pytest.mark.portable), "csv", pytest.param("jsonl", marks=pytest.mark.slow)],
+    [
+        pytest.param("parquet", marks=pytest.mark.portable),
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("csv", "jsonl")),
+    ],
 )
 def test_the_output_folder_is_the_same_from_both_engines(spark, cli, tmp_path, format):
     votes = crowd()[0].replace({"c0": "=é"}).assign(note=exports.PROSE)

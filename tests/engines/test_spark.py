@@ -28,6 +28,7 @@ def test_the_same_votes_give_the_same_answer(spark):
             spark.conf.unset(name)
 
 
+@pytest.mark.slow
 def test_workers_that_do_not_fit_on_the_driver_give_the_same_answer(spark, monkeypatch, tmp_path):
     votes, truth = map(spark.createDataFrame, crowd(workers=40))
     options = {"shards": 2, "gold": truth.where("task < 't11'"), "scratch": tmp_path / "scratch"}

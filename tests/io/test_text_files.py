@@ -91,6 +91,7 @@ def test_a_folder_of_unlike_files_and_a_glob(tmp_path):
 @pytest.mark.portable
 def test_spark_reads_large_files_line_by_line_and_in_parallel(spark, tmp_path, monkeypatch):
     monkeypatch.setattr(spark_files, "WHOLE_FILE_BYTES", 0)
+    monkeypatch.setattr("spark_lax.io.votes._REMEMBERED_BYTES", 0)
     rows = sorted((f"t{at}", "wé", "x" + str(at % 3)) for at in range(300))
     plain = saved(tmp_path, ("Title\r\n" + delimited_text(rows, ",", "\r\n")).encode("utf-8-sig"))
     spanning = [(f"a\n\n{task}", *rest) for task, *rest in rows]

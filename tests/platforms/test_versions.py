@@ -31,6 +31,7 @@ def test_the_same_seeded_input_gives_the_same_labels(session, tmp_path, method, 
         assert digest(result.labels) == expected
 
 
+@pytest.mark.serverless
 @pytest.mark.slow
 def test_a_model_saved_by_one_spark_loads_in_the_others(spark, tmp_path):
     votes, exchange = simulated(spark), Path(os.environ.get("LAX_EXCHANGE", tmp_path))

@@ -154,6 +154,7 @@ class Machine:
         self.done["clean-up"] += 1
 
 
+@pytest.mark.slow
 def test_in_memory_through_hundreds_of_steps(tmp_path):
     done = Counter()
     for seed in range(10):

@@ -169,13 +169,21 @@ def test_publishing_merges_only_what_changed(spark, tmp_path):
         store.publish(str(tmp_path / "mine"))
 
 
+@pytest.mark.serverless
 @pytest.mark.portable
 def test_spark_keeps_the_same_store(spark, tmp_path):
     votes, truth = crowd(tasks=60)
     batches = [votes[:150], votes[100:].assign(lax_left_out=["tainted"] * 20 + [None] * 120)]
 
     def outcome(session):
-        store = store_at(tmp_path / str(bool(session)), session, group_col="group", epsilon=0.1, positive="c1")
+        store = store_at(
+            tmp_path / str(bool(session)),
+            session,
+            scratch=tmp_path / "scratch",
+            group_col="group",
+            epsilon=0.1,
+            positive="c1",
+        )
         summaries = [store.update(on(session, batch), str(at), gold=truth[:5]) for at, batch in enumerate(batches)]
         shown = [{name: each[name] for name in each.keys() - {"engine", "timings", "warnings"}} for each in summaries]
         return [shown, contents(store)[1], in_order(store.labels), in_order(store.workers)]
