@@ -35,10 +35,10 @@ def parser_for(description, seeds=None):
     return parser
 
 
-def accuracy_sets(data):
-    paths = sorted(Path(data, "accuracy").glob("*/labels.csv"), key=lambda path: path.parent.name.lower())
+def accuracy_sets(data, kind="accuracy"):
+    paths = sorted(Path(data, kind).glob("*/labels.csv"), key=lambda path: path.parent.name.lower())
     if not paths:
-        raise SystemExit(f"{data}/accuracy has no data sets. See docs/accuracy.md for where they come from.")
+        raise SystemExit(f"{data}/{kind} has no data sets. See docs/accuracy.md for where they come from.")
     for path in paths:
         truth = pd.read_csv(path.with_name("truth.csv"), dtype=str).set_index("task")["label"]
         yield Dataset(path.parent.name, pd.read_csv(path, dtype=str), truth)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from spark_lax.api.evaluation import evaluate
     from spark_lax.api.fairness import fair_crowd, load_rule
     from spark_lax.api.model import load_model
+    from spark_lax.api.rates import estimate_rates
     from spark_lax.api.reading import read_votes
     from spark_lax.api.simulation import simulate
     from spark_lax.report import charts
@@ -31,6 +32,7 @@ __all__ = [
     "audit",
     "charts",
     "compare_methods",
+    "estimate_rates",
     "evaluate",
     "fair_crowd",
     "load_model",
@@ -46,6 +48,7 @@ _HOMES = {
     "audit": "api.auditing",
     "charts": "report.charts",
     "compare_methods": "api.comparison",
+    "estimate_rates": "api.rates",
     "evaluate": "api.evaluation",
     "fair_crowd": "api.fairness",
     "load_model": "api.model",

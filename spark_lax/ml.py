@@ -15,6 +15,7 @@ from spark_lax.engines.spark.files import locate
 from spark_lax.errors import InputError
 from spark_lax.formats.shapes import damaged
 from spark_lax.formats.stage import read_stage, write_stage
+from spark_lax.votes.counting import Counting
 from spark_lax.votes.spelling import text_of
 from spark_lax.wording import listed
 
@@ -34,6 +35,9 @@ _PARAMS: dict[str, tuple[str, Any, str]] = {
     "shards": ("shards", _WHOLE, "the number of shards"),
     "seed": ("seed", _WHOLE, "orders tasks and settles ties"),
     "scratch": ("scratch", _TEXT, "a path for intermediate files"),
+    "abstain": ("abstain", lambda values: list(Counting.of(values).abstain or ()), "answers that are no votes"),
+    "minVotes": ("min_votes", _WHOLE, "a task with fewer votes gets no label"),
+    "repeats": ("repeats", _TEXT, "latest, or all to share a worker's vote among their answers"),
     "epsilon": ("epsilon", TypeConverters.toFloat, "the largest gap between the groups' positive rates"),
     "positive": (
         "positive",
@@ -113,7 +117,7 @@ class LabelAggregatorModel(_Stage, Model, params=_VOTE_COLUMNS):
 class LabelAggregator(
     _Stage,
     Estimator,
-    params=(*_VOTE_COLUMNS, "method", "settings", "shards", "seed", "scratch"),
+    params=(*_VOTE_COLUMNS, "method", "settings", "shards", "seed", "scratch", "abstain", "minVotes", "repeats"),
     taskCol="task",
     workerCol="worker",
     labelCol="label",

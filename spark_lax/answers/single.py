@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,11 +10,13 @@ import pyarrow.compute as pc
 
 from spark_lax import limits
 from spark_lax.core.arrays import NONE, Array, map_entries, mask, numbers, positions, sort_order, taken, whole
+from spark_lax.core.exact import on_grid
 from spark_lax.core.hashing import hash_longs, text_keys
 from spark_lax.core.shard import Shard, Vocabulary
 from spark_lax.errors import InputError
 from spark_lax.votes.blanks import BLANK_REASONS, is_blank
-from spark_lax.votes.repeats import REPEAT, repeating, superseded, times_of
+from spark_lax.votes.counting import PLAIN, TOO_FEW, Counting
+from spark_lax.votes.repeats import REPEAT, times_of
 from spark_lax.votes.summary import VoteSummary, summary_of
 from spark_lax.wording import listed
 
@@ -26,7 +29,10 @@ def too_many_classes(examples: list[str]) -> InputError:
 
 
 def pack(
-    rows: pa.Table, hash_tasks: Callable[[pa.Array], np.ndarray], known: pa.Table | None = None
+    rows: pa.Table,
+    hash_tasks: Callable[[pa.Array], np.ndarray],
+    known: pa.Table | None = None,
+    counting: Counting = PLAIN,
 ) -> tuple[Shard, VoteSummary]:
     """`known` has the columns `task` and `gold`."""
     tasks, task = encode(rows["task"])
@@ -42,13 +48,10 @@ def pack(
     if len(labels) > limits.MAX_CLASSES and _used(label[usable], len(labels)).sum() > limits.MAX_CLASSES:
         raise too_many_classes(labels[:3].to_pylist())
 
-    pair = task.astype(np.int64) * len(workers) + worker
-    repeats = repeating(usable, pair)
-    if len(repeats):
-        repeats = repeats[superseded(rows.take(repeats), pair[repeats], keys[task[repeats]])]
-    del pair
-    rejected[REPEAT] += len(repeats)
-    usable[repeats] = False
+    aside = counting.set_aside(rows, usable, task, worker, keys)
+    for reason, at in aside.items():
+        rejected[reason] += len(at)
+        usable[at] = False
     # A slice spares clean votes a copy of each array.
     kept = slice(None) if usable.all() else np.flatnonzero(usable)
 
@@ -75,6 +78,9 @@ def pack(
     packed |= (positions(labels, classes) << worker_bits).take(label[kept])
     packed |= worker[kept] if active.all() else (np.cumsum(active) - 1).take(worker[kept])
     packed.sort()
+    answers = None
+    if counting.repeats == "all":
+        packed, answers = np.unique(packed, return_counts=True)
     has_groups = "group" in rows.column_names
     shard = Shard(
         vocabulary=vocabulary,
@@ -87,11 +93,17 @@ def pack(
         if has_groups
         else None,
         priors=_priors(rows, tasks, task, usable, order),
-        has_repeats=_used(task[repeats], len(tasks))[order],
+        has_repeats=_used(task[aside[REPEAT]], len(tasks))[order],
         worker=(packed & (2**worker_bits - 1)).astype(np.int32),
         label=(packed >> worker_bits & (2**label_bits - 1)).astype(np.int16),
     )
-    summary = summary_of(shard.within(vocabulary))
+    if answers is not None and len(answers):
+        shard = replace(shard, share=_shares(shard, answers))
+    summary = summary_of(shard.within(vocabulary).with_whole_votes())
+    if answers is not None:
+        by_class = np.bincount(shard.label, answers, len(classes)).astype(int).tolist()
+        summary.class_votes = +Counter(dict(zip(vocabulary.classes, by_class, strict=True)))
+    summary.tasks_with_too_few = len(np.unique(task[aside[TOO_FEW]]))
     summary.rejected = +rejected
     summary.tasks_without_votes = 0 if isinstance(kept, slice) else int(_used(task, len(tasks)).sum()) - len(order)
     summary.gold_without_votes = gold_in_all - summary.gold_tasks
@@ -135,6 +147,14 @@ def _gold(rows: pa.Table, known: pa.Table | None, tasks: pa.Array) -> tuple[pa.A
         return None, 0
     gold = one_per_task(pa.concat_tables(each.select(["task", "gold"]).drop_null() for each in sources), "gold label")
     return taken(gold["gold"], positions(tasks, gold["task"])), len(gold)
+
+
+def _shares(shard: Shard, answers: np.ndarray) -> np.ndarray:
+    """Each entry's share of its worker's answers on its task: on the grid, and summing to exactly 1."""
+    _, first, pair = np.unique(shard.task * len(shard.workers) + shard.worker, return_index=True, return_inverse=True)
+    shares = np.maximum(on_grid(answers / np.bincount(pair, answers)[pair]), 2.0**-16)
+    shares[first] += np.maximum(1 - np.bincount(pair, shares), 2.0**-16 - shares[first])
+    return shares
 
 
 def _used(codes: np.ndarray, size: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The main entry point."""
 
+from dataclasses import asdict, replace
 from typing import Any
 
 from spark_lax.api.model import Model
@@ -8,15 +9,18 @@ from spark_lax.core.shard import Vocabulary
 from spark_lax.engines import table_of
 from spark_lax.engines.files import PathLike
 from spark_lax.errors import InputError
+from spark_lax.fitting.checks import failures_counted
 from spark_lax.fitting.fitted import Fitted
-from spark_lax.fitting.priors import require_continuable, widened
+from spark_lax.fitting.priors import as_prior, method_for, require_continuable, widened
 from spark_lax.fitting.result_tables import ResultTables
 from spark_lax.fitting.sharding import Sharding, vote_rows
 from spark_lax.formats.model import ModelState
 from spark_lax.methods import AUTO, DEFAULT, candidates_named
 from spark_lax.methods.judging import FEWEST_GOLD_TASKS
+from spark_lax.methods.solving import Request
 from spark_lax.steps import Steps, log
 from spark_lax.votes.columns import VoteColumns
+from spark_lax.votes.counting import Counting
 from spark_lax.votes.spelling import text_of
 
 
@@ -37,6 +41,9 @@ def aggregate(
     prior_col: str | None = None,
     positive: Any = None,
     scratch: PathLike | None = None,
+    abstain: Any = None,
+    min_votes: int = 1,
+    repeats: str = "latest",
     **settings: Any,
 ) -> Result:
     """One label per task and one quality per worker, from a table with one row per vote.
@@ -48,12 +55,15 @@ def aggregate(
         gold: Known labels, as a table of task and label. They inform the qualities, and are kept.
         prior: An earlier model to continue from.
         shards: By default one for each 1,000,000 rows.
-        calibrate: Given 20 gold tasks or more, make `confidence` match the accuracy on them.
+        calibrate: Temper `confidence` and, given 20 gold tasks or more, make it match the accuracy on them.
         prior_col: For `bayes`, a classifier's probability of `positive`, or its map of probabilities.
         scratch: A path for intermediate files, where Spark may not cache.
+        abstain: Answers that are no votes, such as a refusal or an error.
+        min_votes: A task with fewer gets no label.
+        repeats: "all" shares a worker's one vote on a task among their answers, where "latest" keeps one.
         settings: The method's own, such as `alpha` and `beta`.
     """
-    candidates = candidates_named(method, settings)
+    candidates, counting = candidates_named(method, settings), Counting.of(abstain, min_votes, repeats)
     table = table_of(votes, "votes")
     engine, columns = (
         table.engine,
@@ -63,11 +73,12 @@ def aggregate(
         raise InputError(f"{method} cannot use prior_col. Use method='bayes'.")
     if prior is not None and not isinstance(prior, Model):
         raise InputError(f"prior is a {type(prior).__name__}. Give result.model, or what load_model returns.")
-    if earlier := prior and prior._state:
+    if earlier := prior and as_prior(prior._state):
+        candidates = [method_for(earlier)] if method == AUTO else candidates
         require_continuable(earlier, candidates[0])
-    if earlier or (gold is None and not columns.gold):
-        candidates = candidates[:1]
-    sharding, rows = Sharding(candidates, shards, seed), vote_rows(table, columns, positive)
+    elif gold is None and not columns.gold:
+        candidates = candidates_named(method, settings, has_gold=False)
+    sharding, rows = Sharding(candidates, shards, seed), replace(vote_rows(table, columns, positive), counting=counting)
     known = None if gold is None else engine.table(gold, "gold")
 
     steps, cache = Steps(), engine.cache(scratch)
@@ -77,15 +88,19 @@ def aggregate(
             candidates[0].check(sharded.vocabulary)
         with steps.step("fit", f"Learning the workers' qualities with {method}"):
             start = widened(earlier, sharded.vocabulary, engine).counts if earlier else None
-            fitted = Fitted.of(sharded, columns, candidates, start, judged=calibrate or method == AUTO)
+            fitted = Fitted.of(sharded, columns, Request(candidates, start, calibrate))
 
     solution, summary = fitted.solution, fitted.summary()
     if method == AUTO and 0 < sharded.summary.gold_tasks < FEWEST_GOLD_TASKS:
-        summary["warnings"].append(f"auto needs {FEWEST_GOLD_TASKS} gold tasks to choose, so it used la-confusion.")
+        summary["warnings"].append(f"auto needs {FEWEST_GOLD_TASKS} gold tasks to choose, so it went by the table.")
+    if method == "stacked" and not sharded.has_gold:
+        summary["warnings"].append("stacked learns from gold, and has none. Give gold= (--gold).")
+    summary["warnings"] += failures_counted(sharded.summary) if abstain is None else []
     for warning in summary["warnings"]:
         log.warning(warning)
     names = {f"{role}_col": name for role, name in columns.names.items()}
     summary["settings"] = {"method": method, **names, "seed": int(seed), **solution.method.settings}
+    summary["settings"] |= {} if counting.is_plain else {**asdict(counting), "abstain": list(counting.abstain or ())}
     summary["timings"] = steps.seconds
     positive = None if positive is None else text_of(positive)
     state = ModelState(
@@ -96,6 +111,7 @@ def aggregate(
         columns.names,
         int(seed),
         positive,
+        counting,
     )
     result = Result(ResultTables(fitted, table, rows, int(seed)), Model(engine, state), summary)
     if engine.name == "memory" and table is not votes and summary["rows_rejected"]:

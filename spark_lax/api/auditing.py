@@ -15,6 +15,11 @@ from spark_lax.require import require_number, require_seed
 from spark_lax.steps import Steps
 from spark_lax.wording import counted
 
+_RATES_OF_LABELS = (
+    "These are the rates of the labels, with any bias of the voters. For the true rates, give random gold to "
+    "estimate_rates (spark-lax rates)."
+)
+
 
 @dataclass(frozen=True, repr=False)
 class Audit:
@@ -63,6 +68,7 @@ def audit(
         summary: dict[str, Any] = rates_of(binning.groups) | {
             "positive": columns.positive,
             "engine": engine.name,
+            "notes": [_RATES_OF_LABELS],
             "warnings": [],
         }
         if binning.tasks_without_group:

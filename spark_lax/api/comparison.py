@@ -1,6 +1,7 @@
 """Which method suits these votes, by the evidence of the user's own gold tasks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from spark_lax.core.intervals import Z_95, share_interval
@@ -12,6 +13,7 @@ from spark_lax.methods import METHODS, method_named
 from spark_lax.methods.judging import judge
 from spark_lax.steps import Steps
 from spark_lax.votes.columns import VoteColumns
+from spark_lax.votes.counting import Counting
 
 
 def compare_methods(
@@ -26,6 +28,9 @@ def compare_methods(
     shards: int | None = None,
     seed: int = 0,
     scratch: PathLike | None = None,
+    abstain: Any = None,
+    min_votes: int = 1,
+    repeats: str = "latest",
 ) -> list[dict[str, Any]]:
     """Each method's accuracy on gold tasks held out from its fit, best first, with 95% intervals.
 
@@ -38,11 +43,14 @@ def compare_methods(
     candidates = [method_named(name, {}) for name in names]
     table, steps = table_of(votes, "votes"), Steps()
     own_rows = vote_rows(table, VoteColumns.of(table, task_col, worker_col, label_col, time_col))
+    own_rows = replace(own_rows, counting=Counting.of(abstain, min_votes, repeats))
     with table.engine.cache(scratch) as cache:
         with steps.step("shard", "Checking the votes and sharding them by task"):
             sharded = Sharding(candidates, shards, seed).run(table, own_rows, table.engine.table(gold, "gold"), cache)
         with steps.step("compare", f"Comparing {len(names)} methods on held-out gold"):
-            verdicts = sharded.solve(lambda passes: [judge(passes, method) for method in candidates], None)
+            verdicts = sharded.solve(
+                lambda passes: [replace(judge(passes, method), fits=()) for method in candidates], None
+            )
     verdicts.sort(key=lambda verdict: -verdict.accuracy)
     rows = []
     for verdict in verdicts:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from spark_lax.api.model import Model
 from spark_lax.fitting.result_tables import ResultTables
+from spark_lax.fitting.thresholding import Threshold, threshold_for
 
 if TYPE_CHECKING:
     from spark_lax.api.fairness import FairResult
@@ -44,16 +45,39 @@ class Result:
         """P(answer | truth) for each worker, from the methods that learn it."""
         return self._engine.frame(self._tables.confusion)
 
-    def review(self, tasks: int = 100) -> Any:
-        """The tasks most worth another vote, first the one where it would help most."""
-        return self._engine.frame(self._tables.review(tasks))
+    @cached_property
+    def panel(self) -> Any:
+        """Who makes the same mistakes as whom, among the 100 busiest workers who voted on a fifth of the tasks."""
+        return self._engine.frame(self._tables.panel)
+
+    def review(self, tasks: int | None = None, *, budget: int | None = None) -> Any:
+        """The tasks most worth another vote, by default 100; first the one where it would help most.
+
+        Given a `budget` of votes, `extra_votes` says how many each should get. Those with nothing to gain are left out.
+        """
+        return self._engine.frame(self._tables.review(100 if tasks is None and budget is None else tasks, budget))
+
+    def explain(self, task: Any) -> Any:
+        """A row for each vote on a task: its worker, its label, and the `weight` that it adds to that label."""
+        return self._engine.frame(self._tables.explanation(task))
+
+    def threshold(self, accuracy: float) -> Threshold:
+        """The `confidence` from which labels reach that accuracy, and the `share` of them that is kept. Needs gold."""
+        return threshold_for(self._tables.fitted, accuracy)
 
     def report(self, fair: FairResult | None = None) -> Report:
         """The findings and charts of this run and, if given, of `fair_crowd` on its labels."""
         from spark_lax.report.page import report_of
 
         tables, fairness = self._tables, fair.summary if fair else None
-        return report_of(self.summary, tables.fitted.labels(), tables.worker_rows, tables.tallies, fairness)
+        return report_of(
+            self.summary,
+            tables.fitted.labels(),
+            tables.worker_rows,
+            tables.tallies,
+            fairness,
+            panel=tables.fitted.solution.panel,
+        )
 
     def release(self) -> None:
         """Frees Spark's cache or the scratch files. Write the tables that you need first."""

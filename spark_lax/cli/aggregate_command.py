@@ -33,7 +33,7 @@ def run_aggregate(engine: Engine, arguments: Arguments) -> None:
     folder = OutputFolder(engine, arguments["output"], overwrite) if "output" in arguments else None
     catalog = _catalog(engine, arguments, overwrite) if "output_table" in arguments else None
 
-    with _aggregate(engine, arguments) as result:
+    with aggregated(engine, arguments) as result:
         fair = _fair(result, arguments) if {"group_col", "positive"} <= arguments.keys() else None
         gates.check(result.summary, fair.summary if fair else None)
         is_limited, made = fair is not None and "epsilon" in arguments, result._tables
@@ -44,8 +44,13 @@ def run_aggregate(engine: Engine, arguments: Arguments) -> None:
         }
         if METHODS[result.model.method].has_confusion:
             tables["confusion"] = made.confusion
-        if "review" in arguments:
-            tables["review"] = made.review(arguments["review"])
+        if result.summary["effective_votes"] is not None and not catalog:
+            tables["panel"] = made.panel
+        if arguments.pick("review", "budget"):
+            tables["review"] = made.review(arguments.get("review"), arguments.get("budget"))
+        kept = result.threshold(arguments["accuracy"]) if "accuracy" in arguments else None
+        if kept:
+            result.summary["threshold"] = {"confidence": kept.confidence if kept.share else None, "share": kept.share}
         if arguments.get("format") == "wide":
             tables = {name: _with_plain_task(table, made.rows.columns.task.name) for name, table in tables.items()}
 
@@ -63,6 +68,11 @@ def run_aggregate(engine: Engine, arguments: Arguments) -> None:
                 timings = result.summary["timings"] | steps.seconds
                 write_summary(staging, result.summary | {"fairness": fair and fair.summary, "timings": timings})
     print_run(result.summary, fair.summary if fair else None)
+    if kept:
+        found = (
+            f"{kept.share:.1%} of labels, from a confidence of {kept.confidence:.4f} on" if kept.share else "no label"
+        )
+        print(f"  Accuracy {arguments['accuracy']:g} is reached by {found}")
     for name in ("output", "output_table"):
         if name in arguments:
             print(f"Wrote {arguments[name]}{'_*' if name == 'output_table' else ''}")
@@ -86,7 +96,7 @@ def _catalog(engine: Any, arguments: Arguments, overwrite: bool) -> Any:
     return OutputTables(engine.session, arguments["output_table"], TABLES, arguments.get("output_format"), overwrite)
 
 
-def _aggregate(engine: Engine, arguments: Arguments) -> Result:
+def aggregated(engine: Engine, arguments: Arguments) -> Result:
     prior = load_model(engine, arguments["prior"]) if "prior" in arguments else None
     votes, columns = (
         inputs.votes_of(engine, arguments, classes=prior.classes if prior else ()),
@@ -98,7 +108,11 @@ def _aggregate(engine: Engine, arguments: Arguments) -> Result:
         columns["task_col"] = own_name
     passed = ("method", "group_col", "shards", "seed", "calibrate", "prior_col", "positive", "scratch")
     return aggregate(
-        inputs.renamed(votes, columns), gold=gold, prior=prior, **columns, **arguments.pick(*passed, *METHOD_SETTINGS)
+        inputs.renamed(votes, columns),
+        gold=gold,
+        prior=prior,
+        **columns,
+        **arguments.pick(*passed, *inputs.COUNTING, *METHOD_SETTINGS),
     )
 
 

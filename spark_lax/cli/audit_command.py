@@ -88,4 +88,5 @@ def _print(summary: dict[str, Any], workers: Table | None) -> None:
             f"{figure(large['majority'])} (majority), {figure(large['bayes'])} (Bayes); "
             f"small-crowd bound {figure(small)}."
         )
+    print(*summary["notes"])
     print_warnings(summary["warnings"])

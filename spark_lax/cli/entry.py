@@ -21,6 +21,8 @@ _COMMANDS = {
     "cleanup": (_STORE, ["store"]),
     "audit": ("audit_command", ["input", "group_col", "positive"]),
     "evaluate": ("evaluate_command", ["input"]),
+    "rates": ("judge_commands", ["input"]),
+    "explain": ("judge_commands", ["input", "task"]),
     "demo": ("demo_command", []),
 }
 

@@ -53,7 +53,7 @@ def _compare(engine: Engine, arguments: Arguments) -> dict[str, Any]:
     votes = inputs.votes_of(engine, arguments)
     gold = inputs.known_labels(arguments, "gold", votes, "label")
     assert gold is not None
-    compared = compare_methods(votes, gold, **arguments.pick("methods", "shards", "seed", "scratch"))
+    compared = compare_methods(votes, gold, **arguments.pick("methods", "shards", "seed", "scratch", *inputs.COUNTING))
 
     def with_interval(row: dict[str, Any], name: str, bounds: str) -> str:
         return f"{figure(row[name], 3)} ({figure(row[f'{bounds}_low'], 3)} to {figure(row[f'{bounds}_high'], 3)})"

@@ -28,6 +28,7 @@ from spark_lax.votes.columns import TASK_NAME, Column
 from spark_lax.votes.text import as_text
 
 ROLES = ("task", "worker", "label")
+COUNTING = ("abstain", "min_votes", "repeats")
 _TEXT_OPTIONS = ("encoding", "separator", "sheet")
 
 

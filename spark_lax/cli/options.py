@@ -28,10 +28,12 @@ COMMANDS = {
     "cleanup": "Compact a label store, and remove abandoned attempts.",
     "audit": "Measure the gap between groups in a table of labels.",
     "evaluate": "Score labels against --truth, or compare methods on votes with --gold.",
+    "rates": "Estimate each class's true share, with an interval, from votes and random gold.",
+    "explain": "Show the votes on one task, and what each weighed.",
     "demo": "Aggregate simulated votes, and show the gain over majority vote.",
 }
 
-_READERS = "aggregate update stream audit evaluate"
+_READERS = "aggregate update stream audit evaluate rates explain"
 _FITTERS = "aggregate update stream"
 _STORE_WRITERS = "update stream"
 
@@ -48,6 +50,7 @@ def method_options() -> Iterator[Option]:
         help = next((each.metadata["help"] for each in settings.values() if each.metadata), name.replace("_", " "))
         help += f" (default {default})" if len(defaults) == 1 and default is not None else ""
         commands = _FITTERS if any(METHODS[user].takes_prior for user in settings) else "aggregate"
+        commands += " explain"
         yield Option(
             name,
             str if default is None else type(default),
@@ -61,12 +64,24 @@ METHOD_SETTINGS = [option.name for option in METHOD_OPTIONS]
 
 OPTIONS = [
     Option("input", str, _READERS, "a file, folder, glob or catalog table"),
-    Option("output", str, "aggregate update audit evaluate demo", "the folder for the results"),
+    Option("output", str, "aggregate update audit evaluate rates demo", "the folder for the results"),
     Option("output_table", str, "aggregate", "write the tables PREFIX_labels, PREFIX_workers and PREFIX_rejected"),
     Option("output_format", str, "aggregate update audit", "parquet (default), csv, jsonl, orc or delta"),
-    Option("overwrite", bool, "aggregate update audit evaluate", "replace earlier output, once the new is whole"),
+    Option("overwrite", bool, "aggregate update audit evaluate rates", "replace earlier output, once the new is whole"),
     Option("report", bool, "aggregate update", "write report.html (default)"),
     Option("review", int, "aggregate", "also write the N tasks most worth another vote"),
+    Option("budget", int, "aggregate", "also write how N more votes are best spent"),
+    Option("accuracy", float, "aggregate", "with gold, find the confidence from which labels reach this accuracy"),
+    Option("abstain", list, f"{_FITTERS} evaluate rates explain", "answers that are no votes, separated by commas"),
+    Option("min_votes", int, "aggregate evaluate rates explain", "a task with fewer votes gets no label"),
+    Option(
+        "repeats",
+        str,
+        "aggregate evaluate rates explain",
+        "latest (default), or all to share a worker's vote among their answers",
+    ),
+    Option("by", str, "rates", "a per-task column to split by"),
+    Option("task", str, "explain", "the task to explain"),
     Option("store", str, "update stream history rollback cleanup", "the folder of the label store"),
     Option("batch_id", str, "update rollback", "names the batch; a retry must repeat it"),
     Option(
@@ -79,23 +94,23 @@ OPTIONS = [
     Option("worker_col", str, _READERS, "the column of workers"),
     Option("label_col", str, _READERS, "the column of labels"),
     Option("time_col", str, _READERS, "the column of times; a worker's latest vote counts"),
-    Option("group_col", str, f"{_FITTERS} audit", "the column of each task's group"),
+    Option("group_col", str, f"{_FITTERS} audit explain", "the column of each task's group"),
     Option("worker_cols", list, _READERS, "for wide tables, the workers' columns, separated by commas"),
     Option("exact_labels", bool, _READERS, "keep Cat and cat, or 1 and 1.0, apart in text files"),
     Option("day_first", bool, _READERS, "01/02/2026 is the first of February"),
     Option("encoding", str, _READERS, "of a CSV file, if not UTF-8, UTF-16 or Windows-1252"),
     Option("separator", str, _READERS, "of a CSV file, if not a comma, semicolon, tab or bar"),
     Option("sheet", str, _READERS, "the sheet of a workbook"),
-    Option("method", str, _FITTERS, f"{', '.join([*METHODS, AUTO])} (default {DEFAULT})"),
+    Option("method", str, f"{_FITTERS} rates explain", f"{', '.join([*METHODS, AUTO])} (default {DEFAULT})"),
     Option("methods", list, "evaluate", "the methods to compare, separated by commas"),
     *METHOD_OPTIONS,
-    Option("shards", int, f"{_FITTERS} evaluate", "by default one for each 1,000,000 rows"),
+    Option("shards", int, f"{_FITTERS} evaluate rates explain", "by default one for each 1,000,000 rows"),
     Option("seed", int, f"{_READERS} demo", "orders tasks and settles ties (default 0)"),
-    Option("gold", str, "aggregate update evaluate", "a table of known labels: task and label"),
-    Option("calibrate", bool, "aggregate", "calibrate confidence on the gold (default)"),
-    Option("prior", str, "aggregate", "a saved model to continue from"),
+    Option("gold", str, "aggregate update evaluate rates explain", "a table of known labels: task and label"),
+    Option("calibrate", bool, "aggregate explain", "temper confidence, and calibrate it on any gold (default)"),
+    Option("prior", str, "aggregate explain", "a saved model to continue from"),
     Option("prior_col", str, "aggregate", "bayes: a classifier's probability of --positive for each task"),
-    Option("tasks", str, "aggregate update audit", "a table of per-task columns, joined on the task"),
+    Option("tasks", str, "aggregate update audit rates explain", "a table of per-task columns, joined on the task"),
     Option("epsilon", float, _FITTERS, "the largest gap between the groups' positive rates"),
     Option("positive", str, f"{_FITTERS} audit", "the class whose rate is compared"),
     Option("truth", str, "audit evaluate", "a table of true labels: task and label"),

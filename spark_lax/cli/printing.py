@@ -28,6 +28,8 @@ def print_run(summary: dict[str, Any], fairness: dict[str, Any] | None) -> None:
     print(f"  Agreement beyond chance: {'undefined' if alpha is None else figure(alpha, 3)}")
     if (accuracy := summary.get("held_out_accuracy", {}).get(summary["method"])) is not None:
         print(f"  Accuracy on held-out gold: {figure(accuracy, 3)}, of {counted(summary['gold_tasks'], 'task')}")
+    if summary.get("effective_votes") is not None:
+        print(f"  The panel is worth {summary['effective_votes']:.1f} independent votes a task")
     if summary["rows_rejected"]:
         reasons = listed(f"{reason}: {rows:,}" for reason, rows in summary["rejected_by_reason"].items())
         print(f"  Rejected {counted(summary['rows_rejected'], 'row')} ({_printable(reasons)})")

@@ -28,7 +28,18 @@ from spark_lax.votes import names
 from spark_lax.votes.columns import TIME_COL, Column
 from spark_lax.wording import counted, listed
 
-_SETTINGS = ("method", "group_col", "seed", "shards", "keep_votes", "half_life", "epsilon", "positive", "scratch")
+_SETTINGS = (
+    "method",
+    "group_col",
+    "seed",
+    "shards",
+    "keep_votes",
+    "half_life",
+    "epsilon",
+    "positive",
+    "abstain",
+    "scratch",
+)
 
 
 def run_update(engine: SparkEngine, arguments: Arguments) -> None:

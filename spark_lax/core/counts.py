@@ -74,6 +74,10 @@ def tally(workers: pa.Array, columns: Sequence[np.ndarray], **totals: np.ndarray
     return Counts(workers, rows, {"workers": rows.sum(axis=0), **named})
 
 
+def only_totals(**totals: np.ndarray | float) -> Counts:
+    return tally(pa.array([], pa.string()), [np.zeros(0)] * 2, **totals)
+
+
 def add_totals(parts: Iterable[Totals]) -> Totals:
     summed: Totals = {}
     for part in parts:

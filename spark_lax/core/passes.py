@@ -1,8 +1,8 @@
 """The one thing that a method can do with the votes: sum a statistic over the shards."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -11,9 +11,22 @@ from spark_lax.core.shard import NONE, Shard
 
 # Its counts have a row for each of the shard's workers, in their order, or else only totals.
 Statistic = Callable[[Shard, WorkerCounts], Counts]
+Value = TypeVar("Value")
 
 
 class Passes(Protocol):
+    @property
+    def memo(self) -> dict[Any, Any]:
+        """Results that several fits share, and that no gold goes into."""
+
+    def gather(
+        self,
+        function: Callable[[Shard, WorkerCounts], Value],
+        given: SummedCounts | None,
+        add: Callable[[list[Value]], Value],
+    ) -> Value:
+        """The sum of any other small value."""
+
     @property
     def has_gold(self) -> bool: ...
 
@@ -33,6 +46,15 @@ def counts_of_workers(shard: Shard, table: SummedCounts | None) -> WorkerCounts:
 @dataclass(frozen=True)
 class PassesInMemory:
     shards: Sequence[Shard]
+    memo: dict[Any, Any] = field(default_factory=dict)
+
+    def gather(
+        self,
+        function: Callable[[Shard, WorkerCounts], Value],
+        given: SummedCounts | None,
+        add: Callable[[list[Value]], Value],
+    ) -> Value:
+        return add([function(shard, counts_of_workers(shard, given)) for shard in self.shards])
 
     @property
     def has_gold(self) -> bool:
@@ -47,11 +69,27 @@ class PassesInMemory:
 
 @dataclass(frozen=True)
 class GoldHidden:
-    """Passes that do not see one fold of the gold labels, so that these can judge the result."""
+    """Passes that do not see one fold of the gold labels, or any, so that these can judge the result."""
 
     passes: Passes
-    fold: int
-    has_gold = True
+    fold: int | None
+
+    @property
+    def has_gold(self) -> bool:
+        return self.fold is not None
+
+    @property
+    def memo(self) -> dict[Any, Any]:
+        return self.passes.memo
+
+    def gather(
+        self,
+        function: Callable[[Shard, WorkerCounts], Value],
+        given: SummedCounts | None,
+        add: Callable[[list[Value]], Value],
+    ) -> Value:
+        fold = self.fold
+        return self.passes.gather(lambda shard, known: function(shard.hiding(fold), known), given, add)
 
     def total(
         self, statistic: Statistic, given: SummedCounts | None = None, plus: SummedCounts | None = None

@@ -37,6 +37,7 @@ def scan(shard: Shard, start: WorkerCounts, alpha: float, beta: float) -> Scan:
         shard.option_starts,
         priority,
         shard.worker,
+        np.ones(len(shard.worker), np.float32) if shard.share is None else shard.share.astype(np.float32),
         start.agreed + (alpha - 1.0),
         start.votes + (alpha + beta - 2.0),
     ]
@@ -72,6 +73,7 @@ def _kernel(
     option_votes: Any,
     priority: Any,
     worker: Any,
+    share: Any,
     start_agreed: Any,
     start_votes: Any,
     scores: Any,
@@ -86,7 +88,7 @@ def _kernel(
             for vote in range(option_votes[option], option_votes[option + 1]):
                 voter = worker[vote]
                 quality = (start_agreed[voter] + agreed[voter]) / (start_votes[voter] + votes[voter])  # eq. 8
-                score += int(quality * UNIT + 0.5)  # eq. 5
+                score += int(quality * share[vote] * UNIT + 0.5)  # eq. 5
             scores[option] = score
             best = max(best, score)
         # Each weight is rounded by up to half a unit, so scores this close may be equal.
@@ -96,6 +98,6 @@ def _kernel(
             if scores[option] >= lowest_tied and (winner < 0 or priority[option] >= priority[winner]):
                 winner = option
         for vote in range(option_votes[first], option_votes[end]):
-            votes[worker[vote]] += 1.0
+            votes[worker[vote]] += share[vote]
         for vote in range(option_votes[winner], option_votes[winner + 1]):
-            agreed[worker[vote]] += 1.0
+            agreed[worker[vote]] += share[vote]

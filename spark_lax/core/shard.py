@@ -10,7 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import NONE
+from spark_lax.core.arrays import NONE, last_of_runs
+from spark_lax.core.exact import on_grid
+from spark_lax.core.ties import class_marks, tie_priority
 
 FOLDS = 2
 
@@ -61,6 +63,8 @@ class Shard:
     # One entry per vote: positions in `workers` and in `vocabulary.classes`.
     worker: np.ndarray
     label: np.ndarray
+    # Where a worker's one vote on a task is shared among several answers, each answer's share of it.
+    share: np.ndarray | None = None
 
     def within(self, vocabulary: Vocabulary) -> Shard:
         """The same votes, coded in a vocabulary that holds all of this shard's classes."""
@@ -86,18 +90,49 @@ class Shard:
             has_repeats=self.has_repeats[tasks],
             worker=worker.astype(np.int32),
             label=self.label[votes],
+            share=None if self.share is None else self.share[votes],
+        )
+
+    def with_whole_votes(self) -> Shard:
+        """Each shared vote goes to its commonest answer, for the statistics that count answers."""
+        if self.share is None:
+            return self
+        pair = self.task * len(self.workers) + self.worker
+        priority = tie_priority(self.keys[self.task], class_marks(self.vocabulary.classes)[self.label])
+        order = np.lexsort((priority, np.round(self.share, 4), pair))
+        kept = np.sort(order[last_of_runs(pair[order])])
+        starts = np.concatenate([[0], np.cumsum(self.voters)])
+        return replace(self, starts=starts, worker=self.worker[kept], label=self.label[kept], share=None)
+
+    def shared(self, values: np.ndarray) -> np.ndarray:
+        """A value per vote, times its share. Whole numbers stay whole, and counts on their grid."""
+        if self.share is None:
+            return values
+        return (
+            np.rint(values * self.share).astype(np.int64) if values.dtype == np.int64 else on_grid(values * self.share)
         )
 
     def in_fold(self, fold: int) -> np.ndarray:
         return (self.keys >> 40) % FOLDS == fold
 
-    def hiding(self, fold: int) -> Shard:
-        """Without the gold labels of the tasks in one fold."""
-        return replace(self, gold=np.where(self.in_fold(fold), NONE, self.gold).astype(np.int16))
+    def hiding(self, fold: int | None) -> Shard:
+        """Without the gold labels of the tasks in one fold, or in all."""
+        return replace(
+            self, gold=np.where(True if fold is None else self.in_fold(fold), NONE, self.gold).astype(np.int16)
+        )
 
     @cached_property
     def sizes(self) -> np.ndarray:
         return np.diff(self.starts)
+
+    @cached_property
+    def voters(self) -> np.ndarray:
+        return self.sizes if self.share is None else np.rint(np.add.reduceat(self.share, self.starts[:-1])).astype(int)
+
+    @cached_property
+    def option_support(self) -> np.ndarray:
+        """`option_votes`, with a shared vote counted by its share."""
+        return self.option_votes if self.share is None else np.add.reduceat(self.share, self.option_starts[:-1])
 
     @cached_property
     def task(self) -> np.ndarray:
@@ -133,4 +168,5 @@ class Shard:
 
     def per_worker(self, values: np.ndarray | None = None) -> np.ndarray:
         """Each worker's sum of a value per vote, or their number of votes."""
+        values = self.share if values is None else self.shared(values)
         return np.bincount(self.worker, values, len(self.workers)).astype(np.float64)

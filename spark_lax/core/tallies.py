@@ -15,6 +15,7 @@ def tally_rows(shard: Shard, label: np.ndarray, weight: np.ndarray | None = None
     `peers` sums, over those, the share of that check that gives the same answer. A vote never backs itself.
     Given a `weight` for each task, a column of that name sums it.
     """
+    shard = shard.with_whole_votes()
     task, classes = shard.voted.task, shard.vocabulary.class_count
     others, gold = shard.sizes[task].astype(np.int64) - 1, shard.gold[task]
     peers = (shard.option_votes - 1) * PEER_UNIT // np.maximum(others, 1)

@@ -47,6 +47,7 @@ class Decision:
     logits: np.ndarray
     # The logit of each class that is not among a task's options.
     other_logit: np.ndarray
+    voters: np.ndarray
     shares: np.ndarray | None = None
 
     @property
@@ -60,7 +61,9 @@ class Decision:
         options = CandidateLabels(np.searchsorted(task, np.arange(len(tasks) + 1)), task, self.options.label[kept])
         winner = np.searchsorted(kept, self.winner[tasks])
         shares = None if self.shares is None else self.shares[kept]
-        return Decision(options, winner, self.tied[tasks], self.logits[kept], self.other_logit[tasks], shares)
+        return Decision(
+            options, winner, self.tied[tasks], self.logits[kept], self.other_logit[tasks], self.voters[tasks], shares
+        )
 
 
 def final_labels(shard: Shard, decision: Decision) -> np.ndarray:
@@ -70,17 +73,29 @@ def final_labels(shard: Shard, decision: Decision) -> np.ndarray:
 def vote(shard: Shard, weights: Weights) -> Decision:
     if isinstance(weights, WorkerWeights):
         return decide(shard, shard.voted, voted_scores(shard, weights), weights.sharpness, weights.tie_winner)
+    return decide(shard, every_class(shard), class_scores(shard, weights).T.ravel(), sharpness=1.0)
+
+
+def every_class(shard: Shard) -> CandidateLabels:
     tasks, classes = len(shard.tasks), shard.vocabulary.class_count
-    every_class = CandidateLabels(
+    return CandidateLabels(
         np.arange(tasks + 1) * classes,
         np.repeat(np.arange(tasks), classes),
         np.tile(np.arange(classes, dtype=np.int16), tasks),
     )
-    return decide(shard, every_class, class_scores(shard, weights).T.ravel(), sharpness=1.0)
+
+
+def vote_weights(shard: Shard, weights: Weights) -> np.ndarray:
+    """How far each vote raises the logit of its answer above the other classes'; for shares, its score."""
+    if isinstance(weights, WorkerWeights):
+        return weights.per_worker[shard.worker] * (weights.sharpness or 1.0)
+    table, cells = weights.per_answer.reshape(len(weights.per_answer), -1), answer_cells(shard)
+    own = table[shard.label, cells]
+    return own - (table.sum(axis=0)[cells] - own) / max(len(table) - 1, 1)
 
 
 def voted_scores(shard: Shard, weights: WorkerWeights) -> np.ndarray:
-    scores = np.add.reduceat(fixed(weights.per_worker)[shard.worker], shard.option_starts[:-1])
+    scores = np.add.reduceat(shard.shared(fixed(weights.per_worker)[shard.worker]), shard.option_starts[:-1])
     return scores if weights.per_class is None else scores + fixed(weights.per_class)[shard.voted.label]
 
 
@@ -100,7 +115,7 @@ def class_scores(shard: Shard, weights: AnswerWeights) -> np.ndarray:
         given, priors = task_priors(shard)
         scores[:, given] = fixed(np.log(np.maximum(priors[:, given], SMALLEST_PRIOR)))
     for truth, table in enumerate(weights.per_answer):
-        scores[truth] += np.add.reduceat(fixed(table).ravel()[cells], shard.starts[:-1])
+        scores[truth] += np.add.reduceat(shard.shared(fixed(table).ravel()[cells]), shard.starts[:-1])
     return scores
 
 
@@ -139,6 +154,8 @@ def decide(
     if sharpness is None:
         shares = scores / np.add.reduceat(scores, firsts)[options.task]
         logits = np.log(scores / best[options.task])
-        return Decision(options, winner, tied, logits, np.full(len(best), -np.inf), shares)
+        return Decision(options, winner, tied, logits, np.full(len(best), -np.inf), shard.voters, shares)
     logits = (scores - best[options.task]) * (sharpness / UNIT)
-    return Decision(options, winner, tied, logits, np.minimum(-best * (sharpness / UNIT), -UNVOTED_MARGIN))
+    return Decision(
+        options, winner, tied, logits, np.minimum(-best * (sharpness / UNIT), -UNVOTED_MARGIN), shard.voters
+    )

@@ -114,6 +114,14 @@ class RunCache(ABC):
         self.release()
 
 
+class NoCache(RunCache):
+    def hold(self, parts: Parts[Part]) -> Parts[Part]:
+        return parts
+
+    def release(self) -> None:
+        """Nothing is held."""
+
+
 class Split(Enum):
     """Where a large file may be cut, so that several executors read it."""
 

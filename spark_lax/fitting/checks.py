@@ -1,11 +1,13 @@
 """Refusals and warnings about a table of votes as a whole."""
 
+import re
 from collections.abc import Sequence
 
 from spark_lax import limits
 from spark_lax.answers.single import too_many_classes
 from spark_lax.core.shard import Vocabulary
 from spark_lax.errors import InputError
+from spark_lax.methods.survey import Survey
 from spark_lax.votes.columns import VoteColumns
 from spark_lax.votes.repeats import REPEAT
 from spark_lax.votes.spelling import spelling_key
@@ -13,6 +15,9 @@ from spark_lax.votes.summary import VoteSummary
 from spark_lax.wording import counted, listed
 
 _FEWEST_ID_LIKE = 30
+_FAILURE = (
+    r"(\w+[ _-]?)?(error|exception)(\W.*)?|err|refus(al|ed?)|abstain(ed)?|time[d ]*[ _-]?out|unpars\w+|rate.?limit\w*"
+)
 
 
 def check_votes(summary: VoteSummary, columns: VoteColumns, known_classes: Sequence[str]) -> None:
@@ -68,10 +73,13 @@ def warnings_about(summary: VoteSummary, vocabulary: Vocabulary) -> list[str]:
             break
     if summary.rejected[REPEAT] > summary.votes:
         warnings.append(
-            "Most rows repeat a task and worker, and were rejected. Check that these two columns are the right ones."
+            "Most rows repeat a task and worker, and were rejected. Check that these two columns are the right ones; "
+            "for a judge that is sampled several times, pass repeats='all' (--repeats all)."
         )
-    if summary.tasks_without_votes:
-        warnings.append(f"{counted(summary.tasks_without_votes, 'task')} had no usable vote, and got no label.")
+    if summary.tasks_with_too_few:
+        warnings.append(f"{counted(summary.tasks_with_too_few, 'task')} had fewer than min_votes, and got no label.")
+    if unvoted_tasks := summary.tasks_without_votes - summary.tasks_with_too_few:
+        warnings.append(f"{counted(unvoted_tasks, 'task')} had no usable vote, and got no label.")
     if summary.gold_without_votes:
         warnings.append(f"{counted(summary.gold_without_votes, 'gold task')} had no vote, and got no label.")
     if unvoted := sorted(summary.gold_classes.keys() - summary.class_votes.keys()):
@@ -79,3 +87,14 @@ def warnings_about(summary: VoteSummary, vocabulary: Vocabulary) -> list[str]:
     if not summary.paired_votes:
         warnings.append("No task has two votes, so workers cannot be checked against each other.")
     return warnings
+
+
+def failures_counted(summary: VoteSummary) -> list[str]:
+    names = [name for name in sorted(summary.class_votes) if re.fullmatch(_FAILURE, name.strip()[:200], re.IGNORECASE)]
+    names = [name for name in names if not re.match(r"(no|not|has|without|t)[ _-]?e", name, re.IGNORECASE)]
+    advice = "If they are no verdicts, name them with abstain= (--abstain); if they are, pass abstain=[]."
+    return [f"These classes are named like a failure, and count as votes: {listed(names, 5)}. {advice}"] * bool(names)
+
+
+def near_copies_in(survey: Survey) -> list[list[str]]:
+    return [sorted(survey.members[at] for at in family) for family in survey.families] if survey.is_dense else []

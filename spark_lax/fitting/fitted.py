@@ -1,14 +1,15 @@
 """Shards with a method fitted to them, and the tables that follow, under fixed names."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from functools import partial
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.counts import AGREED, VOTES, Counts, SummedCounts, WorkerCounts
+from spark_lax.core.arrays import NONE
+from spark_lax.core.counts import AGREED, VOTES, Counts, WorkerCounts
 from spark_lax.core.shard import Shard
 from spark_lax.core.tallies import tally_rows
 from spark_lax.core.vote import final_labels
@@ -17,11 +18,14 @@ from spark_lax.engines.distributed_counts import count_parts
 from spark_lax.engines.tables import Computed
 from spark_lax.fitting import checks
 from spark_lax.fitting.shards import VoteShards
-from spark_lax.methods import judging
 from spark_lax.methods.base import Method
+from spark_lax.methods.solving import Request, Solution, solve
+from spark_lax.methods.survey import Panel, panel_of
 from spark_lax.tables.labels import label_columns, label_rows, typed_classes
 from spark_lax.tables.workers import TALLY_COLUMNS, worker_rows
 from spark_lax.votes.columns import NOTES, WARNINGS, VoteColumns
+from spark_lax.votes.counting import ABSTAINED
+from spark_lax.wording import listed
 
 _UNCOMPILED = "Numba is missing, so the scan ran as plain Python: the same labels, more slowly. Install numba{}."
 
@@ -30,16 +34,17 @@ _UNCOMPILED = "Numba is missing, so the scan ran as plain Python: the same label
 class Fitted:
     shards: VoteShards
     columns: VoteColumns
-    solution: judging.Solution
+    solution: Solution
 
     @staticmethod
-    def of(
-        shards: VoteShards, columns: VoteColumns, candidates: list[Method], prior: SummedCounts | None, judged: bool
-    ) -> "Fitted":
+    def of(shards: VoteShards, columns: VoteColumns, request: Request) -> "Fitted":
         typed_classes(shards.vocabulary.classes, columns.label)
-        judged = judged and shards.summary.gold_tasks >= judging.FEWEST_GOLD_TASKS
-        solve = partial(judging.solve, candidates=candidates, prior=prior, judged=judged)
-        return Fitted(shards, columns, shards.solve(solve, prior))
+        request = replace(request, gold_tasks=shards.summary.gold_tasks, may_be_dense=shards.may_be_dense)
+        return Fitted(shards, columns, shards.solve(partial(solve, request), request.prior))
+
+    @cached_property
+    def panel(self) -> Panel:
+        return self.solution.panel or panel_of(self.shards, self.shards.summary.gold_tasks)
 
     def labels(self) -> Table:
         method, calibration = self.solution.method, self.solution.calibration
@@ -60,10 +65,13 @@ class Fitted:
         rows = self.shards.map_shards(partial(_tally_rows, method), method.counts_for_deciding(self.solution.fit))
         return Computed(self.shards.engine, TALLY_COLUMNS, lambda _: rows)
 
-    def workers(self, tallies: Table) -> Table:
-        counts = self.solution.fit.counts
-        rows = count_parts(self.shards.engine, counts).map(_count_rows)
-        return worker_rows(rows, counts.size, tallies, self.shards.summary.class_votes, self.solution.method.beta_prior)
+    def workers(self, tallies: Table, abstentions: Parts[pa.Table] | None) -> Table:
+        counts, shards = self.solution.fit.counts, self.shards
+        rows = count_parts(shards.engine, counts).map(_count_rows)
+        extras = {"gold": shards.map_shards(_gold_rows, None) if shards.has_gold else None, "abstained": abstentions}
+        return worker_rows(
+            rows, counts.size, tallies, shards.summary.class_votes, self.solution.method.beta_prior, **extras
+        )
 
     def summary(self) -> dict[str, Any]:
         found, method, fit = self.shards.summary, self.solution.method, self.solution.fit
@@ -74,7 +82,16 @@ class Fitted:
             warnings.append(_UNCOMPILED.format(" on the executors" * (engine == "spark")))
         if fit.converged is False and not method.stops_early:
             warnings.append(f"{method.name} had not converged after {fit.iterations} passes. Raise max_iterations.")
-        verdicts = self.solution.verdicts
+        verdicts, reason, panel = self.solution.verdicts, self.solution.reason, self.solution.panel
+        copies = checks.near_copies_in(self.solution.survey)
+        named = "; ".join(listed(family, most=8) for family in copies[:5])
+        if copies and method.name not in ("majority", "panel", "stacked"):
+            warnings.append(
+                f"These workers are near copies, or far better than all others: {named}. {method.name} takes their "
+                "agreement for skill. Use method='auto' (--method auto), best with gold."
+            )
+        own_notes = [f"auto chose {method.name}: {reason}."] * bool(reason)
+        own_notes += [f"Near copies: {named}."] * bool(copies and method.name in ("majority", "panel", "stacked"))
         return {
             "method": method.name,
             "engine": engine,
@@ -84,6 +101,8 @@ class Fitted:
             "rejected_by_reason": dict(sorted(found.rejected.items())),
             "tasks": found.tasks,
             "tasks_without_label": found.tasks_without_votes,
+            "tasks_with_too_few_votes": found.tasks_with_too_few,
+            "abstentions": found.rejected[ABSTAINED],
             "gold_tasks": found.gold_tasks,
             "workers": fit.counts.size,
             "classes": list(self.shards.vocabulary.classes),
@@ -92,9 +111,12 @@ class Fitted:
             "shards": self.shards.count,
             "iterations": fit.iterations,
             "converged": fit.converged,
-            "calibration": asdict(self.solution.calibration) if verdicts else None,
+            "calibration": asdict(self.solution.calibration) if self.solution.evidence else None,
+            "chosen_because": reason,
+            "effective_votes": panel.effective_votes if panel else None,
+            "near_copies": copies,
             "held_out_accuracy": {verdict.method.name: verdict.accuracy for verdict in verdicts},
-            "notes": list(notes.get(NOTES, [])),
+            "notes": [*notes.get(NOTES, []), *own_notes],
             "warnings": warnings,
         }
 
@@ -109,3 +131,9 @@ def _tally_rows(method: Method, shard: Shard, known: WorkerCounts) -> pa.Table:
 
 def _count_rows(counts: Counts) -> pa.Table:
     return pa.table({"worker": counts.workers, "votes": counts.rows[:, VOTES], "agreed": counts.rows[:, AGREED]})
+
+
+def _gold_rows(shard: Shard, _: WorkerCounts) -> pa.Table:
+    gold = shard.gold[shard.task]
+    counts = {"gold_votes": shard.per_worker(gold != NONE), "gold_right": shard.per_worker(shard.label == gold)}
+    return pa.table({"worker": shard.workers, **counts}).filter(counts["gold_votes"] > 0)

@@ -12,8 +12,8 @@ from spark_lax import limits
 from spark_lax.answers.single import too_many_classes
 from spark_lax.core.counts import Counts, Totals, WorkerCounts
 from spark_lax.core.shard import Vocabulary
-from spark_lax.core.vote import Weights, vote
-from spark_lax.engines.base import Parts, Table
+from spark_lax.core.vote import Weights
+from spark_lax.engines.base import NoCache, Parts, Table
 from spark_lax.engines.grouping import shards_for
 from spark_lax.engines.tables import Computed
 from spark_lax.fitting.priors import widened
@@ -28,14 +28,18 @@ from spark_lax.votes.rows import VoteRows
 
 def predicted(state: ModelState, votes: Table, columns: VoteColumns) -> Any:
     """A frame of labels."""
-    rows = vote_rows(votes, replace(columns, gold=None), state.positive)
-    return (_natively if votes.engine.name == "spark" else _by_shards)(state, votes, rows)
+    rows = replace(vote_rows(votes, replace(columns, gold=None), state.positive), counting=state.counting)
+    is_native = votes.engine.name == "spark" and state.method.is_table_of_weights and state.counting.is_plain
+    return (_natively if is_native else _by_shards)(state, votes, rows)
 
 
 def _by_shards(state: ModelState, votes: Table, rows: VoteRows) -> Any:
     engine, columns, count = votes.engine, rows.columns, shards_for(votes.count())
-    cache = engine.cache()
-    parts, (summary, _) = packed(engine, votes.parts(columns.inputs).map(rows), None, count, state.seed, cache)
+    # Nothing would release Spark's cache.
+    cache = NoCache() if engine.name == "spark" else engine.cache()
+    parts, (summary, _) = packed(
+        engine, votes.parts(columns.inputs).map(rows), None, count, state.seed, cache, None, rows.counting
+    )
     state = _knowing(state, list(summary.class_votes), votes)
     shards = VoteShards(engine, parts, count, summary, state.vocabulary, cache, engine.driver_workers, 0)
     classes = typed_classes(state.vocabulary.classes, columns.label)
@@ -43,7 +47,7 @@ def _by_shards(state: ModelState, votes: Table, rows: VoteRows) -> Any:
     def load(names: Sequence[str]) -> Parts[pa.Table]:
         return shards.map_shards(
             lambda shard, known: label_rows(
-                shard, vote(shard, state.method.weights(known)), state.calibration, classes, names
+                shard, state.method.predict(shard, known), state.calibration, classes, names
             ),
             state.counts,
         )

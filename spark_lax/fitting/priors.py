@@ -10,6 +10,19 @@ from spark_lax.errors import InputError
 from spark_lax.fitting import method_limits
 from spark_lax.formats.model import ModelState
 from spark_lax.methods.base import Method
+from spark_lax.methods.la_confusion import LaConfusion
+
+
+def as_prior(state: ModelState) -> ModelState:
+    if not isinstance(state.counts, Counts):
+        return state
+    method, counts = state.method.as_prior(state.counts)
+    return replace(state, method=method, counts=counts)
+
+
+def method_for(state: ModelState) -> Method:
+    """What `auto` continues a model with."""
+    return state.method if state.method.name in ("panel", "majority") else LaConfusion()
 
 
 def require_continuable(state: ModelState, method: Method) -> None:

@@ -21,6 +21,7 @@ from spark_lax.fitting.shards import VoteShards
 from spark_lax.methods.base import Method
 from spark_lax.require import require_seed, require_whole_number
 from spark_lax.votes.columns import VoteColumns
+from spark_lax.votes.counting import PLAIN, Counting
 from spark_lax.votes.rows import KnownLabels, VoteRows
 from spark_lax.votes.summary import VoteSummary
 
@@ -69,7 +70,7 @@ class Sharding:
         # The count follows the table alone, so that the same votes give the same answer anywhere.
         count = self.shards or shards_for(size)
         parts, (summary, counts) = packed(
-            engine, votes.parts(columns.inputs).map(rows), gold_rows, count, self.seed, cache, first_pass
+            engine, votes.parts(columns.inputs).map(rows), gold_rows, count, self.seed, cache, first_pass, rows.counting
         )
         checks.check_votes(summary, columns, known.classes)
         if gold is not None:
@@ -96,11 +97,12 @@ def packed(
     seed: int,
     cache: RunCache,
     first_pass: Statistic | None = None,
+    counting: Counting = PLAIN,
 ) -> tuple[Parts[tuple[int, Shard]], Found]:
     """The one shuffle of the votes. Gives the shards, and what was found in them."""
     most_workers = engine.driver_workers
     sides = grouped("task", count, int(seed), limits.MAX_SHARD_ROWS, votes=rows.map(_peeked), gold=gold)
-    held = cache.hold(sides.map(partial(_pack, int(seed), first_pass, most_workers)))
+    held = cache.hold(sides.map(partial(_pack, int(seed), counting, first_pass, most_workers)))
     found = held.map(lambda each: each[2]).total(partial(_add, most_workers)) or Found(VoteSummary())
     pa.default_memory_pool().release_unused()  # NumPy cannot use what Arrow keeps of the pieces.
     return held.flat_map(lambda each: [each[:2]] if len(each[1].tasks) else []), found
@@ -114,11 +116,11 @@ def _peeked(rows: pa.Table) -> pa.Table:
 
 
 def _pack(
-    seed: int, first_pass: Statistic | None, most_workers: int, group: tuple[int, Sides]
+    seed: int, counting: Counting, first_pass: Statistic | None, most_workers: int, group: tuple[int, Sides]
 ) -> tuple[int, Shard, Found]:
     address, sides = group
     nothing = pa.table(dict.fromkeys(("task", "worker", "label"), pa.array([], pa.string())))
-    shard, summary = pack(sides.pop("votes", nothing), partial(task_keys, seed=seed), sides.get("gold"))
+    shard, summary = pack(sides.pop("votes", nothing), partial(task_keys, seed=seed), sides.get("gold"), counting)
     counts = None
     if first_pass and 0 < len(shard.workers) <= most_workers:
         # A copy, so that what the statistic works out on the way is not kept with the shard.

@@ -1,7 +1,7 @@
 """Votes in shards of whole tasks: sum a statistic over them, or make a table from them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -16,6 +16,7 @@ from spark_lax.engines import distributed_counts as distributed
 from spark_lax.engines.base import Engine, Parts, RunCache
 from spark_lax.engines.distributed_counts import DistributedCounts, Reply
 from spark_lax.errors import InputError
+from spark_lax.methods.survey import DENSE
 from spark_lax.votes.summary import VoteSummary
 
 Value = TypeVar("Value")
@@ -44,6 +45,23 @@ class VoteShards:
     first_pass: tuple[Statistic, Counts] | None = None
     # Shards are worked on in pieces of about this many votes, where a score for each class would not fit.
     most_votes: int | None = None
+    memo: dict[Any, Any] = field(default_factory=dict)
+
+    @property
+    def may_be_dense(self) -> bool:
+        """No shard has more workers than the whole table."""
+        found = self.summary
+        return found.votes >= DENSE * found.tasks * found.shard_workers / min(self.count, max(found.tasks, 1))
+
+    def gather(
+        self,
+        function: Callable[[Shard, WorkerCounts], Value],
+        given: SummedCounts | None,
+        add: Callable[[list[Value]], Value],
+    ) -> Value:
+        total = self.map_shards(function, given).total(add, fan_in=8)
+        assert total is not None
+        return total
 
     @property
     def has_gold(self) -> bool:
@@ -52,7 +70,7 @@ class VoteShards:
     def solve(self, fit: Callable[[Passes], Value], prior: SummedCounts | None) -> Value:
         """With one shard all passes run in one place, which on Spark saves a job for each."""
         workers = self.summary.shard_workers + (prior.size if prior else 0)
-        is_done = self.first_pass and not self.has_gold
+        is_done = self.first_pass and not self.has_gold and not self.may_be_dense
         if self.count > 1 or is_done or workers > self.driver_limit or isinstance(prior, DistributedCounts):
             return fit(self)
         solved = self.map_shards(lambda shard, _: fit(PassesInMemory([shard])), None).total(lambda only: only[0])

@@ -18,12 +18,13 @@ from spark_lax.engines.files import PathLike
 from spark_lax.engines.tables import Computed
 from spark_lax.errors import InputError
 from spark_lax.formats import shapes
-from spark_lax.formats.shapes import damaged, number, require_shape, share, sorted_texts, text
+from spark_lax.formats.shapes import damaged, number, require_shape, sorted_texts, text
 from spark_lax.formats.versions import require_format, stamp
 from spark_lax.methods import method_named
 from spark_lax.methods.base import Method
 from spark_lax.version import __version__
 from spark_lax.votes.columns import ROLES, Column
+from spark_lax.votes.counting import PLAIN, Counting
 
 _MANIFEST = "manifest.json"
 _COLUMNS = [
@@ -39,7 +40,7 @@ def _is_counts(name: Any) -> bool:
 
 
 def _is_total(value: Any) -> bool:
-    return number(value) and 0 <= value < 1e15
+    return number(value) and abs(value) < 1e15
 
 
 def _are_columns(names: Any) -> bool:
@@ -54,7 +55,8 @@ _SHAPE = {
     "positive": (text, None),
     "classes": lambda names: sorted_texts(names) and bool(names),
     "groups": sorted_texts,
-    "calibration": {"scale": lambda value: number(value) and 0 < value < 1e6, "doubt": share},
+    "calibration": shapes.CALIBRATION,
+    "counting": {"abstain": ([text], None), "min_votes": shapes.whole, "repeats": text},
     "totals": {str: (_is_total, [_is_total], [[_is_total]])},
     "workers": lambda value: shapes.whole(value) and value > 0,
     "counts": _is_counts,
@@ -71,6 +73,7 @@ class ModelState:
     columns: dict[str, str]
     seed: int
     positive: str | None = None
+    counting: Counting = PLAIN
 
 
 def write_model(engine: Engine, state: ModelState, path: PathLike, overwrite: bool) -> None:
@@ -94,6 +97,7 @@ def write_model(engine: Engine, state: ModelState, path: PathLike, overwrite: bo
         "seed": state.seed,
         "columns": state.columns,
         "positive": state.positive,
+        "counting": asdict(state.counting),
         "classes": state.vocabulary.classes,
         "groups": state.vocabulary.groups,
         "calibration": asdict(state.calibration),
@@ -115,6 +119,8 @@ def read_model(engine: Engine, path: PathLike) -> ModelState:
         raise InputError(f"There is no model at '{folder}': it has no {_MANIFEST}. Name the folder 'model' of a run.")
     manifest = (folder / _MANIFEST).read_json()
     require_format(manifest, "model", folder)
+    if manifest["format_version"] == 1 and isinstance(manifest.get("calibration"), dict):
+        manifest |= {"counting": asdict(PLAIN), "calibration": manifest["calibration"] | {"overlap": 0.0}}
     require_shape(manifest, _SHAPE, folder / _MANIFEST)
     method = method_named(manifest["method"], manifest["settings"])
     vocabulary = Vocabulary(tuple(manifest["classes"]), tuple(manifest["groups"]))
@@ -128,13 +134,16 @@ def read_model(engine: Engine, path: PathLike) -> ModelState:
     needed = method.total_shapes(vocabulary)
     try:
         totals = {name: np.array(manifest["totals"][name], float).reshape(shape) for name, shape in needed.items()}
+        if any((each < 0).any() for name, each in totals.items() if name not in ("bias", "coefficients")):
+            raise ValueError("a count is negative")
         counts.totals["workers"].reshape(CELLS + method.cells(vocabulary))
     except (KeyError, ValueError):
         raise damaged(folder / _MANIFEST, "its method, classes and totals do not fit its counts") from None
-    calibration = Calibration(manifest["calibration"]["scale"], manifest["calibration"]["doubt"])
+    calibration = Calibration(*(manifest["calibration"][name] for name in shapes.CALIBRATION))
+    counting = Counting.of(*(manifest["counting"][name] for name in asdict(PLAIN)))
     counts = replace(counts, totals=totals | counts.totals)
     return ModelState(
-        method, counts, vocabulary, calibration, manifest["columns"], manifest["seed"], manifest["positive"]
+        method, counts, vocabulary, calibration, manifest["columns"], manifest["seed"], manifest["positive"], counting
     )
 
 

@@ -34,6 +34,9 @@ def sorted_texts(value: Any) -> bool:
     return isinstance(value, list) and all(map(text, value)) and value == sorted(set(value))
 
 
+CALIBRATION = {"scale": lambda value: number(value) and 0 < value < 1e6, "doubt": share, "overlap": share}
+
+
 def require_shape(value: Any, shape: Any, file: object) -> None:
     if (fault := _fault(value, shape)) is not None:
         raise damaged(file, f"'{fault.lstrip('.')[:100]}' is missing or wrong")

@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from spark_lax.engines.files import Location
 from spark_lax.errors import InputError
-from spark_lax.formats.shapes import count, number, require_shape, sorted_texts, text, whole
+from spark_lax.formats.shapes import CALIBRATION, count, number, require_shape, sorted_texts, text, whole
 from spark_lax.formats.versions import require_format
+from spark_lax.methods.calibrating import GRID_SIZE
 from spark_lax.tables.labels import label_columns
 from spark_lax.tables.workers import TALLY_COLUMNS
 from spark_lax.votes.columns import Column
@@ -26,7 +27,7 @@ TABLES = {
     "tallies": [*TALLY_COLUMNS, Column("weight", pa.float64())],
     "gold": [Column("task"), Column("gold")],
 }
-_SINCE_VERSION_2 = {"gold": None, "has_gold": False}
+_SINCE_VERSION_2 = {"gold": None, "has_gold": False, "calibration": None}
 EMPTY_STATE: dict[str, Any] = {
     "batches": [],
     "segments": [],
@@ -114,6 +115,13 @@ def _shape(commit: int, is_batch: bool) -> dict[str, Any]:
         "fairness": _FAIRNESS,
         "stream": (text, None),
         "has_gold": bool,
+        "calibration": (
+            {
+                "start": CALIBRATION,
+                "loss": lambda each: isinstance(each, list) and len(each) == GRID_SIZE and all(map(number, each)),
+            },
+            None,
+        ),
     }
     shape = {
         **dict.fromkeys(("store_id", "committed_at"), text),

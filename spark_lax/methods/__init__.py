@@ -14,11 +14,25 @@ from spark_lax.methods.la_onepass import LaOnePass
 from spark_lax.methods.la_twopass import LaTwoPass
 from spark_lax.methods.majority import Majority
 from spark_lax.methods.one_coin import OneCoin
+from spark_lax.methods.panel_vote import PanelVote
+from spark_lax.methods.stacked import Stacked
 from spark_lax.wording import listed
 
 AUTO, DEFAULT = "auto", "la-twopass"
 
-_REGISTERED: list[type[Method]] = [Majority, LaOnePass, LaTwoPass, LaConfusion, Bayes, DawidSkene, OneCoin, Iwmv, Bwa]
+_REGISTERED: list[type[Method]] = [
+    Majority,
+    LaOnePass,
+    LaTwoPass,
+    LaConfusion,
+    Bayes,
+    DawidSkene,
+    OneCoin,
+    Iwmv,
+    Bwa,
+    PanelVote,
+    Stacked,
+]
 METHODS = {method.name: method for method in _REGISTERED}
 
 
@@ -32,10 +46,11 @@ def method_named(name: str, settings: dict[str, Any]) -> Method:
     return METHODS[name](**settings)
 
 
-def candidates_named(name: str, settings: dict[str, Any]) -> list[Method]:
-    """The method of that name or, for `auto`, those that it chooses among, its default first."""
+def candidates_named(name: str, settings: dict[str, Any], has_gold: bool = True) -> list[Method]:
+    """The method of that name or, for `auto`, those that it chooses among, with gold its default first."""
     if name != AUTO:
         return [method_named(name, settings)]
     if settings:
         raise InputError(f"auto takes no settings, but got {listed(settings)}. Name the method that they are for.")
-    return [LaConfusion(), OneCoin(), DawidSkene(), Bwa()]
+    by_the_table: list[Method] = [LaConfusion(), PanelVote(), Majority()]
+    return [Stacked(), *by_the_table, OneCoin(), DawidSkene(), Bwa()] if has_gold else by_the_table

@@ -2,19 +2,27 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from spark_lax.core.counts import Counts, SummedCounts, WorkerCounts, tally
 from spark_lax.core.passes import Passes, Statistic
+from spark_lax.core.probabilities import Calibration
 from spark_lax.core.shard import Shard, Vocabulary
-from spark_lax.core.vote import Decision, Weights, vote
+from spark_lax.core.vote import Decision, Weights, vote, vote_weights
 
 
 def setting(default: Any, help: str) -> Any:
     """A field of a method. It becomes an argument, a flag and a config key."""
     return field(default=default, metadata={"help": help})
+
+
+class Tempering(NamedTuple):
+    """What makes a method's confidence honest without gold (docs/judges.md): on a sparse table, and on a dense one."""
+
+    crowd: Calibration
+    panel: Calibration
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,9 @@ class Method(ABC):
     by_group: ClassVar[bool] = False
     # Whether it is meant to stop before it has converged.
     stops_early: ClassVar[bool] = False
+    # Whether `weights` says all, so that Spark can predict without Python.
+    is_table_of_weights: ClassVar[bool] = True
+    tempering: ClassVar[Tempering] = Tempering(Calibration(1.1, 0.12), Calibration(1.3, 0.2, 0.7))
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -68,6 +79,17 @@ class Method(ABC):
 
     def decide(self, shard: Shard, known: WorkerCounts) -> Decision:
         return vote(shard, self.weights(known))
+
+    def predict(self, shard: Shard, known: WorkerCounts) -> Decision:
+        """For votes that were not fitted."""
+        return vote(shard, self.weights(known))
+
+    def vote_weights(self, shard: Shard, known: WorkerCounts) -> np.ndarray:
+        return vote_weights(shard, self.weights(known))
+
+    def as_prior(self, counts: Counts) -> tuple["Method", Counts]:
+        """What a later fit continues from."""
+        return self, counts
 
     def check(self, vocabulary: Vocabulary) -> None:  # noqa: B027
         """Refuse settings that do not fit the classes."""

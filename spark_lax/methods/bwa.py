@@ -6,9 +6,10 @@ import numpy as np
 
 from spark_lax.core.counts import CELLS, Counts, WorkerCounts, tally
 from spark_lax.core.exact import on_grid
+from spark_lax.core.probabilities import Calibration
 from spark_lax.core.shard import NONE, Shard, Vocabulary
 from spark_lax.core.vote import WorkerWeights, vote
-from spark_lax.methods.base import setting
+from spark_lax.methods.base import Tempering, setting
 from spark_lax.methods.iteration import Iterative, believed, per_worker, vote_shares
 from spark_lax.require import require_number
 
@@ -22,6 +23,7 @@ class Bwa(Iterative):
     """
 
     name = "bwa"
+    tempering = Tempering(Calibration(2.5, 0.1), Calibration(1.0, 0.2))
 
     prior_strength: float = setting(15.0, "the prior's weight, in votes")
     max_iterations: int = 50

@@ -7,8 +7,10 @@ import numpy as np
 
 from spark_lax.core.counts import CELLS, Counts, WorkerCounts, tally
 from spark_lax.core.exact import UNIT, on_grid
+from spark_lax.core.probabilities import Calibration
 from spark_lax.core.shard import NONE, Shard, Vocabulary
 from spark_lax.core.vote import AnswerWeights, answer_cells, class_scores
+from spark_lax.methods.base import Tempering
 from spark_lax.methods.iteration import Iterative, vote_shares
 
 
@@ -17,6 +19,7 @@ class ConfusionMethod(Iterative):
     """A worker's cells are expected counts by [group, truth, answer]; `classes` is tasks by [group, truth]."""
 
     has_confusion = True
+    tempering = Tempering(Calibration(1.0, 0.1, 0.1), Calibration(0.8, 0.1, 0.8))
 
     @abstractmethod
     def confusion(self, known: WorkerCounts) -> np.ndarray:
@@ -27,6 +30,9 @@ class ConfusionMethod(Iterative):
         return normalised(known.totals["classes"] + 1)
 
     def weights(self, known: WorkerCounts) -> AnswerWeights:
+        return self.learnt_weights(known)
+
+    def learnt_weights(self, known: WorkerCounts) -> AnswerWeights:
         per_answer = np.log(self.confusion(known)).transpose(2, 0, 1, 3)
         return AnswerWeights(per_answer, np.log(self.class_prior(known)).T)
 
@@ -36,7 +42,7 @@ class ConfusionMethod(Iterative):
         return confusion_counts(shard, belief)
 
     def next_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
-        scores = class_scores(shard, self.weights(known))
+        scores = class_scores(shard, self.learnt_weights(known))
         odds = np.exp((scores - scores.max(axis=0)) / UNIT)
         # Summed class by class, so that the result does not depend on the number of tasks.
         return confusion_counts(shard, odds / sum(odds))
@@ -71,11 +77,13 @@ def shape_of(vocabulary: Vocabulary) -> tuple[int, int, int]:
 
 
 def worker_cells(known: WorkerCounts) -> np.ndarray:
-    return known.rows[:, CELLS:].reshape(-1, *shape_of(known.vocabulary))
+    shape = shape_of(known.vocabulary)
+    return known.rows[:, CELLS : CELLS + np.prod(shape)].reshape(-1, *shape)
 
 
 def crowd_cells(known: WorkerCounts) -> np.ndarray:
-    return known.totals["workers"][CELLS:].reshape(shape_of(known.vocabulary))
+    shape = shape_of(known.vocabulary)
+    return known.totals["workers"][CELLS : CELLS + np.prod(shape)].reshape(shape)
 
 
 def normalised(counts: np.ndarray) -> np.ndarray:
@@ -98,7 +106,7 @@ def confusion_counts(shard: Shard, belief: np.ndarray) -> Counts:
     positions = answer_cells(shard)
     cells = np.empty((workers, slots, classes, classes))
     for truth in range(classes):
-        summed = np.bincount(positions, np.repeat(belief[truth], shard.sizes), workers * slots * classes)
+        summed = np.bincount(positions, shard.shared(np.repeat(belief[truth], shard.sizes)), workers * slots * classes)
         cells[:, :, truth] = summed.reshape(workers, slots, classes)
     agreed = np.trace(cells, axis1=2, axis2=3).sum(axis=1)
     tasks = np.column_stack([np.bincount(shard.group_slot, of_class, slots) for of_class in belief])

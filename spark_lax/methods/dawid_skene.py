@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from spark_lax.core.counts import WorkerCounts
-from spark_lax.methods.base import setting
+from spark_lax.core.probabilities import Calibration
+from spark_lax.methods.base import Tempering, setting
 from spark_lax.methods.confusion import ConfusionMethod, crowd_cells, normalised, shrunk, worker_cells
 from spark_lax.require import require_number
 
@@ -22,6 +23,7 @@ class DawidSkene(ConfusionMethod):
     """
 
     name = "dawid-skene"
+    tempering = Tempering(Calibration(1.0, 0.1, 0.2), Calibration(0.7, 0.1, 1.0))
 
     smoothing: float = setting(0.0, "the Dirichlet prior; 1 gives LFC")
 

@@ -59,7 +59,7 @@ def _movement(last: SummedCounts, new: SummedCounts) -> float:
 
 def vote_shares(shard: Shard) -> np.ndarray:
     """The share of its task's votes that each voted option has."""
-    return shard.option_votes / shard.sizes[shard.voted.task]
+    return shard.option_support / shard.voters[shard.voted.task]
 
 
 def believed(shard: Shard, of_option: np.ndarray) -> np.ndarray:

@@ -7,9 +7,10 @@ import numpy as np
 
 from spark_lax.core.counts import Counts, SummedCounts, WorkerCounts
 from spark_lax.core.passes import Passes, Statistic
+from spark_lax.core.probabilities import UNCALIBRATED
 from spark_lax.core.shard import NONE, Shard, Vocabulary
 from spark_lax.core.vote import WorkerWeights, final_labels
-from spark_lax.methods.base import Fit, Method, agreement_counts, setting
+from spark_lax.methods.base import Fit, Method, Tempering, agreement_counts, setting
 from spark_lax.votes.spelling import find_class, require_class, text_of
 
 
@@ -19,6 +20,7 @@ class Majority(Method):
 
     name = "majority"
     takes_prior = True
+    tempering = Tempering(UNCALIBRATED, UNCALIBRATED)
 
     tie_label: Any = setting(None, "the class that wins ties")
 

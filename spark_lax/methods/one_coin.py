@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from spark_lax.core.counts import Counts, WorkerCounts, tally
-from spark_lax.core.probabilities import probabilities
+from spark_lax.core.probabilities import Calibration, probabilities
 from spark_lax.core.shard import Shard
 from spark_lax.core.vote import WorkerWeights
+from spark_lax.methods.base import Tempering
 from spark_lax.methods.iteration import Iterative, believed, per_worker, vote_shares
 
 
@@ -19,6 +20,7 @@ class OneCoin(Iterative):
     """
 
     name = "one-coin"
+    tempering = Tempering(Calibration(1.2, 0.1, 0.2), Calibration(0.8, 0.15, 0.6))
 
     def weights(self, known: WorkerCounts) -> WorkerWeights:
         wrong_classes = max(known.vocabulary.class_count - 1, 1)

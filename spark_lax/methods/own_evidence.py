@@ -22,7 +22,7 @@ def vote_showing_ties(method: Method, shard: Shard, known: WorkerCounts) -> Deci
     decision = decide(shard, options, scores, weights.sharpness)
     is_level = shard.option_votes == shard.option_votes[decision.winner][options.task]
     is_open = (np.bincount(options.task[is_level], minlength=len(shard.tasks)) > 1) & (shard.gold == NONE)
-    if not len(rivals := np.flatnonzero(is_open[options.task] & is_level)):
+    if shard.share is not None or not len(rivals := np.flatnonzero(is_open[options.task] & is_level)):
         return decision
     sizes, task = shard.option_votes[rivals], options.task[rivals]
     firsts, has_won = np.cumsum(sizes) - sizes, rivals == decision.winner[task]

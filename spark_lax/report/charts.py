@@ -11,10 +11,11 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter, PercentF
 from spark_lax.errors import InputError
 from spark_lax.report.facts import CONFIDENCE_BINS, SHOWN_CLASSES, UNSURE_BELOW, Facts
 
-__all__ = ["class_balance", "confidence", "confusion", "group_rates", "trade_off", "trend", "worker_quality"]
+__all__ = ["class_balance", "confidence", "confusion", "group_rates", "panel", "trade_off", "trend", "worker_quality"]
 
 _BLUE, _ORANGE, _GREY, _INK = "#2f6db5", "#d2601a", "#b4bdc9", "#3b4554"
 _LONGEST_LABEL = 16
+_SHOWN_MEMBERS = 24
 
 
 def class_balance(source: Any, ax: Axes | None = None) -> Axes:
@@ -86,6 +87,23 @@ def confusion(source: Any, ax: Axes | None = None) -> Axes:
     _name_ticks(ax.yaxis, list(facts.confusion))
     ax.invert_yaxis()
     ax.set(xlabel="answer", ylabel="label")
+    return ax
+
+
+def panel(source: Any, ax: Axes | None = None) -> Axes:
+    """How alike each two members' mistakes are, with each family of near copies side by side."""
+    facts, ax = _start(source, ax)
+    if not facts.panel or not facts.judges:
+        raise InputError("These votes are no panel, in which most workers vote on most tasks. See result.panel.")
+    survey = facts.panel.survey
+    order = list(dict.fromkeys([*(at for family in survey.families for at in family), *range(len(survey.members))]))
+    order, edges = order[:_SHOWN_MEMBERS], np.arange(min(len(order), _SHOWN_MEMBERS) + 1) - 0.5
+    alike = np.ma.masked_invalid(facts.panel.error_correlation[np.ix_(order, order)])
+    drawn = ax.pcolormesh(edges, edges, alike, cmap="Oranges", vmin=0, vmax=1)
+    ax.figure.colorbar(drawn, ax=ax, label="correlation of mistakes", boundaries=np.linspace(0, 1, 6))
+    for axis, style in ((ax.xaxis, {"rotation": 90}), (ax.yaxis, {})):
+        _name_ticks(axis, [survey.members[at] for at in order], fontsize=min(10, 130 / len(order)), **style)
+    ax.invert_yaxis()
     return ax
 
 

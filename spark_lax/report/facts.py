@@ -13,6 +13,8 @@ from spark_lax.core.arrays import mask, numbers, summed_by
 from spark_lax.core.hashing import text_keys
 from spark_lax.engines.base import Table
 from spark_lax.engines.grouping import keeping_first
+from spark_lax.methods.survey import Panel
+from spark_lax.report.judges import judge_rows
 from spark_lax.tables.workers import FLAGS
 from spark_lax.votes.text import as_text
 
@@ -25,6 +27,7 @@ UNSURE_BELOW = 0.7
 # A table cell or a chart label is cut to this many characters.
 LONGEST_TEXT = 120
 
+_COUNTED = ("tied", "overruled", "gold", "against_gold")
 Rows = list[dict[str, Any]]
 
 
@@ -38,6 +41,9 @@ class Facts:
     tasks_by_class: dict[str, int]
     tied: int
     overruled: int
+    # The labels that were given as gold, and those of them that most of their votes were against.
+    gold: int
+    against_gold: int
     overruled_examples: Rows
     least_certain: Rows
     # Votes by [label][answer], for the commonest classes.
@@ -48,6 +54,8 @@ class Facts:
     # The busiest flagged workers, and a seeded sample of the others.
     flagged: Rows
     unflagged: Rows
+    panel: Panel | None
+    judges: Rows
 
     @property
     def tasks(self) -> int:
@@ -59,7 +67,13 @@ class Facts:
 
 
 def facts_of(
-    summary: dict[str, Any], labels: Table, workers: Table, tallies: Table, fairness: dict[str, Any] | None, trend: Rows
+    summary: dict[str, Any],
+    labels: Table,
+    workers: Table,
+    tallies: Table,
+    fairness: dict[str, Any] | None,
+    trend: Rows,
+    panel: Panel | None,
 ) -> Facts:
     """The tables have our own column names."""
     return Facts(
@@ -69,11 +83,13 @@ def facts_of(
         **_label_facts(labels),
         confusion=_confusion(summary, tallies),
         **_worker_facts(workers),
+        panel=panel,
+        judges=judge_rows(panel, workers),
     )
 
 
 def _label_facts(labels: Table) -> dict[str, Any]:
-    names = ["task", "label", "confidence", "votes", "agreement", "tied", "overruled"]
+    names = ["task", "label", "confidence", "votes", "agreement", "tied", "overruled", "gold"]
     found = labels.parts(names).map(_of_labels).total(_add_labels)
     cells, examples, least_certain = map(_rows, found or [None] * 3)
     confidence, by_class = [0] * CONFIDENCE_BINS, Counter[str]()
@@ -83,7 +99,7 @@ def _label_facts(labels: Table) -> dict[str, Any]:
     return {
         "confidence": confidence,
         "tasks_by_class": dict(sorted(by_class.items(), key=lambda item: (-item[1], item[0]))),
-        **{name: sum(cell[name] for cell in cells) for name in ("tied", "overruled")},
+        **{name: sum(cell[name] for cell in cells) for name in _COUNTED},
         "overruled_examples": examples,
         "least_certain": least_certain,
     }
@@ -94,14 +110,15 @@ def _of_labels(labels: pa.Table) -> list[pa.Table]:
     shown = _cut(labels, "task", "label")
     position = np.minimum(np.floor(numbers(shown["confidence"]) * CONFIDENCE_BINS + 1e-9), CONFIDENCE_BINS - 1)
     cells = {"label": shown["label"], "bin": position.astype(np.int64), "tasks": np.ones(len(shown), np.int64)}
-    cells |= {name: shown[name].cast(pa.int64()) for name in ("tied", "overruled")}
+    cells |= {name: mask(shown[name]).astype(np.int64) for name in ("tied", "overruled", "gold")}
+    cells["against_gold"] = cells["gold"] * (numbers(shown["agreement"]) < 0.5)
     return _add_labels([[pa.table(cells), shown.filter(shown["overruled"]), shown]])
 
 
 def _add_labels(parts: list[list[pa.Table]]) -> list[pa.Table]:
     cells, examples, least_certain = map(list, zip(*parts, strict=True))
     return [
-        summed_by(pa.concat_tables(cells), ["label", "bin"], ["tasks", "tied", "overruled"]),
+        summed_by(pa.concat_tables(cells), ["label", "bin"], ["tasks", *_COUNTED]),
         keeping_first([("confidence", "descending"), ("task", "ascending")], SHOWN_TASKS)(examples),
         keeping_first([(name, "ascending") for name in ("confidence", "votes", "task")], SHOWN_TASKS)(least_certain),
     ]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from spark_lax.core.intervals import share_interval
 from spark_lax.report.facts import UNSURE_BELOW, Facts
-from spark_lax.wording import counted
+from spark_lax.wording import counted, listed
 
 FLAG_WORDS = {
     "no_better_than_chance": "no better than chance",
@@ -25,6 +25,7 @@ def findings_of(facts: Facts) -> list[Finding]:
         _held_out(facts),
         _agreement(facts),
         _certainty(facts),
+        _panel(facts),
         _workers(facts),
         _drops(facts),
         _rejected(facts),
@@ -73,15 +74,31 @@ def _certainty(facts: Facts) -> Finding | None:
     basis = (
         "Confidence is calibrated on gold tasks."
         if facts.summary.get("calibration")
-        else ("Confidence is not calibrated on gold tasks, so it can overstate.")
+        else ("Confidence is not calibrated on gold tasks, so it is only a guide.")
     )
-    changed = f"{facts.overruled:,} of {counted(facts.tasks, 'label')} differ from the majority."
+    changed = f"{facts.overruled:,} of {counted(facts.tasks, 'label')} differ from the majority, as better workers won."
+    if facts.gold:
+        changed += f" Gold set {facts.gold:,} more, {facts.against_gold:,} of them against most of their votes."
     if not facts.unsure:
         return Finding("good", f"Every label has a confidence of {UNSURE_BELOW:.0%} or more.", f"{changed} {basis}")
     return Finding(
         "act" if share > 0.25 else "note",
         f"{counted(facts.unsure, 'task')} ({share:.1%}) could use another look.",
         f"Their confidence is below {UNSURE_BELOW:.0%}. {changed} {basis}",
+    )
+
+
+def _panel(facts: Facts) -> Finding | None:
+    if not facts.judges or not facts.panel or facts.panel.effective_votes is None:
+        return None
+    idle = [row["worker"] for row in facts.judges if row["adds_nothing"]]
+    basis = (
+        "Mistakes are those on gold." if facts.panel.by_gold else "Without gold, mistakes that all share are unseen."
+    )
+    return Finding(
+        "act" if idle else "note",
+        f"The panel of {len(facts.judges):,} is worth {facts.panel.effective_votes:.1f} independent votes.",
+        f"These add nothing: {listed(idle, most=6)}. " * bool(idle) + basis,
     )
 
 

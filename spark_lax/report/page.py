@@ -12,6 +12,7 @@ import matplotlib
 from markupsafe import Markup
 
 from spark_lax.engines.base import Table
+from spark_lax.methods.survey import Panel
 from spark_lax.report import charts
 from spark_lax.report.facts import LONGEST_TEXT, SHOWN_ROWS, Facts, Rows, facts_of
 from spark_lax.report.findings import FLAG_WORDS, findings_of
@@ -81,5 +82,6 @@ def report_of(
     tallies: Table,
     fairness: dict[str, Any] | None,
     trend: Rows | None = None,
+    panel: Panel | None = None,
 ) -> Report:
-    return Report(facts_of(summary, labels, workers, tallies, fairness, trend or []))
+    return Report(facts_of(summary, labels, workers, tallies, fairness, trend or [], panel))

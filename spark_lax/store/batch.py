@@ -1,7 +1,7 @@
 """Apply one batch to a snapshot: write its segment and the new tallies into an attempt's folder."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from spark_lax.answers.single import too_many_classes
 from spark_lax.core.arrays import positions
 from spark_lax.core.counts import Counts, SummedCounts, WorkerCounts
 from spark_lax.core.exact import on_grid
+from spark_lax.core.probabilities import Calibration
 from spark_lax.core.shard import Shard, Vocabulary
 from spark_lax.core.tallies import tally_rows
 from spark_lax.engines import distributed_counts as distributed
@@ -20,12 +21,16 @@ from spark_lax.engines.base import Parts, RunCache
 from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.engines.tables import Computed, Derived
 from spark_lax.fitting import method_limits
+from spark_lax.fitting.checks import failures_counted
 from spark_lax.fitting.fitted import Fitted, decided_labels
 from spark_lax.fitting.sharding import Sharding
 from spark_lax.fitting.shards import VoteShards
+from spark_lax.formats.shapes import CALIBRATION
 from spark_lax.formats.store import TABLES, no_rows, numbers_in, ranges_of
 from spark_lax.methods.base import Method
+from spark_lax.methods.calibrating import Evidence
 from spark_lax.methods.la_onepass import LaOnePass
+from spark_lax.methods.solving import Request
 from spark_lax.steps import Steps
 from spark_lax.store import tally_book
 from spark_lax.store.attempt import Attempt
@@ -151,7 +156,14 @@ class Batch:
         if method.iterates and self.state["workers"] > shards.driver_limit:
             raise method_limits.too_large(method, shards.vocabulary)
         typed_classes(shards.vocabulary.classes, columns.label)
-        return Fitted.of(shards, as_text, [method], self._prior(kept, shards) if kept else None, judged=False)
+        request = Request([method], self._prior(kept, shards) if kept else None, is_batch=True)
+        if stored := self.state["calibration"]:
+            start = Calibration(*(stored["start"][name] for name in CALIBRATION))
+            request = replace(request, earlier=Evidence(start, np.array(stored["loss"], float)))
+        fitted = Fitted.of(shards, as_text, request)
+        if evidence := fitted.solution.evidence:
+            self.state["calibration"] = {"start": asdict(evidence.start), "loss": evidence.loss.tolist()}
+        return fitted
 
     def _prior(self, kept: Parts[pa.Table], shards: VoteShards) -> SummedCounts:
         workers = self.state["workers"]
@@ -177,9 +189,11 @@ class Batch:
             sides |= {"labels": labels.parts(labels.names), "counted": tallied.map(lambda each: each[0])}
             added = tallied.map(lambda each: each[1])
             self._run |= {
-                name: run[name] for name in ("tasks", "gold_tasks", "krippendorff_alpha", "shards", "warnings")
+                name: run[name]
+                for name in ("tasks", "gold_tasks", "krippendorff_alpha", "shards", "calibration", "warnings")
             }
             self.state |= {"classes": run["classes"], "has_gold": self.state["has_gold"] or run["gold_tasks"] > 0}
+            self._run["warnings"] += failures_counted(fitted.shards.summary) if self.settings.abstain is None else []
             self.state["columns"] = stored_columns(self.intake.columns)
         label_rows = grouped("task", shards_for(self._run["tasks"]), 0, None, **sides)
         self._write("labels", label_rows.flat_map(partial(_label_rows, stamps)))

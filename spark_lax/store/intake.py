@@ -15,11 +15,12 @@ from spark_lax.core.arrays import Array, mask, numbers, whole
 from spark_lax.core.hashing import SPARK_SEED, hash_longs, text_keys
 from spark_lax.engines.base import Parts, RunCache, Table
 from spark_lax.errors import InputError
-from spark_lax.fitting.sharding import known_rows, vote_rows
+from spark_lax.fitting.sharding import known_rows
 from spark_lax.store import window
 from spark_lax.store.fitting_in import require_storable
 from spark_lax.votes.blanks import is_blank, null_if_blank, unusable_reasons
 from spark_lax.votes.columns import VoteColumns
+from spark_lax.votes.counting import ABSTAINED
 from spark_lax.votes.rows import VoteRows
 
 
@@ -40,8 +41,9 @@ class Intake:
     seen: Seen
 
     @staticmethod
-    def of(votes: Table, own: VoteColumns, columns: VoteColumns, gold: Table | None, cache: RunCache) -> Intake:
-        held = cache.hold(votes.parts(own.inputs).map(partial(_taken_in, vote_rows(votes, own, like=columns))))
+    def of(votes: Table, rule: VoteRows, gold: Table | None, cache: RunCache) -> Intake:
+        columns = rule.like or rule.columns
+        held = cache.hold(votes.parts(rule.columns.inputs).map(partial(_taken_in, rule)))
         seen, known = held.map(lambda each: each[1]), None
         if gold is not None:
             known = cache.hold(known_rows(gold, "gold", columns).map(lambda rows: rows.drop_null()))
@@ -77,7 +79,9 @@ def _taken_in(rule: VoteRows, part: pa.Table) -> tuple[pa.Table, Seen]:
             require_storable(part[given.name].filter(counted), getattr(columns, role), role != "label")
     withdrawn = np.zeros(len(own), bool)
     if "left_out" in own.column_names:
-        withdrawn = mask(own["left_out"].is_valid()) & ~mask(pc.or_(is_blank(own["task"]), is_blank(own["worker"])))
+        withdrawn = mask(pc.not_equal(own["left_out"], ABSTAINED)) & ~mask(
+            pc.or_(is_blank(own["task"]), is_blank(own["worker"]))
+        )
     rows = {name: own[name] for name in ("task", "worker", "label")}
     rows["time"] = own["time"] if columns.time else nothing.cast(pa.int64())
     rows |= {name: null_if_blank(own[name]) if name in own.column_names else nothing for name in ("group", "gold")}

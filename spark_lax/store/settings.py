@@ -10,6 +10,7 @@ from spark_lax.errors import InputError
 from spark_lax.methods import DEFAULT, METHODS, method_named
 from spark_lax.methods.base import Method
 from spark_lax.require import require_number, require_seed, require_whole_number
+from spark_lax.votes.counting import Counting
 from spark_lax.votes.spelling import text_of
 from spark_lax.wording import listed
 
@@ -30,6 +31,7 @@ class StoreSettings:
     half_life: float | None = None
     epsilon: float | None = None
     positive: str | None = None
+    abstain: list[str] | None = None
     method_settings: dict[str, Any] = field(default_factory=dict)
 
     @staticmethod
@@ -37,6 +39,8 @@ class StoreSettings:
         """What is not given comes from the store. What differs from the store is refused."""
         if given.get("positive") is not None:
             given = given | {"positive": text_of(given["positive"])}
+        if given.get("abstain") is not None:
+            given = given | {"abstain": list(Counting.of(given["abstain"]).abstain or ())}
         chosen = (stored or {}) | given
         own = {each.name for each in fields(StoreSettings)} - {"method_settings"}
         if stored and chosen["method"] != stored["method"]:
@@ -68,6 +72,10 @@ class StoreSettings:
     def flat(self) -> dict[str, Any]:
         own = {name: value.item() if hasattr(value, "item") else value for name, value in vars(self).items()}
         return {name: value for name, value in own.items() if name != "method_settings"} | self.method_settings
+
+    @property
+    def counting(self) -> Counting:
+        return Counting.of(self.abstain)
 
     @property
     def aggregator(self) -> Method:

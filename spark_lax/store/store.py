@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pyspark.sql import DataFrame, SparkSession
@@ -42,7 +43,7 @@ class LabelStore:
     """A folder of labels, worker counts and votes, which each batch changes once and atomically.
 
     The first batch fixes the settings: `method`, the `*_col` names, `seed`, `shards`, `keep_votes`,
-    `half_life` (in batches), `epsilon`, `positive`, and the method's own. Later ones may leave them out.
+    `half_life` (in batches), `epsilon`, `positive`, `abstain`, and the method's own. Later ones may leave them out.
     """
 
     def __init__(
@@ -120,7 +121,9 @@ class LabelStore:
         settings = self._settings(self._latest())
         table = self._engine.table(votes, "votes")
         columns = VoteColumns.of(table, **{name: getattr(settings, name) for name in COLUMNS})
-        return self._engine.frame(rejected_table(table, vote_rows(table, columns), settings.seed))
+        return self._engine.frame(
+            rejected_table(table, replace(vote_rows(table, columns), counting=settings.counting), settings.seed)
+        )
 
     def stream(
         self,
@@ -202,9 +205,8 @@ class LabelStore:
                 columns = shared_columns(own, before.columns, newest is not None)
                 if overlap is not None:
                     table = window.new_rows(table, own.time, columns.time, newest, overlap)
-                intake = Intake.of(
-                    table, own, columns, None if gold is None else self._engine.table(gold, "gold"), cache
-                )
+                rule = replace(vote_rows(table, own, like=columns), counting=settings.counting)
+                intake = Intake.of(table, rule, None if gold is None else self._engine.table(gold, "gold"), cache)
             if seen:
                 return _replayed(seen, intake)
             attempt = Attempt(before, "batch", batch_id)
@@ -219,7 +221,9 @@ class LabelStore:
                 }
                 attempt.manifest |= {"settings": settings.flat, "state": state}
                 attempt.manifest |= {"fingerprint": intake.fingerprint, "facts": intake.facts}
-                if batch.changes_labels or settings.flat != (before.manifest["settings"] or settings.flat):
+                if batch.changes_labels or settings.positive != (before.manifest["settings"] or settings.flat).get(
+                    "positive"
+                ):
                     state["fairness"] = fit_fairness(attempt, settings, self._scratch, steps)
                 summary: dict[str, Any] = {
                     "batch_id": batch_id,

@@ -67,17 +67,17 @@ def label_rows(
     """`classes` holds the vocabulary's classes in the user's type. Only the named columns are made."""
     of_option, of_other = probabilities(decision, len(classes), calibration)
     label = final_labels(shard, decision)
-    agreeing = np.add.reduceat((shard.label == label[shard.task]).astype(np.int64), shard.starts[:-1])
+    agreeing = np.add.reduceat(shard.shared((shard.label == label[shard.task]).astype(float)), shard.starts[:-1])
     is_gold = shard.gold != NONE
     columns: dict[str, Callable[[], pa.Array | np.ndarray]] = {
         "task": lambda: shard.tasks,
         "label": lambda: classes.take(label),
         "confidence": lambda: np.where(is_gold, 1.0, of_option[decision.winner]),
         "probabilities": lambda: _probability_maps(shard, decision, of_option, of_other, classes),
-        "votes": lambda: shard.sizes.astype(np.int64),
-        "agreement": lambda: agreeing / shard.sizes,
+        "votes": lambda: shard.voters.astype(np.int64),
+        "agreement": lambda: agreeing / shard.voters,
         "tied": lambda: decision.tied & ~is_gold,
-        "overruled": lambda: ~is_gold & (agreeing < np.maximum.reduceat(shard.option_votes, shard.voted.starts[:-1])),
+        "overruled": lambda: ~is_gold & (agreeing < np.maximum.reduceat(shard.option_support, shard.voted.starts[:-1])),
         "gold": lambda: is_gold,
         "group": lambda: shard.groups,
     }

@@ -16,8 +16,9 @@ from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.engines.tables import Derived, Made
 from spark_lax.votes.blanks import unusable_reasons
 from spark_lax.votes.columns import LEFT_OUT_COL, Column
+from spark_lax.votes.counting import TOO_FEW
 from spark_lax.votes.names import own_name
-from spark_lax.votes.repeats import REPEAT, repeating, superseded
+from spark_lax.votes.repeats import REPEAT
 from spark_lax.votes.rows import VoteRows
 
 _TASK = "\0task"
@@ -41,9 +42,9 @@ def rejected_table(
     def change(parts: Parts[pa.Table]) -> Parts[tuple[pa.Table, Made]]:
         if counts is not None and not counts:
             return engine.parts([])
-        if counts is not None and REPEAT not in counts:
+        if counts is not None and not {REPEAT, TOO_FEW} & counts.keys():
             return parts.map(partial(reasons, False))
-        is_few = counts is not None and counts[REPEAT] <= limits.VOTES_PER_SHARD
+        is_few = counts is not None and TOO_FEW not in counts and counts[REPEAT] <= limits.VOTES_PER_SHARD
         suspects = parts.map(partial(_suspects, rows, repeating_tasks() if repeating_tasks and is_few else None))
         return grouped(_TASK, shards_for(votes.count()), rows=suspects).map(partial(_rows_of, partial(reasons, True)))
 
@@ -67,9 +68,8 @@ def _reasons(name: str, rows: VoteRows, seed: int, has_whole_tasks: bool, part: 
     own = rows(part)
     reasons = unusable_reasons(own)
     if has_whole_tasks:
-        (tasks, task), (workers, worker) = encode(own["task"]), encode(own["worker"])
-        pair, is_repeat = task.astype(np.int64) * len(workers) + worker, np.zeros(len(own), bool)
-        if len(at := repeating(mask(reasons.is_null()), pair)):
-            is_repeat[at[superseded(own.take(at), pair[at], task_keys(tasks, seed)[task[at]])]] = True
-        reasons = pc.if_else(is_repeat, REPEAT, reasons)
+        (tasks, task), worker = encode(own["task"]), encode(own["worker"])[1]
+        aside = rows.counting.set_aside(own, mask(reasons.is_null()), task, worker, task_keys(tasks, seed))
+        for reason, at in aside.items():
+            reasons = pc.if_else(np.bincount(at, minlength=len(own)) > 0, reason, reasons)
     return part.filter(reasons.is_valid()), {name: reasons.drop_null()}

@@ -31,14 +31,25 @@ _COLUMNS = [
     Column("top_answer_share", pa.float64()),
 ]
 
+_GOLD_COLUMNS = [
+    Column("gold_votes", pa.int64()),
+    *(Column(f"gold_accuracy{suffix}", pa.float64()) for suffix in ("", "_low", "_high")),
+]
+
 
 def worker_rows(
-    counts: Parts[pa.Table], size: int, tallies: Table, class_votes: Mapping[str, int], beta_prior: tuple[float, float]
+    counts: Parts[pa.Table],
+    size: int,
+    tallies: Table,
+    class_votes: Mapping[str, int],
+    beta_prior: tuple[float, float],
+    gold: Parts[pa.Table] | None = None,
+    abstained: Parts[pa.Table] | None = None,
 ) -> Table:
     """Under fixed names, with ids as text. `tallies` are those of `core.tallies`.
 
     `counts` has `size` rows of `worker`, `votes` and `agreed`. If it has `weight` and `weight_agreed`, the quality
-    follows those.
+    follows those. `gold` has `gold_votes` and `gold_right` by worker, and `abstained` the column of that name.
     """
     total = max(sum(class_votes.values()), 1)
     shares = pa.array(class_votes, pa.string()), np.array([*class_votes.values(), 0]) / total
@@ -53,10 +64,18 @@ def worker_rows(
         paired, peers, chance = (0, 0, 0) if sums is None else sums
         usual = np.array([peers, peers - chance]) / (paired * PEER_UNIT) if paired else np.full(2, np.nan)
         rows = partial(_rows, beta_prior, *shares, usual[0], usual[1])
-        sides = grouped("worker", shards_for(size * min(len(class_votes), 8)), counts=counts, answers=answers)
-        return sides.flat_map(lambda each: [rows(each[1])] if "counts" in each[1] else [])
+        sides = grouped(
+            "worker",
+            shards_for(size * min(len(class_votes), 8)),
+            counts=counts,
+            answers=answers,
+            gold=gold,
+            abstained=abstained,
+        )
+        return sides.flat_map(lambda each: [rows(each[1])] if {"counts", "abstained"} & each[1].keys() else [])
 
-    return Computed(tallies.engine, _COLUMNS, lambda _: parts(), size)
+    columns = [*_COLUMNS, *_GOLD_COLUMNS * bool(gold), *[Column("abstained", pa.int64())] * bool(abstained)]
+    return Computed(tallies.engine, columns, lambda _: parts(), None if abstained else size)
 
 
 def workers_table(workers: Table, worker: Column, label: Column) -> Table:
@@ -75,7 +94,14 @@ def _by_answer(classes: pa.Array, shares: np.ndarray, tallies: pa.Table) -> pa.T
 def _rows(
     beta_prior: tuple[float, float], classes: pa.Array, shares: np.ndarray, agreement: float, lead: float, sides: Sides
 ) -> pa.Table:
-    counts = sides["counts"]
+    counts = sides.get("counts")
+    if "abstained" in sides:  # A worker may have done nothing else.
+        silent = sides["abstained"]["worker"].unique()
+        none = pa.table({"worker": silent, "votes": np.zeros(len(silent)), "agreed": np.zeros(len(silent))})
+        counts = summed_by(
+            pa.concat_tables([none] if counts is None else [counts, none]), ["worker"], ["votes", "agreed"]
+        )
+    assert counts is not None
     workers = whole(counts["worker"])
     names = ("weight", "weight_agreed") if "weight" in counts.column_names else ("votes", "agreed")
     columns = {
@@ -113,12 +139,26 @@ def _rows(
         "peer_agreement": peers / paired,
         "chance_agreement": chance,
         "top_answer_share": top_votes / np.maximum(votes, 1),
+        **_on_gold(*(_summed(sides.get("gold"), name, workers) for name in ("gold_votes", "gold_right"))),
+        "abstained": _summed(sides.get("abstained"), "abstained", workers).astype(np.int64),
     }
     return pa.table(
         columns
         | {name: pa.array(each, from_pandas=True) for name, each in evidence.items()}
         | {"top_answer": top_answer}
     )
+
+
+def _summed(rows: pa.Table | None, name: str, workers: pa.Array) -> np.ndarray:
+    if rows is None:
+        return np.zeros(len(workers))
+    return np.bincount(positions(rows["worker"], workers), numbers(rows[name]), len(workers))
+
+
+def _on_gold(votes: np.ndarray, right: np.ndarray) -> dict[str, np.ndarray]:
+    tried = np.where(votes > 0, votes, np.nan)
+    values = (np.rint(votes).astype(np.int64), right / tried, *np.clip(wilson(np.minimum(right, tried), tried), 0, 1))
+    return {column.name: each for column, each in zip(_GOLD_COLUMNS, values, strict=True)}
 
 
 def _quality(votes: np.ndarray, agreed: np.ndarray, alpha: float, beta: float) -> dict[str, np.ndarray]:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from spark_lax.core.arrays import Array, map_entries, maps_of, mask, numbers, whole
 from spark_lax.errors import InputError
 from spark_lax.votes.blanks import null_if_blank
 from spark_lax.votes.columns import TASK_NAME, Column, HasColumns, VoteColumns, find_id, find_label, is_number
+from spark_lax.votes.counting import PLAIN, Counting
 from spark_lax.votes.gold_marks import gold_mark
 from spark_lax.votes.names import SYNONYMS, in_side_table
 from spark_lax.votes.spelling import text_of
@@ -31,6 +33,7 @@ class VoteRows:
     positive: object = None
     # The columns whose spelling the rows take, if not their own.
     like: VoteColumns | None = None
+    counting: Counting = PLAIN
 
     def __post_init__(self) -> None:
         if self.columns.time:
@@ -41,6 +44,7 @@ class VoteRows:
     @property
     def made(self) -> list[Column]:
         present = [name for name, column in vars(self.columns).items() if column]
+        present += ["left_out"] * bool(self.counting.abstain and not self.columns.left_out)
         return [Column(name, _OTHER_TYPES.get(name, pa.string())) for name in present]
 
     def __call__(self, part: pa.Table) -> pa.Table:
@@ -48,13 +52,15 @@ class VoteRows:
 
     def _values(self, role: str, part: pa.Table) -> Array:
         own, like = getattr(self.columns, role), self.like or self.columns
+        if role == "left_out":
+            given = [null_if_blank(as_text(part[own.name]))] if own else []
+            abstained = [self.counting.abstentions(self._values("label", part))] if self.counting.abstain else []
+            return pc.coalesce(*given, *abstained)
         values = part[own.name]
         if role == "time":
             return times_like(values, like.time or own, self.zone)
         if role == "prior":
             return _prior_maps(whole(values), self.positive)
-        if role == "left_out":
-            return null_if_blank(as_text(values))
         return text_like(values, (getattr(like, "label" if role == "gold" else role) or own).type)
 
 

@@ -17,6 +17,8 @@ from spark_lax.core.shard import NONE, Shard
 class VoteSummary:
     tasks: int = 0
     tasks_without_votes: int = 0
+    # Of those, the ones that had some, but fewer than `min_votes`.
+    tasks_with_too_few: int = 0
     gold_tasks: int = 0
     gold_without_votes: int = 0
     # Summed over shards, so a worker counts once for each shard that they voted in.

@@ -62,8 +62,8 @@ def test_gold_compares_methods_and_auto_chooses():
     assert worst["behind_low"] > 0
     with sl.aggregate(votes, method="auto", gold=truth.query("task < 't11'")) as chosen:
         held_out = chosen.summary["held_out_accuracy"]
-        assert len(held_out) == 4
-        assert held_out[chosen.summary["method"]] >= held_out["la-confusion"]
+        assert len(held_out) == 7
+        assert held_out[chosen.summary["method"]] >= held_out["stacked"]
         assert chosen.summary["calibration"]["scale"] > 0
     with sl.aggregate(votes, method="auto") as default:
         assert default.summary["method"] == "la-confusion"

@@ -2,8 +2,9 @@
 
 Version 1 was made from the votes "t1 a:x b:x c:y; t2 a:y b:y c:x; t3 a:x b:x c:y; t4 a:y b:y", with t1 and t3
 in group g and the rest in h. The store has a batch for t1 and t2, a quiet one, one for the rest, and a clean-up.
-Version 2 has the same votes. Its store has groups and ε = 0.5, gold x for t1 and y for t5, which has no vote, and no
-clean-up; the vote t4 b:y was withdrawn by a last batch.
+Version 2 has the same votes. Its model has gold x for t1, and the abstention "refused". Its store has groups
+and ε = 0.5, gold x for t1 and y for t5, which has no vote, and no clean-up;
+the vote t4 b:y was withdrawn by a last batch.
 """
 
 import shutil
@@ -31,6 +32,11 @@ def test_models(session, method):
     model = sl.load_model(session, VERSION_1 / f"model-{method}")
     assert (model.method, model.classes) == (method, ["x", "y"])
     assert keyed(model.predict(frame(session, "p a:x c:y; q b:y c:x"))) == {"p": "x", "q": "y"}
+
+
+def test_a_model_of_version_2():
+    model = sl.load_model(VERSION_2 / "model-stacked")
+    assert keyed(model.predict(frame(None, "p a:x b:refused c:refused; q b:y c:x"))) == {"p": "x", "q": "y"}
 
 
 def test_a_rule(session):

@@ -8,11 +8,12 @@ import pytest
 import spark_lax as sl
 from benchmarks import crowd_size
 from benchmarks.datasets import accuracy_sets, labels_of, shards_of
-from benchmarks.gold import calibration_error
+from benchmarks.judges import calibration_error
 from spark_lax import InputError
 from spark_lax.core.passes import PassesInMemory, counts_of_workers
 from spark_lax.core.probabilities import UNCALIBRATED, probabilities
 from spark_lax.methods import METHODS, candidates_named, judging, method_named
+from spark_lax.methods.solving import Request, solve
 from tests import sessions
 from tests.frames import crowd
 
@@ -75,7 +76,7 @@ def test_calibration_mends_the_overconfidence_of_workers_who_copy_each_other():
     copies = pd.concat([votes.assign(worker=votes["worker"] + copy) for copy in "abc"])
     truth = truth.set_index("task")["label"]
     (shard,) = shards = shards_of(copies, gold=truth[:400])
-    solution = judging.solve(PassesInMemory(shards), [METHODS["la-confusion"]()], None, judged=True)
+    solution = solve(Request([METHODS["la-confusion"]()], gold_tasks=400), PassesInMemory(shards))
     decision = solution.method.decide(shard, counts_of_workers(shard, solution.fit.counts))
     rest = shard.gold < 0
     right = (np.array(shard.vocabulary.classes)[decision.label] == truth[shard.tasks.to_pylist()].to_numpy())[rest]
@@ -97,7 +98,7 @@ def test_auto_leaves_its_default_only_for_a_lead():
     right = np.arange(100) % 2.0
 
     def chosen(others_right):
-        verdicts = [judging.Verdict(m, 100, r, UNCALIBRATED) for m, r in ((default, right), (other, others_right))]
+        verdicts = [judging.Verdict(m, 100, r, None) for m, r in ((default, right), (other, others_right))]
         return judging.choose(verdicts).method
 
     assert (chosen(right), chosen(1 - right), chosen(np.maximum(right, np.arange(100) < 20))) == (

@@ -95,7 +95,7 @@ def test_memory_follows_the_row_count(name):
     assert peak < 500 * len(task)
 
 
-@pytest.mark.parametrize("name", [name for name in METHODS if name != "majority"])
+@pytest.mark.parametrize("name", [name for name in METHODS if name not in ("majority", "panel")])
 def test_gold_shows_who_is_right(name):
     gold = {f"g{task}": "xy"[task % 2] for task in range(20)}
     wrong = {"x": "y", "y": "x"}

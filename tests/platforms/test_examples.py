@@ -9,7 +9,9 @@ from tests.sessions import ROOT
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["quick_start", "fairness", pytest.param("nightly", marks=pytest.mark.delta)])
+@pytest.mark.parametrize(
+    "name", ["quick_start", "fairness", "judges", pytest.param("nightly", marks=pytest.mark.delta)]
+)
 def test_a_notebook_runs(spark, tmp_path, monkeypatch, name):
     notebook, tables, pages = ROOT / "notebooks" / f"{name}.py", [], []
     assert notebook.read_text().startswith("# Databricks notebook source\n")
@@ -22,7 +24,7 @@ def test_a_notebook_runs(spark, tmp_path, monkeypatch, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/judges.md"])
 def test_the_examples_of_a_page_run(spark, tmp_path, monkeypatch, page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     names = {"spark": spark}

@@ -43,7 +43,7 @@ def test_in_a_browser_text_stays_text_and_nothing_overflows(report, tmp_path, wi
         page.screenshot(path=tmp_path / "report.png", full_page=True)
         assert len(requests) == 1
         assert page.locator("script, img, b, i").count() == 0
-        assert page.locator("svg").count() == 6
+        assert page.locator("svg").count() == 7
         assert ODD["c1"] in page.locator("svg text").all_text_contents()
         assert "<i>{{7*7}}</i>" in page.inner_text("main")
         assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -150,7 +150,8 @@ def _with_probabilities(
     count, best = vocabulary.class_count, F.col("best")
 
     def odds(logit: Column) -> Column:
-        return F.exp(F.greatest(logit * calibration.scale, F.lit(LOWEST_LOGIT)))
+        scale = calibration.scale / (1 + calibration.overlap * (F.col("votes") - 1))
+        return F.exp(F.greatest(logit * scale, F.lit(LOWEST_LOGIT)))
 
     plain_shares = sharpness is None and calibration == UNCALIBRATED
     if sharpness is None:

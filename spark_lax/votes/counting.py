@@ -1,0 +1,60 @@
+"""Which usable rows count: abstentions, a worker's repeated answers, and tasks with too few votes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from spark_lax.core.arrays import Array
+from spark_lax.errors import InputError
+from spark_lax.require import require_whole_number
+from spark_lax.votes.repeats import REPEAT, repeating, superseded
+from spark_lax.votes.spelling import spelling_key, text_of
+from spark_lax.votes.text import each_distinct
+
+ABSTAINED, TOO_FEW = "abstained", "too few votes"
+
+
+@dataclass(frozen=True)
+class Counting:
+    # None if the user has not said which answers are no votes.
+    abstain: tuple[str, ...] | None = None
+    min_votes: int = 1
+    repeats: str = "latest"
+
+    @staticmethod
+    def of(abstain: Any = None, min_votes: int = 1, repeats: str = "latest") -> "Counting":
+        require_whole_number("min_votes", min_votes, 1, 10**9)
+        if repeats not in ("latest", "all"):
+            raise InputError(f"repeats is {repeats!r}. Give 'latest' or 'all'.")
+        if abstain is not None:
+            is_several = isinstance(abstain, Iterable) and not isinstance(abstain, str)
+            abstain = tuple(sorted(set(map(text_of, abstain if is_several else [abstain]))))
+        return Counting(abstain, int(min_votes), repeats)
+
+    @property
+    def is_plain(self) -> bool:
+        return not self.abstain and self.min_votes == 1 and self.repeats == "latest"
+
+    def abstentions(self, labels: Array) -> pa.Array:
+        """The reason, or null. Case and the spelling of a number are ignored."""
+        keys = {spelling_key(text.strip()) for text in self.abstain or ()}
+        return each_distinct(labels, lambda text: ABSTAINED if spelling_key(text.strip()) in keys else None)
+
+    def set_aside(
+        self, rows: pa.Table, usable: np.ndarray, task: np.ndarray, worker: np.ndarray, keys: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """By reason, the positions of the usable rows that do not count. The rows hold whole tasks."""
+        pair = task.astype(np.int64) * (int(worker.max(initial=0)) + 1) + worker
+        aside = {REPEAT: np.zeros(0, np.int64), TOO_FEW: np.zeros(0, np.int64)}
+        if self.repeats == "latest" and len(rivals := repeating(usable, pair)):
+            aside[REPEAT] = rivals[superseded(rows.take(rivals), pair[rivals], keys[task[rivals]])]
+        if self.min_votes > 1:
+            voters = np.bincount(task[usable][np.unique(pair[usable], return_index=True)[1]], minlength=len(keys) + 1)
+            aside[TOO_FEW] = np.setdiff1d(np.flatnonzero(usable & (voters[task] < self.min_votes)), aside[REPEAT])
+        return aside
+
+
+PLAIN = Counting()
