@@ -35,8 +35,7 @@ def estimates(sums: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray, n
     rate = np.clip(plain + slope * (predicted - on_gold), 0, 1)
     residual = np.maximum(of_y - 2 * slope * of_both + slope**2 * of_f, 0)
     # One more mistake than was seen, so that gold on which the judges were never wrong leaves some doubt.
-    left = (residual + 1) / (of_y + 1)
-    left = np.minimum(left + (1 - left) * gold / tasks, 1) * np.where(slope > 0, gold / np.maximum(gold - 2, 1), 1)
+    left = np.minimum((residual + 1) / (of_y + 1), 1) * np.where(slope > 0, gold / np.maximum(gold - 2, 1), 1)
     low, high = wilson(rate * gold / left, gold / left, Z_95)
     has_gold = sums["gold"] > 0
     return (

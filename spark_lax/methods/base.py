@@ -19,7 +19,7 @@ def setting(default: Any, help: str) -> Any:
 
 
 class Tempering(NamedTuple):
-    """What makes a method's confidence honest without gold (docs/judges.md): on a sparse table, and on a dense one."""
+    """What makes a method's confidence honest without gold (docs/judges.md): for a crowd, and for a panel."""
 
     crowd: Calibration
     panel: Calibration

@@ -48,7 +48,7 @@ def solve(request: Request, passes: Passes) -> Solution:
     evidence, verdicts = request.earlier, []
 
     def start(method: Method) -> Calibration:
-        return request.earlier.start if request.earlier else method.tempering[survey.is_dense]
+        return request.earlier.start if request.earlier else method.tempering[survey.is_panel]
 
     if is_judged:
         verdicts = [judge(passes, each, request.prior, start(each)) for each in candidates]

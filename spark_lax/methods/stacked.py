@@ -59,7 +59,7 @@ class Stacked(LaConfusion):
         survey, base = survey_of(passes), self._gold_free(passes)
         counts, members = base.counts, survey.members
         assert isinstance(counts, Counts)
-        classes, overlap = counts.totals["classes"].shape[1], 1.0 if survey.is_dense else 0.3
+        classes, overlap = counts.totals["classes"].shape[1], 1.0 if survey.is_panel else 0.3
         start = np.zeros(3 + classes + len(members))
         start[:3] = (TIE_BREAK * survey.has_copies, 0, 2) if survey.has_copies or survey.has_rules else (1, 0, 0)
         most = int(np.clip(_MOST_NUMBERS // (classes * len(start)), _FEWEST_TASKS, _MOST_TASKS))

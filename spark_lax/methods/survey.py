@@ -55,6 +55,11 @@ class Survey:
         return self.is_dense and bool(self.near_copies.any())
 
     @property
+    def is_panel(self) -> bool:
+        """Whether to expect shared mistakes. A full table of many voters, with no copies among them, is a crowd."""
+        return self.has_copies or (self.is_dense and len(self.members) <= _FEWEST)
+
+    @property
     def has_rules(self) -> bool:
         return self.one_sided >= 1 / 3
 
