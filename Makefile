@@ -42,7 +42,7 @@ INSTALL = $(@D)/bin/pip install -q --disable-pip-version-check
 	@touch $@
 
 .venv/tools: .venv/installed
-	$(INSTALL) -c conf/constraints/pinned.txt -e '.[spark,test,test-s3,lint]' delta-spark
+	$(INSTALL) -c conf/constraints/pinned.txt -e '.[spark,test,test-s3,test-statistics,lint]' delta-spark
 	@touch $@
 
 .venv-oldest/installed: $(SPECS)

@@ -11,7 +11,8 @@ from spark_lax.core.passes import PassesInMemory, counts_of_workers
 from spark_lax.core.shard import Vocabulary
 from spark_lax.core.vote import final_labels
 from spark_lax.engines.memory import MemoryEngine
-from spark_lax.fitting.sharding import known_rows, packed, vote_rows
+from spark_lax.fitting.packing import NO_QUESTION, Packing
+from spark_lax.fitting.sharding import known_rows, vote_rows
 from spark_lax.votes.columns import VoteColumns
 
 
@@ -56,9 +57,9 @@ def shards_of(votes, seed=0, shards=1, gold=None):
         known = known_rows(
             engine.table(pd.Series(gold).rename_axis("task").reset_index(name="label"), "gold"), "gold", columns
         )
-    parts, (summary, _) = packed(
-        engine, table.parts(columns.inputs).map(vote_rows(table, columns)), known, shards, seed, engine.cache()
-    )
+    parts, (summary, _) = Packing(seed).run(
+        engine, table.parts(columns.inputs).map(vote_rows(table, columns)), known, shards, engine.cache()
+    )[NO_QUESTION]
     vocabulary = Vocabulary(()).including([*summary.class_votes, *summary.gold_classes])
     return [shard.within(vocabulary) for _, shard in parts.run()]
 

@@ -10,11 +10,13 @@ from spark_lax.version import __version__
 
 if TYPE_CHECKING:
     from spark_lax.api.aggregation import aggregate
+    from spark_lax.api.agreeing import agreement
     from spark_lax.api.auditing import audit
     from spark_lax.api.comparison import compare_methods
     from spark_lax.api.evaluation import evaluate
     from spark_lax.api.fairness import fair_crowd, load_rule
     from spark_lax.api.model import load_model
+    from spark_lax.api.ranking import rank
     from spark_lax.api.rates import estimate_rates
     from spark_lax.api.reading import read_votes
     from spark_lax.api.simulation import simulate
@@ -29,6 +31,7 @@ __all__ = [
     "LabelStore",
     "__version__",
     "aggregate",
+    "agreement",
     "audit",
     "charts",
     "compare_methods",
@@ -37,6 +40,7 @@ __all__ = [
     "fair_crowd",
     "load_model",
     "load_rule",
+    "rank",
     "read_votes",
     "simulate",
 ]
@@ -45,6 +49,7 @@ __all__ = [
 _HOMES = {
     "LabelStore": "store.store",
     "aggregate": "api.aggregation",
+    "agreement": "api.agreeing",
     "audit": "api.auditing",
     "charts": "report.charts",
     "compare_methods": "api.comparison",
@@ -53,6 +58,7 @@ _HOMES = {
     "fair_crowd": "api.fairness",
     "load_model": "api.model",
     "load_rule": "api.fairness",
+    "rank": "api.ranking",
     "read_votes": "api.reading",
     "simulate": "api.simulation",
 }

@@ -2,6 +2,11 @@
 
 MAX_CLASSES = 10_000
 MAX_GROUPS = 1_000
+MAX_QUESTIONS = 200
+MAX_MULTI_CLASSES = 1_000
+MAX_LABELS = 100
+MAX_LEVELS = 1_000
+MAX_ITEMS = 1_000_000
 MAX_SHARDS = 1_000_000
 # A vote must fit in 63 bits: 24 for its task, 24 for its worker and 14 for its class.
 MAX_SHARD_ROWS = 16_000_000

@@ -39,6 +39,8 @@ def records(table):
 
 
 def _as_dict(entries):
+    if not entries or not isinstance(entries[0], dict | tuple):
+        return entries
     return dict(each.values() if isinstance(each, dict) else each for each in entries)
 
 

@@ -1,4 +1,4 @@
-"""One class a vote: from rows in any order (see `votes.rows`) to a shard. Checks them, codes them, and sorts them."""
+"""From rows in any order (see `votes.rows`) to a shard. Checks them, codes them, and sorts them."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -9,9 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax import limits
+from spark_lax.answers.hints import other_kind
 from spark_lax.core.arrays import NONE, Array, map_entries, mask, numbers, positions, sort_order, taken, whole
 from spark_lax.core.exact import on_grid
 from spark_lax.core.hashing import hash_longs, text_keys
+from spark_lax.core.open_shard import opened
 from spark_lax.core.shard import Shard, Vocabulary
 from spark_lax.errors import InputError
 from spark_lax.votes.blanks import BLANK_REASONS, is_blank
@@ -25,6 +27,7 @@ def too_many_classes(examples: list[str]) -> InputError:
     return InputError(
         f"The label column has more than {limits.MAX_CLASSES:,} different values ({listed(examples[:3])}, "
         "...), so it looks like an id or free text. Name the column of classes with label_col= (--label-col)."
+        + other_kind(examples[:50])
     )
 
 
@@ -33,8 +36,9 @@ def pack(
     hash_tasks: Callable[[pa.Array], np.ndarray],
     known: pa.Table | None = None,
     counting: Counting = PLAIN,
+    is_open: bool = False,
 ) -> tuple[Shard, VoteSummary]:
-    """`known` has the columns `task` and `gold`."""
+    """`known` has the columns `task` and `gold`. If the answers are open, an `OpenShard` keeps them as text."""
     tasks, task = encode(rows["task"])
     workers, worker = encode(rows["worker"])
     labels, label = encode(rows["label"])
@@ -45,7 +49,7 @@ def pack(
     for reason, codes in zip(BLANK_REASONS.values(), (task, worker, label), strict=True):
         rejected[reason] += int(np.count_nonzero(usable & (codes == NONE)))
         usable &= codes != NONE
-    if len(labels) > limits.MAX_CLASSES and _used(label[usable], len(labels)).sum() > limits.MAX_CLASSES:
+    if not is_open and len(labels) > limits.MAX_CLASSES < _used(label[usable], len(labels)).sum():
         raise too_many_classes(labels[:3].to_pylist())
 
     aside = counting.set_aside(rows, usable, task, worker, keys)
@@ -61,18 +65,18 @@ def pack(
     order = _scan_order(tasks, keys, voted(task, tasks), task[kept], None if times is None else times[kept])
     scanned = tasks.take(order)
     gold, gold_in_all = _gold(rows, known, scanned)
-    voted_classes = pc.filter(labels, voted(label, labels)).to_pylist()
-    vocabulary = Vocabulary(()).including(
-        [*voted_classes, *([] if gold is None else gold.unique().drop_null().tolist())]
-    )
+    classes = pc.filter(labels, voted(label, labels))
+    classes = classes if gold is None else pa.concat_arrays([classes, gold.unique().drop_null()]).unique()
+    vocabulary = Vocabulary(()).including([] if is_open else classes.to_pylist())
     if vocabulary.class_count > limits.MAX_CLASSES:
         raise too_many_classes(list(vocabulary.classes))
-    classes = pa.array(vocabulary.classes, pa.string())
-
+    classes, code = (classes, np.int32) if is_open else (pa.array(vocabulary.classes, pa.string()), np.int16)
     rank = np.empty(len(tasks), dtype=np.int64)
     rank[order] = np.arange(len(order))
     active = voted(worker, workers)
     worker_bits, label_bits = max(int(active.sum()) - 1, 0).bit_length(), max(len(classes) - 1, 0).bit_length()
+    if max(len(order) - 1, 0).bit_length() + label_bits + worker_bits > 63:
+        raise InputError("One shard has too many different tasks, workers and answers. Ask for more shards.")
     # One integer per vote sorts several times faster than three columns do.
     packed = (rank << (label_bits + worker_bits)).take(task[kept])
     packed |= (positions(labels, classes) << worker_bits).take(label[kept])
@@ -88,19 +92,25 @@ def pack(
         tasks=scanned,
         keys=keys[order],
         starts=np.concatenate([[0], np.cumsum(np.bincount(packed >> (label_bits + worker_bits)))]).astype(np.int32),
-        gold=np.full(len(order), NONE, np.int16) if gold is None else positions(gold, classes).astype(np.int16),
+        gold=np.full(len(order), NONE, code) if gold is None else positions(gold, classes).astype(code),
         groups=per_task(rows["group"], "group", tasks, np.where(offered, task, NONE)).take(order)
         if has_groups
         else None,
         priors=_priors(rows, tasks, task, usable, order),
         has_repeats=_used(task[aside[REPEAT]], len(tasks))[order],
         worker=(packed & (2**worker_bits - 1)).astype(np.int32),
-        label=(packed >> worker_bits & (2**label_bits - 1)).astype(np.int16),
+        label=(packed >> worker_bits & (2**label_bits - 1)).astype(code),
     )
     if answers is not None and len(answers):
         shard = replace(shard, share=_shares(shard, answers))
-    summary = summary_of(shard.within(vocabulary).with_whole_votes())
-    if answers is not None:
+    if is_open:
+        gold_tasks = int(np.count_nonzero(shard.gold != NONE))
+        summary = VoteSummary(tasks=len(order), gold_tasks=gold_tasks, shard_workers=len(shard.workers))
+        shard = opened(shard, classes)
+    else:
+        summary = summary_of(shard.within(vocabulary).with_whole_votes())
+    summary.votes = len(packed) if answers is None else int(answers.sum())
+    if answers is not None and not is_open:
         by_class = np.bincount(shard.label, answers, len(classes)).astype(int).tolist()
         summary.class_votes = +Counter(dict(zip(vocabulary.classes, by_class, strict=True)))
     summary.tasks_with_too_few = len(np.unique(task[aside[TOO_FEW]]))

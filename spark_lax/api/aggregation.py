@@ -1,23 +1,20 @@
 """The main entry point."""
 
-from dataclasses import asdict, replace
+from collections.abc import Sequence
 from typing import Any
 
 from spark_lax.api.model import Model
-from spark_lax.api.result import Result
-from spark_lax.core.shard import Vocabulary
+from spark_lax.api.running import Run
 from spark_lax.engines import table_of
+from spark_lax.engines.base import Table
 from spark_lax.engines.files import PathLike
 from spark_lax.errors import InputError
-from spark_lax.fitting.checks import failures_counted
-from spark_lax.fitting.fitted import Fitted
-from spark_lax.fitting.priors import as_prior, method_for, require_continuable, widened
-from spark_lax.fitting.result_tables import ResultTables
-from spark_lax.fitting.sharding import Sharding, vote_rows
+from spark_lax.fitting.priors import as_prior, method_for, require_continuable
+from spark_lax.fitting.sharding import Sharding, kind_rows
 from spark_lax.formats.model import ModelState
+from spark_lax.io.questions import QUESTION, melted
 from spark_lax.methods import AUTO, DEFAULT, candidates_named
-from spark_lax.methods.judging import FEWEST_GOLD_TASKS
-from spark_lax.methods.solving import Request
+from spark_lax.methods.kinds import SINGLE, kind_named
 from spark_lax.steps import Steps, log
 from spark_lax.votes.columns import VoteColumns
 from spark_lax.votes.counting import Counting
@@ -30,7 +27,7 @@ def aggregate(
     method: str = DEFAULT,
     task_col: str = "task",
     worker_col: str = "worker",
-    label_col: str = "label",
+    label_col: str | list[str] = "label",
     time_col: str | None = None,
     group_col: str | None = None,
     gold: Any = None,
@@ -44,8 +41,14 @@ def aggregate(
     abstain: Any = None,
     min_votes: int = 1,
     repeats: str = "latest",
+    question_col: str | None = None,
+    kind: str = SINGLE,
+    order: Sequence[Any] | None = None,
+    max_labels: int | None = None,
+    label_separator: str | None = None,
+    decimal: str | None = None,
     **settings: Any,
-) -> Result:
+) -> Any:
     """One label per task and one quality per worker, from a table with one row per vote.
 
     Args:
@@ -61,59 +64,60 @@ def aggregate(
         abstain: Answers that are no votes, such as a refusal or an error.
         min_votes: A task with fewer gets no label.
         repeats: "all" shares a worker's one vote on a task among their answers, where "latest" keeps one.
+        question_col: Each question gets its own classes and qualities. A list for `label_col` does the same.
+        kind: "single", "multi" for sets of classes, "ordinal" or "numeric" (docs/answers.md).
+        order: For "ordinal", the levels from low to high; numbers need none.
+        max_labels: For "multi", the most classes that a task can get.
+        label_separator: For "multi", what stands between the classes of an answer that is text.
+        decimal: The decimal mark of numbers that are text, where they do not show it.
         settings: The method's own, such as `alpha` and `beta`.
     """
-    candidates, counting = candidates_named(method, settings), Counting.of(abstain, min_votes, repeats)
-    table = table_of(votes, "votes")
-    engine, columns = (
-        table.engine,
-        VoteColumns.of(table, task_col, worker_col, label_col, time_col, group_col, prior_col),
+    kind_settings = {"order": order, "max_labels": max_labels, "label_separator": label_separator, "decimal": decimal}
+    learner, counting = (
+        kind_named(kind, kind_settings | (settings if kind != SINGLE else {})),
+        Counting.of(abstain, min_votes, repeats),
     )
+    candidates: list[Any] = [learner] if learner else candidates_named(method, settings)
+    if learner and (method not in (DEFAULT, AUTO, kind) or prior is not None):
+        raise InputError(f"The kind {kind} has its own method, which takes no prior. Leave method= and prior= out.")
+    table = table_of(votes, "votes")
+    if isinstance(label_col, list | tuple):
+        table, label_col, question_col = melted(table, label_col), "label", QUESTION
+    names = task_col, worker_col, label_col, time_col, group_col, prior_col, question_col
+    engine, columns = table.engine, VoteColumns.of(table, *names, takes_lists=bool(learner and learner.takes_lists))
     if prior_col is not None and not candidates[0].by_group:
         raise InputError(f"{method} cannot use prior_col. Use method='bayes'.")
-    if prior is not None and not isinstance(prior, Model):
-        raise InputError(f"prior is a {type(prior).__name__}. Give result.model, or what load_model returns.")
-    if earlier := prior and as_prior(prior._state):
-        candidates = [method_for(earlier)] if method == AUTO else candidates
-        require_continuable(earlier, candidates[0])
-    elif gold is None and not columns.gold:
+    earlier = _priors(prior, columns)
+    if earlier:
+        candidates = [method_for(next(iter(earlier.values())))] if method == AUTO else candidates
+        for state in earlier.values():
+            require_continuable(state, candidates[0])
+    elif gold is None and not columns.gold and not learner:
         candidates = candidates_named(method, settings, has_gold=False)
-    sharding, rows = Sharding(candidates, shards, seed), replace(vote_rows(table, columns, positive), counting=counting)
-    known = None if gold is None else engine.table(gold, "gold")
-
-    steps, cache = Steps(), engine.cache(scratch)
+    sharding, rows = Sharding(candidates, shards, seed), kind_rows(table, columns, learner, counting, positive)
+    known, steps, cache = None if gold is None else engine.table(gold, "gold"), Steps(), engine.cache(scratch)
+    run = Run(method, candidates, calibrate, int(seed), None if positive is None else text_of(positive), steps)
     with cache.released_on_error():
         with steps.step("shard", "Checking the votes and sharding them by task"):
-            sharded = sharding.run(table, rows, known, cache, earlier.vocabulary if earlier else Vocabulary(()))
-            candidates[0].check(sharded.vocabulary)
-        with steps.step("fit", f"Learning the workers' qualities with {method}"):
-            start = widened(earlier, sharded.vocabulary, engine).counts if earlier else None
-            fitted = Fitted.of(sharded, columns, Request(candidates, start, calibrate))
-
-    solution, summary = fitted.solution, fitted.summary()
-    if method == AUTO and 0 < sharded.summary.gold_tasks < FEWEST_GOLD_TASKS:
-        summary["warnings"].append(f"auto needs {FEWEST_GOLD_TASKS} gold tasks to choose, so it went by the table.")
-    if method == "stacked" and not sharded.has_gold:
-        summary["warnings"].append("stacked learns from gold, and has none. Give gold= (--gold).")
-    summary["warnings"] += failures_counted(sharded.summary) if abstain is None else []
-    for warning in summary["warnings"]:
+            sharded = sharding.by_question(
+                table, rows, known, cache, {name: each.vocabulary for name, each in earlier.items()}
+            )
+        with steps.step("fit", f"Learning the workers' qualities with {kind if learner else method}"):
+            result = run.of_questions(table, rows, sharded, earlier)
+    for warning in result.summary["warnings"]:
         log.warning(warning)
-    names = {f"{role}_col": name for role, name in columns.names.items()}
-    summary["settings"] = {"method": method, **names, "seed": int(seed), **solution.method.settings}
-    summary["settings"] |= {} if counting.is_plain else {**asdict(counting), "abstain": list(counting.abstain or ())}
-    summary["timings"] = steps.seconds
-    positive = None if positive is None else text_of(positive)
-    state = ModelState(
-        solution.method,
-        solution.fit.counts,
-        sharded.vocabulary,
-        solution.calibration,
-        columns.names,
-        int(seed),
-        positive,
-        counting,
-    )
-    result = Result(ResultTables(fitted, table, rows, int(seed)), Model(engine, state), summary)
-    if engine.name == "memory" and table is not votes and summary["rows_rejected"]:
+    if engine.name == "memory" and not isinstance(votes, Table) and result.summary["rows_rejected"]:
         _ = result.rejected  # Now, as the user may go on to correct their frame in place.
     return result
+
+
+def _priors(prior: Any, columns: VoteColumns) -> dict[str, ModelState]:
+    if prior is None:
+        return {}
+    if not isinstance(prior, Model):
+        raise InputError(f"prior is a {type(prior).__name__}. Give result.model, or what load_model returns.")
+    if bool(prior.questions) != bool(columns.question):
+        raise InputError(
+            "Only one of the prior and the votes has questions. Give question_col=, or one of prior.questions."
+        )
+    return {question: as_prior(state) for question, state in prior._states.items()}

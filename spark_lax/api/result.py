@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from spark_lax.api.model import Model
-from spark_lax.fitting.result_tables import ResultTables
+from spark_lax.fitting.question_tables import QuestionTables
+from spark_lax.fitting.result_tables import KindTables, ResultTables, Tables
 from spark_lax.fitting.thresholding import Threshold, threshold_for
 
 if TYPE_CHECKING:
     from spark_lax.api.fairness import FairResult
+    from spark_lax.report.html import Page
     from spark_lax.report.page import Report
 
 
-class Result:
+Own = TypeVar("Own", bound=Tables)
+
+
+class BaseResult(ABC, Generic[Own]):
     """Its tables are the kind of frame that the votes were.
 
     On Spark they are lazy, and read shards that stay held until `release()` or the end of a `with` block.
     """
 
-    def __init__(self, tables: ResultTables, model: Model, summary: dict[str, Any]) -> None:
-        self._tables, self._engine = tables, tables.fitted.shards.engine
+    def __init__(self, tables: Own, model: Model, summary: dict[str, Any]) -> None:
+        self._tables, self._engine = tables, tables.votes.engine
         self.model = model
         self.summary = summary
 
@@ -39,6 +45,29 @@ class Result:
     def rejected(self) -> Any:
         """The rows that are no votes, each with its `reason`."""
         return self._engine.frame(self._tables.rejected)
+
+    @abstractmethod
+    def report(self) -> Page: ...
+
+    def release(self) -> None:
+        """Frees Spark's cache or the scratch files. Write the tables that you need first."""
+        self._tables.shards[0].cache.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+    def __repr__(self) -> str:
+        return "<Result {method}: {tasks:,} tasks, {votes_counted:,} votes, {workers:,} workers>".format(**self.summary)
+
+    def _repr_html_(self) -> str:
+        return self.report()._repr_html_()
+
+
+class Result(BaseResult[ResultTables]):
+    """For one question whose answer is one class."""
 
     @cached_property
     def confusion(self) -> Any:
@@ -79,18 +108,26 @@ class Result:
             panel=tables.fitted.solution.panel,
         )
 
-    def release(self) -> None:
-        """Frees Spark's cache or the scratch files. Write the tables that you need first."""
-        self._tables.fitted.shards.cache.release()
 
-    def __enter__(self) -> Result:
-        return self
+class KindResult(BaseResult[KindTables]):
+    """For sets, ratings and numbers."""
 
-    def __exit__(self, *_: object) -> None:
-        self.release()
+    def report(self) -> Page:
+        from spark_lax.report.kinds import kind_sheet
 
-    def __repr__(self) -> str:
-        return "<Result {method}: {tasks:,} tasks, {votes_counted:,} votes, {workers:,} workers>".format(**self.summary)
+        return kind_sheet(self.summary, self._tables.fitted)
 
-    def _repr_html_(self) -> str:
-        return self.report()._repr_html_()
+
+class QuestionsResult(BaseResult[QuestionTables]):
+    """`questions` holds each question's own result, with all that a run on that question alone would have."""
+
+    questions: dict[str, Any]
+
+    @cached_property
+    def confusion(self) -> Any:
+        return self._engine.frame(self._tables.of_all("confusion"))
+
+    def report(self) -> Page:
+        from spark_lax.report.questions import questions_sheet
+
+        return questions_sheet(self.summary, self._tables)

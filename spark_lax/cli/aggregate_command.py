@@ -17,9 +17,10 @@ from spark_lax.errors import InputError
 from spark_lax.fairness.fair_labels import fit_rule
 from spark_lax.fairness.flipping import applied
 from spark_lax.fairness.scores import ScoreColumns
-from spark_lax.io.output import TABLES, OutputFolder, write_summary
+from spark_lax.io.output import TABLES, write_summary
 from spark_lax.io.writing import output_format, write_table
 from spark_lax.methods import DEFAULT, METHODS, candidates_named
+from spark_lax.methods.kinds import KIND_SETTINGS, SINGLE, kind_named
 from spark_lax.require import require_number
 from spark_lax.steps import Steps
 from spark_lax.votes.columns import TASK_NAME
@@ -30,7 +31,7 @@ def run_aggregate(engine: Engine, arguments: Arguments) -> None:
     _check(arguments)
     format, overwrite = output_format(arguments.get("output_format")), arguments.get("overwrite", False)
     gates = inputs.gates_of(arguments)
-    folder = OutputFolder(engine, arguments["output"], overwrite) if "output" in arguments else None
+    folder = inputs.output_folder(engine, arguments)
     catalog = _catalog(engine, arguments, overwrite) if "output_table" in arguments else None
 
     with aggregated(engine, arguments) as result:
@@ -42,12 +43,8 @@ def run_aggregate(engine: Engine, arguments: Arguments) -> None:
             "workers": made.workers,
             "rejected": made.rejected,
         }
-        if METHODS[result.model.method].has_confusion:
-            tables["confusion"] = made.confusion
-        if result.summary["effective_votes"] is not None and not catalog:
-            tables["panel"] = made.panel
-        if arguments.pick("review", "budget"):
-            tables["review"] = made.review(arguments.get("review"), arguments.get("budget"))
+        if isinstance(result, Result):
+            tables |= _of_classes(result, arguments, bool(catalog))
         kept = result.threshold(arguments["accuracy"]) if "accuracy" in arguments else None
         if kept:
             result.summary["threshold"] = {"confidence": kept.confidence if kept.share else None, "share": kept.share}
@@ -64,7 +61,7 @@ def run_aggregate(engine: Engine, arguments: Arguments) -> None:
                     _write(staging, {} if catalog else tables, format, result, fair if is_limited else None)
                 if arguments.get("report", True):
                     with steps.step("report", "Making the report"):
-                        (staging / "report.html").write_text(result.report(fair).html)
+                        (staging / "report.html").write_text((result.report(fair) if fair else result.report()).html)
                 timings = result.summary["timings"] | steps.seconds
                 write_summary(staging, result.summary | {"fairness": fair and fair.summary, "timings": timings})
     print_run(result.summary, fair.summary if fair else None)
@@ -78,11 +75,26 @@ def run_aggregate(engine: Engine, arguments: Arguments) -> None:
             print(f"Wrote {arguments[name]}{'_*' if name == 'output_table' else ''}")
 
 
+def _of_classes(result: Result, arguments: Arguments, is_for_catalog: bool) -> dict[str, Table]:
+    made, tables = result._tables, {}
+    if METHODS[result.model.method].has_confusion:
+        tables["confusion"] = made.confusion
+    if result.summary["effective_votes"] is not None and not is_for_catalog:
+        tables["panel"] = made.panel
+    if arguments.pick("review", "budget"):
+        tables["review"] = made.review(arguments.get("review"), arguments.get("budget"))
+    return tables
+
+
 def _check(arguments: Arguments) -> None:
     """Refuses a wrong call before any data is read."""
     if "output_table" not in arguments:
         arguments.require("output")
-    candidates_named(arguments.get("method", DEFAULT), arguments.pick(*METHOD_SETTINGS))
+    if not kind_named(arguments.get("kind", SINGLE), arguments.pick(*KIND_SETTINGS)):
+        candidates_named(arguments.get("method", DEFAULT), arguments.pick(*METHOD_SETTINGS))
+    if arguments.get("kind", SINGLE) != SINGLE or arguments.pick("question_col", "label_cols"):
+        for name in arguments.pick("positive", "epsilon", "max_gap", "review", "budget", "accuracy"):
+            raise InputError(f"--{name.replace('_', '-')} is for one question whose answer is one class. Leave it out.")
     if "epsilon" in arguments:
         require_number("epsilon", arguments["epsilon"], 0, 1)
     for name in arguments.pick("epsilon", "max_gap"):
@@ -96,7 +108,7 @@ def _catalog(engine: Any, arguments: Arguments, overwrite: bool) -> Any:
     return OutputTables(engine.session, arguments["output_table"], TABLES, arguments.get("output_format"), overwrite)
 
 
-def aggregated(engine: Engine, arguments: Arguments) -> Result:
+def aggregated(engine: Engine, arguments: Arguments) -> Any:
     prior = load_model(engine, arguments["prior"]) if "prior" in arguments else None
     votes, columns = (
         inputs.votes_of(engine, arguments, classes=prior.classes if prior else ()),
@@ -112,7 +124,7 @@ def aggregated(engine: Engine, arguments: Arguments) -> Result:
         gold=gold,
         prior=prior,
         **columns,
-        **arguments.pick(*passed, *inputs.COUNTING, *METHOD_SETTINGS),
+        **arguments.pick(*passed, "kind", *KIND_SETTINGS, *inputs.COUNTING, *METHOD_SETTINGS),
     )
 
 

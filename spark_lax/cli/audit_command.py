@@ -12,7 +12,7 @@ from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.grouping import first_rows
 from spark_lax.errors import InputError
 from spark_lax.io.classes import count_spellings
-from spark_lax.io.output import OutputFolder, write_summary
+from spark_lax.io.output import write_summary
 from spark_lax.io.writing import output_format, write_table
 from spark_lax.votes import names
 
@@ -21,9 +21,7 @@ _SHOWN = 10
 
 def run_audit(engine: Engine, arguments: Arguments) -> None:
     format = output_format(arguments.get("output_format"))
-    folder = (
-        OutputFolder(engine, arguments["output"], arguments.get("overwrite", False)) if "output" in arguments else None
-    )
+    folder = inputs.output_folder(engine, arguments)
     settings = arguments.pick("positive", "seed", "scratch")
     if "epsilons" in arguments:
         try:

@@ -23,6 +23,8 @@ _COMMANDS = {
     "evaluate": ("evaluate_command", ["input"]),
     "rates": ("judge_commands", ["input"]),
     "explain": ("judge_commands", ["input", "task"]),
+    "rank": ("rank_command", ["input"]),
+    "agreement": ("agreement_command", ["input"]),
     "demo": ("demo_command", []),
 }
 

@@ -15,7 +15,7 @@ from spark_lax.engines.tables import Derived, all_of, with_columns
 from spark_lax.errors import InputError
 from spark_lax.gates import Gates
 from spark_lax.io.classes import count_spellings
-from spark_lax.io.output import SUMMARY
+from spark_lax.io.output import SUMMARY, OutputFolder
 from spark_lax.io.shapes import Named
 from spark_lax.io.side_tables import SideTables, with_numbers
 from spark_lax.io.source import CONTAINERS, TEXT_CONTAINERS, Source
@@ -29,13 +29,24 @@ from spark_lax.votes.text import as_text
 
 ROLES = ("task", "worker", "label")
 COUNTING = ("abstain", "min_votes", "repeats")
+KIND_OPTIONS = ("order", "label_separator", "decimal")
 _TEXT_OPTIONS = ("encoding", "separator", "sheet")
 
 
 def reading_of(arguments: Arguments) -> Reading:
-    named = Named(*(arguments.get(f"{role}_col") for role in (*ROLES, "time", "group")))
+    named = Named(*(arguments.get(f"{role}_col") for role in (*ROLES, "time", "group", "question")))
     text = TextOptions(**arguments.pick(*_TEXT_OPTIONS))
-    return Reading(named=named, text=text, **arguments.pick("format", "worker_cols", "exact_labels", "day_first"))
+    passed = (
+        "format",
+        "worker_cols",
+        "exact_labels",
+        "day_first",
+        "kind",
+        "label_cols",
+        "worker_from_file",
+        "workflow",
+    )
+    return Reading(named=named, text=text, **arguments.pick(*passed))
 
 
 def side_tables(engine: Engine, arguments: Arguments, table: Table, label: str | None = "label") -> SideTables:
@@ -84,8 +95,10 @@ def known_labels(arguments: Arguments, what: str, table: Table, label: str | Non
     classes: Callable[[], Collection[str]] | None = None
     if label is None:
         classes = [arguments["positive"]].copy
-    elif table.column(label).is_text:
+    elif table.column(label).is_text and arguments.get("kind") not in ("multi", "numeric"):
         classes = lambda: count_spellings(table, label)  # noqa: E731
+    if arguments.pick("question_col", "label_cols"):
+        return side_tables(table.engine, arguments, table, label).of_questions(arguments[what], what, classes)
     return side_tables(table.engine, arguments, table, label).known_labels(arguments[what], what, classes)
 
 
@@ -112,6 +125,19 @@ def labels_of(engine: Engine, arguments: Arguments, uses_format: bool) -> tuple[
     return table, task, label
 
 
+def output_folder(engine: Engine, arguments: Arguments) -> OutputFolder | None:
+    return (
+        OutputFolder(engine, arguments["output"], arguments.get("overwrite", False)) if "output" in arguments else None
+    )
+
+
+def run_settings(engine: Engine, arguments: Arguments) -> dict[str, Any]:
+    """Those of the run, if the input is its output folder."""
+    place = engine.locate_source(arguments["input"])
+    summary = (place / SUMMARY).read_json() if place.is_folder() and (place / SUMMARY).exists() else {}
+    return {"kind": summary.get("kind"), **summary.get("settings", {})} if isinstance(summary, dict) else {}
+
+
 def gates_of(arguments: Arguments) -> Gates:
     return Gates(**arguments.pick("max_rejected_share", "min_agreement", "max_gap"))
 
@@ -124,6 +150,7 @@ def _typed(table: Table, task: str, label: str | None, score: str | None, is_our
         {label: as_text} if maps and label else {}
     )
     makers |= dict.fromkeys(filter(None, [task, label]), unguarded) if is_our_csv else {}
+    makers = {name: make for name, make in makers.items() if not pa.types.is_list(table.column(name).type)}
     made = {name: Column(name, pa.map_(pa.string(), pa.float64()) if name in maps else pa.string()) for name in makers}
     return with_columns(
         table, all_of(table) | made, list(made), lambda rows: {name: make(rows[name]) for name, make in makers.items()}

@@ -13,7 +13,7 @@ from spark_lax.cli.printing import figure, print_table, print_warnings
 from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.tables import rows_where
 from spark_lax.fitting.rates import RANDOM_GOLD
-from spark_lax.io.output import OutputFolder, write_summary
+from spark_lax.io.output import write_summary
 from spark_lax.votes.counting import Counting
 from spark_lax.votes.text import as_text
 
@@ -21,9 +21,7 @@ _SHOWN = 200
 
 
 def run_rates(engine: Engine, arguments: Arguments) -> None:
-    folder = (
-        OutputFolder(engine, arguments["output"], arguments.get("overwrite", False)) if "output" in arguments else None
-    )
+    folder = inputs.output_folder(engine, arguments)
     by = arguments.get("by")
     votes = inputs.votes_of(engine, Arguments(arguments | ({"group_col": by} if by else {})))
     gold, counting = (

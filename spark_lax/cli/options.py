@@ -30,11 +30,14 @@ COMMANDS = {
     "evaluate": "Score labels against --truth, or compare methods on votes with --gold.",
     "rates": "Estimate each class's true share, with an interval, from votes and random gold.",
     "explain": "Show the votes on one task, and what each weighed.",
+    "rank": "Score items from pairwise comparisons.",
+    "agreement": "Measure how well workers agree: overall, by class, by worker and by pair.",
     "demo": "Aggregate simulated votes, and show the gain over majority vote.",
 }
 
-_READERS = "aggregate update stream audit evaluate rates explain"
+_READERS = "aggregate update stream audit evaluate rates explain rank agreement"
 _FITTERS = "aggregate update stream"
+_OF_KINDS = "aggregate evaluate agreement"
 _STORE_WRITERS = "update stream"
 
 
@@ -64,15 +67,27 @@ METHOD_SETTINGS = [option.name for option in METHOD_OPTIONS]
 
 OPTIONS = [
     Option("input", str, _READERS, "a file, folder, glob or catalog table"),
-    Option("output", str, "aggregate update audit evaluate rates demo", "the folder for the results"),
+    Option("output", str, "aggregate update audit evaluate rates rank agreement demo", "the folder for the results"),
     Option("output_table", str, "aggregate", "write the tables PREFIX_labels, PREFIX_workers and PREFIX_rejected"),
-    Option("output_format", str, "aggregate update audit", "parquet (default), csv, jsonl, orc or delta"),
-    Option("overwrite", bool, "aggregate update audit evaluate rates", "replace earlier output, once the new is whole"),
-    Option("report", bool, "aggregate update", "write report.html (default)"),
+    Option(
+        "output_format", str, "aggregate update audit rank agreement", "parquet (default), csv, jsonl, orc or delta"
+    ),
+    Option(
+        "overwrite",
+        bool,
+        "aggregate update audit evaluate rates rank agreement",
+        "replace earlier output, once the new is whole",
+    ),
+    Option("report", bool, "aggregate update rank agreement", "write report.html (default)"),
     Option("review", int, "aggregate", "also write the N tasks most worth another vote"),
     Option("budget", int, "aggregate", "also write how N more votes are best spent"),
     Option("accuracy", float, "aggregate", "with gold, find the confidence from which labels reach this accuracy"),
-    Option("abstain", list, f"{_FITTERS} evaluate rates explain", "answers that are no votes, separated by commas"),
+    Option(
+        "abstain",
+        list,
+        f"{_FITTERS} evaluate rates explain rank agreement",
+        "answers that are no votes, separated by commas",
+    ),
     Option("min_votes", int, "aggregate evaluate rates explain", "a task with fewer votes gets no label"),
     Option(
         "repeats",
@@ -80,6 +95,19 @@ OPTIONS = [
         "aggregate evaluate rates explain",
         "latest (default), or all to share a worker's vote among their answers",
     ),
+    Option("kind", str, f"{_FITTERS} evaluate", "of answer: single (default), multi, ordinal or numeric"),
+    Option("order", list, _OF_KINDS, "the levels of a rating from low to high, separated by commas"),
+    Option("max_labels", int, "aggregate", "multi: the most classes that a task can get"),
+    Option("label_separator", str, _OF_KINDS, "multi: what stands between the classes of an answer"),
+    Option("decimal", str, _OF_KINDS, "the decimal mark, where the numbers do not show it"),
+    Option("question_col", str, f"{_FITTERS} evaluate agreement", "the column of questions"),
+    Option("label_cols", list, f"{_FITTERS} agreement", "a column of labels for each question, separated by commas"),
+    Option("left_col", str, "rank", "the column of left items"),
+    Option("right_col", str, "rank", "the column of right items"),
+    Option("level", str, "agreement", "nominal (default), ordinal, interval, sets or jaccard"),
+    Option("pair_workers", int, "agreement", "how many of the busiest workers are compared in pairs (default 200)"),
+    Option("worker_from_file", bool, _READERS, "each file is one worker's, and named after them"),
+    Option("workflow", str, _READERS, "zooniverse: a workflow's id, or id:version"),
     Option("by", str, "rates", "a per-task column to split by"),
     Option("task", str, "explain", "the task to explain"),
     Option("store", str, "update stream history rollback cleanup", "the folder of the label store"),
@@ -88,7 +116,8 @@ OPTIONS = [
         "format",
         str,
         _READERS,
-        "csv, tsv, json, jsonl, parquet, orc, delta, xlsx, table, wide, mturk, toloka, appen, label-studio, sagemaker",
+        "csv, tsv, json, jsonl, parquet, orc, delta, xlsx, table, wide, survey, mturk, toloka, appen, label-studio, "
+        "sagemaker, zooniverse, prodigy, doccano",
     ),
     Option("task_col", str, _READERS, "the column of tasks"),
     Option("worker_col", str, _READERS, "the column of workers"),
@@ -104,9 +133,9 @@ OPTIONS = [
     Option("method", str, f"{_FITTERS} rates explain", f"{', '.join([*METHODS, AUTO])} (default {DEFAULT})"),
     Option("methods", list, "evaluate", "the methods to compare, separated by commas"),
     *METHOD_OPTIONS,
-    Option("shards", int, f"{_FITTERS} evaluate rates explain", "by default one for each 1,000,000 rows"),
+    Option("shards", int, f"{_FITTERS} evaluate rates explain agreement", "by default one for each 1,000,000 rows"),
     Option("seed", int, f"{_READERS} demo", "orders tasks and settles ties (default 0)"),
-    Option("gold", str, "aggregate update evaluate rates explain", "a table of known labels: task and label"),
+    Option("gold", str, "aggregate update evaluate rates explain rank", "a table of known labels: task and label"),
     Option("calibrate", bool, "aggregate explain", "temper confidence, and calibrate it on any gold (default)"),
     Option("prior", str, "aggregate explain", "a saved model to continue from"),
     Option("prior_col", str, "aggregate", "bayes: a classifier's probability of --positive for each task"),

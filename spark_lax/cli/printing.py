@@ -23,7 +23,10 @@ def print_run(summary: dict[str, Any], fairness: dict[str, Any] | None) -> None:
         f"{counted(summary['votes_counted'], 'vote')}; {counted(summary['workers'], 'worker')}."
     )
     print(f"  Engine: {summary['engine']}")
-    print(f"  Classes: {_printable(listed(summary['classes'], most=8)) or 'none yet'}")
+    if "questions" in summary:
+        print(f"  Questions: {_printable(listed(summary['questions'], most=8))}; the agreement is the lowest of theirs")
+    elif summary.get("kind") != "numeric":
+        print(f"  Classes: {_printable(listed(summary['classes'], most=8)) or 'none yet'}")
     alpha = summary["krippendorff_alpha"]
     print(f"  Agreement beyond chance: {'undefined' if alpha is None else figure(alpha, 3)}")
     if (accuracy := summary.get("held_out_accuracy", {}).get(summary["method"])) is not None:
@@ -40,9 +43,13 @@ def print_run(summary: dict[str, Any], fairness: dict[str, Any] | None) -> None:
             else ""
         )
         print(f"  Gap between groups: {figure(fairness['gap_after'])}{changed}")
-    for note in summary["notes"]:
-        print(f"  Note: {_printable(note)}")
+    print_notes(summary["notes"])
     print_warnings([*summary["warnings"], *(fairness["warnings"] if fairness else [])])
+
+
+def print_notes(notes: Sequence[str]) -> None:
+    for note in notes:
+        print(f"  Note: {_printable(note)}")
 
 
 def print_warnings(warnings: Sequence[str]) -> None:

@@ -15,7 +15,7 @@ from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.files import require_writable
 from spark_lax.engines.spark.engine import SparkEngine
 from spark_lax.engines.tables import Derived, of_rows
-from spark_lax.io.output import OutputFolder, write_summary
+from spark_lax.io.output import write_summary
 from spark_lax.io.source import NoRowsError
 from spark_lax.io.writing import output_format, write_table
 from spark_lax.require import require_whole_number
@@ -45,9 +45,7 @@ _SETTINGS = (
 def run_update(engine: SparkEngine, arguments: Arguments) -> None:
     store, arguments = _store_and_columns(engine, arguments)
     format, columns = output_format(arguments.get("output_format")), _columns(store)
-    folder = (
-        OutputFolder(engine, arguments["output"], arguments.get("overwrite", False)) if "output" in arguments else None
-    )
+    folder = inputs.output_folder(engine, arguments)
     try:
         votes = inputs.votes_of(engine, arguments, classes=store._latest().state["classes"])
     except NoRowsError:

@@ -1,8 +1,13 @@
-"""Wilson's score interval, for numbers and arrays alike."""
+"""Quantiles and Wilson's score interval, for numbers and arrays alike."""
 
 from typing import Any
 
 Z_95 = 1.959964
+
+
+def t_95(freedom: Any) -> Any:
+    """Student's quantile, to within 2% from two degrees of freedom on."""
+    return Z_95 + 2.372 / freedom + 2.823 / freedom**2 + 2.556 / freedom**3 + 3.0 / freedom**4
 
 
 def wilson(successes: Any, trials: Any, z: float = Z_95) -> tuple[Any, Any]:

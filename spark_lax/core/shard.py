@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -66,7 +67,7 @@ class Shard:
     # Where a worker's one vote on a task is shared among several answers, each answer's share of it.
     share: np.ndarray | None = None
 
-    def within(self, vocabulary: Vocabulary) -> Shard:
+    def within(self, vocabulary: Vocabulary) -> Self:
         """The same votes, coded in a vocabulary that holds all of this shard's classes."""
         if vocabulary.classes == self.vocabulary.classes:
             return replace(self, vocabulary=vocabulary)
@@ -93,12 +94,12 @@ class Shard:
             share=None if self.share is None else self.share[votes],
         )
 
-    def with_whole_votes(self) -> Shard:
+    def with_whole_votes(self) -> Self:
         """Each shared vote goes to its commonest answer, for the statistics that count answers."""
         if self.share is None:
             return self
         pair = self.task * len(self.workers) + self.worker
-        priority = tie_priority(self.keys[self.task], class_marks(self.vocabulary.classes)[self.label])
+        priority = tie_priority(self.keys[self.task], self.marks[self.label])
         order = np.lexsort((priority, np.round(self.share, 4), pair))
         kept = np.sort(order[last_of_runs(pair[order])])
         starts = np.concatenate([[0], np.cumsum(self.voters)])
@@ -115,11 +116,15 @@ class Shard:
     def in_fold(self, fold: int) -> np.ndarray:
         return (self.keys >> 40) % FOLDS == fold
 
-    def hiding(self, fold: int | None) -> Shard:
+    def hiding(self, fold: int | None) -> Self:
         """Without the gold labels of the tasks in one fold, or in all."""
         return replace(
-            self, gold=np.where(True if fold is None else self.in_fold(fold), NONE, self.gold).astype(np.int16)
+            self, gold=np.where(True if fold is None else self.in_fold(fold), NONE, self.gold).astype(self.gold.dtype)
         )
+
+    @property
+    def marks(self) -> np.ndarray:
+        return class_marks(self.vocabulary.classes)
 
     @cached_property
     def sizes(self) -> np.ndarray:

@@ -46,6 +46,12 @@ class Parts(ABC, Generic[Part]):
         """The sum of the parts, or None if there are none. The caller answers for a sum being small."""
 
 
+def united(parts: Sequence[Parts[Part]]) -> Parts[Part]:
+    """By halves, which keeps Spark's plan shallow."""
+    half = len(parts) // 2
+    return united(parts[:half]).union(united(parts[half:])) if half else parts[0]
+
+
 def folded(add: Callable[[list[Part]], Part], fan_in: int, parts: Iterator[Part]) -> list[Part]:
     """The sum of the parts, if there are any, with no more than `fan_in` held at once."""
     waiting: list[Part] = []

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 
 from spark_lax import limits
+from spark_lax.answers.choices import SEVERAL
+from spark_lax.answers.hints import example_of_several, other_kind
 from spark_lax.answers.single import too_many_classes
 from spark_lax.core.shard import Vocabulary
 from spark_lax.errors import InputError
@@ -20,10 +22,19 @@ _FAILURE = (
 )
 
 
-def check_votes(summary: VoteSummary, columns: VoteColumns, known_classes: Sequence[str]) -> None:
+def require_votes(summary: VoteSummary) -> None:
     if not summary.votes:
         reasons = listed(f"{reason}: {count:,}" for reason, count in summary.rejected.items())
-        raise InputError(f"No row is a usable vote ({reasons}). Check the task, worker and label columns.")
+        raise InputError(
+            f"No row is a usable vote ({reasons}). Check the task, worker and label columns." + _several(summary)
+        )
+
+
+def _several(summary: VoteSummary) -> str:
+    return " For answers with several choices, pass kind='multi' (--kind multi)." * bool(summary.rejected[SEVERAL])
+
+
+def check_votes(summary: VoteSummary, columns: VoteColumns, known_classes: Sequence[str]) -> None:
     if len(summary.class_votes) > limits.MAX_CLASSES:
         raise too_many_classes(list(summary.class_votes))
     new_classes = sorted(summary.class_votes.keys() - set(known_classes))
@@ -31,7 +42,7 @@ def check_votes(summary: VoteSummary, columns: VoteColumns, known_classes: Seque
         raise InputError(
             f"Column '{columns.label.name}' has {len(new_classes):,} different values in {summary.votes:,} votes "
             f"({listed(new_classes[:3])}, ...), so it looks like an id or free text. "
-            "Name the column of classes with label_col= (--label-col)."
+            "Name the column of classes with label_col= (--label-col)." + other_kind(new_classes[:50])
         )
     for name in sorted(summary.prior_classes.keys() - summary.class_votes.keys() - set(known_classes))[:1]:
         if not summary.prior_classes.keys() & summary.class_votes.keys():
@@ -74,7 +85,8 @@ def warnings_about(summary: VoteSummary, vocabulary: Vocabulary) -> list[str]:
     if summary.rejected[REPEAT] > summary.votes:
         warnings.append(
             "Most rows repeat a task and worker, and were rejected. Check that these two columns are the right ones; "
-            "for a judge that is sampled several times, pass repeats='all' (--repeats all)."
+            "for a judge that is sampled several times, pass repeats='all' (--repeats all); for several questions, "
+            "question_col= (--question-col)."
         )
     if summary.tasks_with_too_few:
         warnings.append(f"{counted(summary.tasks_with_too_few, 'task')} had fewer than min_votes, and got no label.")
@@ -84,7 +96,13 @@ def warnings_about(summary: VoteSummary, vocabulary: Vocabulary) -> list[str]:
         warnings.append(f"{counted(summary.gold_without_votes, 'gold task')} had no vote, and got no label.")
     if unvoted := sorted(summary.gold_classes.keys() - summary.class_votes.keys()):
         warnings.append(f"Nobody voted for these gold labels: {listed(unvoted)}. Check their spelling.")
-    if not summary.paired_votes:
+    if summary.rejected[SEVERAL]:
+        warnings.append(f"{counted(summary.rejected[SEVERAL], 'row')} did not count.{_several(summary)}")
+    if example := example_of_several(summary.class_votes):
+        warnings.append(f"'{example[:60]}' is counted as one class.{other_kind([example, *summary.class_votes])}")
+    elif len(summary.class_votes) > _FEWEST_ID_LIKE and "numeric" in (hint := other_kind(summary.class_votes)):
+        warnings.append(f"The labels are {len(summary.class_votes):,} different numbers, and count as classes.{hint}")
+    if summary.class_votes and not summary.paired_votes:
         warnings.append("No task has two votes, so workers cannot be checked against each other.")
     return warnings
 

@@ -25,6 +25,7 @@ from spark_lax.tables.labels import label_columns, label_rows, typed_classes
 from spark_lax.tables.workers import TALLY_COLUMNS, worker_rows
 from spark_lax.votes.columns import NOTES, WARNINGS, VoteColumns
 from spark_lax.votes.counting import ABSTAINED
+from spark_lax.votes.summary import VoteSummary
 from spark_lax.wording import listed
 
 _UNCOMPILED = "Numba is missing, so the scan ran as plain Python: the same labels, more slowly. Install numba{}."
@@ -94,16 +95,9 @@ class Fitted:
         own_notes += [f"Near copies: {named}."] * bool(copies and method.name in ("majority", "panel", "stacked"))
         return {
             "method": method.name,
+            "kind": "single",
             "engine": engine,
-            "rows_in": found.votes + found.rejected.total(),
-            "votes_counted": found.votes,
-            "rows_rejected": found.rejected.total(),
-            "rejected_by_reason": dict(sorted(found.rejected.items())),
-            "tasks": found.tasks,
-            "tasks_without_label": found.tasks_without_votes,
-            "tasks_with_too_few_votes": found.tasks_with_too_few,
-            "abstentions": found.rejected[ABSTAINED],
-            "gold_tasks": found.gold_tasks,
+            **row_counts(found),
             "workers": fit.counts.size,
             "classes": list(self.shards.vocabulary.classes),
             "votes_by_class": dict(sorted(found.class_votes.items())),
@@ -119,6 +113,20 @@ class Fitted:
             "notes": [*notes.get(NOTES, []), *own_notes],
             "warnings": warnings,
         }
+
+
+def row_counts(found: VoteSummary) -> dict[str, Any]:
+    return {
+        "rows_in": found.votes + found.rejected.total(),
+        "votes_counted": found.votes,
+        "rows_rejected": found.rejected.total(),
+        "rejected_by_reason": dict(sorted(found.rejected.items())),
+        "tasks": found.tasks,
+        "tasks_without_label": found.tasks_without_votes,
+        "tasks_with_too_few_votes": found.tasks_with_too_few,
+        "abstentions": found.rejected[ABSTAINED],
+        "gold_tasks": found.gold_tasks,
+    }
 
 
 def decided_labels(method: Method, shard: Shard, known: WorkerCounts) -> np.ndarray:

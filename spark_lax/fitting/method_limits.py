@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from spark_lax import limits
 from spark_lax.core.shard import Vocabulary
 from spark_lax.errors import InputError
-from spark_lax.methods.base import Method
+from spark_lax.methods.base import Learner, Method
 
 
-def tightest(methods: Sequence[Method], vocabulary: Vocabulary) -> tuple[int, InputError] | None:
+def tightest(methods: Sequence[Learner], vocabulary: Vocabulary) -> tuple[int, InputError] | None:
     """The most workers that all these methods can take, and what to say beyond that."""
     limited = [(limit, method) for method in methods if (limit := worker_limit(method, vocabulary)) is not None]
     if not limited:
@@ -17,7 +17,7 @@ def tightest(methods: Sequence[Method], vocabulary: Vocabulary) -> tuple[int, In
     return limit, too_large(method, vocabulary)
 
 
-def worker_limit(method: Method, vocabulary: Vocabulary) -> int | None:
+def worker_limit(method: Learner, vocabulary: Vocabulary) -> int | None:
     """The most workers that a method can take, if it has a limit."""
     if not method.has_confusion:
         return limits.MAX_ITERATED_WORKERS if method.iterates else None
@@ -26,7 +26,7 @@ def worker_limit(method: Method, vocabulary: Vocabulary) -> int | None:
     return min(limits.MAX_ITERATED_WORKERS, limits.MAX_CONFUSION_CELLS // max(method.cells(vocabulary), 1))
 
 
-def too_large(method: Method, vocabulary: Vocabulary) -> InputError:
+def too_large(method: Learner, vocabulary: Vocabulary) -> InputError:
     if not method.has_confusion:
         limit = f"{limits.MAX_ITERATED_WORKERS:,} workers"
     elif vocabulary.class_count > limits.MAX_CONFUSION_CLASSES:
@@ -37,6 +37,5 @@ def too_large(method: Method, vocabulary: Vocabulary) -> InputError:
             f"{limits.MAX_CONFUSION_CELLS:,} cells (workers × classes²"
             f"{by_group}); with {vocabulary.class_count:,} classes that is {worker_limit(method, vocabulary):,} workers"
         )
-    return InputError(
-        f"These votes are too large for {method.name}, which takes {limit}. Use la-twopass, which has no such limit."
-    )
+    remedy = "Use la-twopass, which has no such limit" if isinstance(method, Method) else "Check the worker column"
+    return InputError(f"These votes are too large for {method.name}, which takes {limit}. {remedy}.")

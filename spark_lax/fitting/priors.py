@@ -14,7 +14,7 @@ from spark_lax.methods.la_confusion import LaConfusion
 
 
 def as_prior(state: ModelState) -> ModelState:
-    if not isinstance(state.counts, Counts):
+    if not isinstance(state.counts, Counts) or not isinstance(state.method, Method):
         return state
     method, counts = state.method.as_prior(state.counts)
     return replace(state, method=method, counts=counts)

@@ -1,5 +1,7 @@
 """The tables of a run under the user's names, before they become frames or files."""
 
+from abc import ABC, abstractmethod
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -8,11 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.engines.base import Table
+from spark_lax.engines.base import Table, united
 from spark_lax.engines.tables import Computed
 from spark_lax.errors import InputError
 from spark_lax.fitting.fitted import Fitted
-from spark_lax.fitting.shards import repeating_tasks
+from spark_lax.fitting.fitted_kind import FittedKind
+from spark_lax.fitting.shards import VoteShards, repeating_tasks
 from spark_lax.tables.confusion import confusion_table
 from spark_lax.tables.explanation import explanation_table, votes_on
 from spark_lax.tables.labels import labels_table
@@ -26,12 +29,68 @@ from spark_lax.votes.rows import VoteRows
 from spark_lax.votes.text import text_like
 
 
+class Tables(ABC):
+    """Those that every run has."""
+
+    votes: Table
+    rows: VoteRows
+    seed: int
+
+    @property
+    @abstractmethod
+    def shards(self) -> list[VoteShards]:
+        """Of each question."""
+
+    @property
+    @abstractmethod
+    def labels(self) -> Table: ...
+
+    @property
+    @abstractmethod
+    def workers(self) -> Table: ...
+
+    @property
+    def rejections(self) -> Counter[str]:
+        return sum((each.summary.rejected for each in self.shards), Counter())
+
+    @property
+    def rejected(self) -> Table:
+        def repeating() -> pa.Array:
+            return united([each.map_shards(repeating_tasks, None) for each in self.shards]).total(pa.concat_arrays)
+
+        return rejected_table(self.votes, self.rows, self.seed, self.rejections, repeating)
+
+
 @dataclass(frozen=True)
-class ResultTables:
+class KindTables(Tables):
+    fitted: FittedKind
+    votes: Table
+    rows: VoteRows
+    seed: int
+
+    @property
+    def shards(self) -> list[VoteShards]:
+        return [self.fitted.shards]
+
+    @property
+    def labels(self) -> Table:
+        return self.fitted.shown_labels()
+
+    @property
+    def workers(self) -> Table:
+        return self.fitted.shown_workers()
+
+
+@dataclass(frozen=True)
+class ResultTables(Tables):
     fitted: Fitted
     votes: Table
     rows: VoteRows
     seed: int
+
+    @property
+    def shards(self) -> list[VoteShards]:
+        return [self.fitted.shards]
 
     @property
     def labels(self) -> Table:
@@ -40,15 +99,6 @@ class ResultTables:
     @property
     def workers(self) -> Table:
         return workers_table(self.worker_rows, self.rows.columns.worker, self.rows.columns.label)
-
-    @property
-    def rejected(self) -> Table:
-        shards = self.fitted.shards
-
-        def repeating() -> pa.Array:
-            return shards.map_shards(repeating_tasks, None).total(pa.concat_arrays)
-
-        return rejected_table(self.votes, self.rows, self.seed, shards.summary.rejected, repeating)
 
     @property
     def confusion(self) -> Table:

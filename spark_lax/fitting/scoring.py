@@ -45,10 +45,7 @@ def scores_of(labels: Table, task: Column, label: Column, truth: Table) -> dict[
     tasks = sides.map(_compared).total(_add) or _Tasks()
     scored, right = tasks.labelled.total(), tasks.right.total()
     if not scored and tasks.gold:
-        raise InputError(
-            f"Every task with a truth ({tasks.gold:,}) was given to the run as gold, and has that as its label. Score "
-            "other tasks, or see held_out_accuracy in the run's summary."
-        )
+        raise only_gold(tasks.gold)
     if not scored:
         raise no_truth_matches()
     classes = sorted(tasks.labelled | tasks.true)
@@ -71,8 +68,19 @@ def scores_of(labels: Table, task: Column, label: Column, truth: Table) -> dict[
     }
 
 
+def only_gold(tasks: int) -> InputError:
+    return NoTruthError(
+        f"Every task with a truth ({tasks:,}) was given to the run as gold, and has that as its label. Score "
+        "other tasks, or see held_out_accuracy in the run's summary."
+    )
+
+
+class NoTruthError(InputError):
+    """No task can be scored."""
+
+
 def no_truth_matches() -> InputError:
-    return InputError("No task has both a label and a truth. Check that both tables spell their tasks alike.")
+    return NoTruthError("No task has both a label and a truth. Check that both tables spell their tasks alike.")
 
 
 def class_scores(right: int, labelled: int, true: int) -> dict[str, Any]:
@@ -99,7 +107,10 @@ def _compared(group: tuple[int, Sides]) -> _Tasks:
     at = positions(labels["task"], truth["task"])
     if len(repeated := np.flatnonzero(np.bincount(at[at != NONE]) > 1)):
         name = pc.min(truth["task"].take(repeated))
-        raise InputError(f"Task '{name}' has several labels. Evaluate the labels of a run, not its votes.")
+        raise InputError(
+            f"Task '{name}' has several labels. Evaluate the labels of a run, not its votes, and name any "
+            "column of questions with question_col= (--question-col)."
+        )
     both = labels.append_column("truth", taken(truth["gold"], at)).drop_null()
     pairs = both.filter(pc.invert(both["is_gold"]))
     right = pairs["label"].filter(pc.equal(pairs["label"], pairs["truth"]))

@@ -14,14 +14,16 @@ from spark_lax.core.probabilities import Calibration
 from spark_lax.core.shard import Vocabulary
 from spark_lax.engines import distributed_counts as distributed
 from spark_lax.engines.base import Engine
-from spark_lax.engines.files import PathLike
+from spark_lax.engines.files import Location, PathLike
 from spark_lax.engines.tables import Computed
 from spark_lax.errors import InputError
 from spark_lax.formats import shapes
 from spark_lax.formats.shapes import damaged, number, require_shape, sorted_texts, text
 from spark_lax.formats.versions import require_format, stamp
 from spark_lax.methods import method_named
-from spark_lax.methods.base import Method
+from spark_lax.methods.base import Learner
+from spark_lax.methods.kinds import KINDS, kind_named
+from spark_lax.methods.ranking import Ranking
 from spark_lax.version import __version__
 from spark_lax.votes.columns import ROLES, Column
 from spark_lax.votes.counting import PLAIN, Counting
@@ -40,11 +42,13 @@ def _is_counts(name: Any) -> bool:
 
 
 def _is_total(value: Any) -> bool:
-    return number(value) and abs(value) < 1e15
+    return number(value) and abs(value) < 1e120
 
 
 def _are_columns(names: Any) -> bool:
-    return isinstance(names, dict) and {*ROLES[:3]} <= names.keys() <= {*ROLES} and all(map(text, names.values()))
+    if not isinstance(names, dict) or not all(map(text, names.values())):
+        return False
+    return {*ROLES[:3]} <= names.keys() <= {*ROLES} or names.keys() == {"worker", "left", "right", "label"}
 
 
 _SHAPE = {
@@ -53,7 +57,7 @@ _SHAPE = {
     "seed": shapes.whole,
     "columns": _are_columns,
     "positive": (text, None),
-    "classes": lambda names: sorted_texts(names) and bool(names),
+    "classes": sorted_texts,
     "groups": sorted_texts,
     "calibration": shapes.CALIBRATION,
     "counting": {"abstain": ([text], None), "min_votes": shapes.whole, "repeats": text},
@@ -65,7 +69,8 @@ _SHAPE = {
 
 @dataclass(frozen=True)
 class ModelState:
-    method: Method
+    # A `Method`, or the `Learner` of another kind of answer.
+    method: Any
     counts: SummedCounts
     vocabulary: Vocabulary
     calibration: Calibration
@@ -76,7 +81,14 @@ class ModelState:
     counting: Counting = PLAIN
 
 
-def write_model(engine: Engine, state: ModelState, path: PathLike, overwrite: bool) -> None:
+@dataclass(frozen=True)
+class QuestionStates:
+    each: dict[str, ModelState]
+    # The name of the column of questions.
+    column: str
+
+
+def write_model(engine: Engine, state: ModelState | QuestionStates, path: PathLike, overwrite: bool) -> None:
     """The manifest is written last, so a model that is being replaced stays whole until then."""
     folder = engine.locate(path)
     earlier = [name for name in folder.names() if _is_counts(name)]
@@ -86,12 +98,27 @@ def write_model(engine: Engine, state: ModelState, path: PathLike, overwrite: bo
         raise InputError(f"'{folder}' already holds a model. Choose another path, or pass overwrite=True.")
     if (folder / _MANIFEST).exists() and b'"spark-lax model"' not in (folder / _MANIFEST).read_bytes(1000):
         raise InputError(f"'{folder / _MANIFEST}' was not written by spark-lax. Move it, or choose another folder.")
-    counts = f"counts-{uuid.uuid4().hex[:12]}"
+    if isinstance(state, QuestionStates):
+        own: dict[str, Any] = {"question_col": state.column, "questions": {name: _new_name() for name in state.each}}
+        for name, inner in own["questions"].items():
+            write_model(engine, state.each[name], (folder / inner).uri, False)
+    else:
+        own = _write_counts(engine, state, folder)
+    (folder / _MANIFEST).write_json({**stamp("model"), "written_by": __version__, **own})
+    for name in earlier:
+        (folder / name).delete()
+
+
+def _new_name() -> str:
+    return f"counts-{uuid.uuid4().hex[:12]}"
+
+
+def _write_counts(engine: Engine, state: ModelState, folder: Location) -> dict[str, Any]:
+    """Gives the manifest."""
+    counts = _new_name()
     rows = distributed.count_parts(engine, state.counts).map(_as_rows)
     engine.write(Computed(engine, _COLUMNS, lambda _: rows), folder / counts, "parquet")
-    manifest = {
-        **stamp("model"),
-        "written_by": __version__,
+    return {
         "method": state.method.name,
         "settings": state.method.settings,
         "seed": state.seed,
@@ -108,21 +135,37 @@ def write_model(engine: Engine, state: ModelState, path: PathLike, overwrite: bo
         "workers": state.counts.size,
         "counts": counts,
     }
-    (folder / _MANIFEST).write_json(manifest)
-    for name in earlier:
-        (folder / name).delete()
 
 
-def read_model(engine: Engine, path: PathLike) -> ModelState:
+def read_model(engine: Engine, path: PathLike) -> ModelState | QuestionStates:
     folder = engine.locate(path)
     if not folder.is_folder() or not (folder / _MANIFEST).exists():
         raise InputError(f"There is no model at '{folder}': it has no {_MANIFEST}. Name the folder 'model' of a run.")
     manifest = (folder / _MANIFEST).read_json()
     require_format(manifest, "model", folder)
+    if "questions" not in manifest:
+        return _read_state(engine, folder, manifest)
+    require_shape(manifest, {"question_col": text, "questions": {str: _is_counts}}, folder / _MANIFEST)
+    inner = {name: read_model(engine, (folder / each).uri) for name, each in manifest["questions"].items()}
+    states = {name: each for name, each in inner.items() if isinstance(each, ModelState)}
+    if not states or len(states) < len(inner):
+        raise damaged(folder / _MANIFEST, "it lists no questions")
+    return QuestionStates(states, manifest["question_col"])
+
+
+def _learner(name: str, settings: dict[str, Any]) -> Learner:
+    return (
+        Ranking()
+        if name == Ranking.name
+        else (name in KINDS and kind_named(name, settings)) or method_named(name, settings)
+    )
+
+
+def _read_state(engine: Engine, folder: Location, manifest: dict[str, Any]) -> ModelState:
     if manifest["format_version"] == 1 and isinstance(manifest.get("calibration"), dict):
         manifest |= {"counting": asdict(PLAIN), "calibration": manifest["calibration"] | {"overlap": 0.0}}
     require_shape(manifest, _SHAPE, folder / _MANIFEST)
-    method = method_named(manifest["method"], manifest["settings"])
+    method = _learner(manifest["method"], manifest["settings"])
     vocabulary = Vocabulary(tuple(manifest["classes"]), tuple(manifest["groups"]))
     place, size = folder / manifest["counts"], manifest["workers"]
     files = [(place / name).uri for name in place.names() if name.endswith(".parquet") and name[0] not in "._"]
@@ -134,8 +177,10 @@ def read_model(engine: Engine, path: PathLike) -> ModelState:
     needed = method.total_shapes(vocabulary)
     try:
         totals = {name: np.array(manifest["totals"][name], float).reshape(shape) for name, shape in needed.items()}
-        if any((each < 0).any() for name, each in totals.items() if name not in ("bias", "coefficients")):
-            raise ValueError("a count is negative")
+        if any(((each < 0) | (each > 1e15)).any() for name, each in totals.items() if name not in method.signed_totals):
+            raise ValueError("a count is out of range")
+        if not vocabulary.classes and method.name not in ("numeric", Ranking.name):
+            raise ValueError("there are no classes")
         counts.totals["workers"].reshape(CELLS + method.cells(vocabulary))
     except (KeyError, ValueError):
         raise damaged(folder / _MANIFEST, "its method, classes and totals do not fit its counts") from None

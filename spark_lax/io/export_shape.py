@@ -7,26 +7,25 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_lax.answers.choices import SEVERAL, choices_in
 from spark_lax.core.arrays import only_where, whole
 from spark_lax.engines.base import Table
 from spark_lax.engines.tables import Made, all_of, with_columns
 from spark_lax.errors import InputError
-from spark_lax.io.answers import choices_in
-from spark_lax.io.exports import Export, columns_like
+from spark_lax.io.exports import FILE_COLUMN, Export, columns_like
 from spark_lax.io.forms import with_questions
-from spark_lax.io.json_files import json_text
 from spark_lax.io.nested import QUESTION
 from spark_lax.io.shapes import Named, Shape, time_column
 from spark_lax.votes import names
 from spark_lax.votes.columns import GOLD_COL, LEFT_OUT_COL, Column
-from spark_lax.votes.text import as_text, each_distinct, encodable
+from spark_lax.votes.text import as_text, each_distinct, encodable, json_text
 from spark_lax.wording import listed
 
 _TASK, _LABEL, _LEFT_OUT, _GOLD = "\0task", "\0label", "\0left out", "\0gold"
 
 
-def export_shape(table: Table, export: Export, name: str, given: Named) -> Shape:
-    table, questions, replaced = with_questions(table) if export.has_forms else (table, [], [])
+def export_shape(table: Table, export: Export, name: str, given: Named, is_multi: bool = False) -> Shape:
+    table, questions, replaced = with_questions(table, *export.form) if export.form else (table, [], [])
     columns = table.names
 
     def required(pattern: str, role: str) -> list[str]:
@@ -43,7 +42,9 @@ def export_shape(table: Table, export: Export, name: str, given: Named) -> Shape
     worker = names.only_one(required(export.worker, "worker"), columns, "worker", "worker_col")
     # Beside a question with choices, free text is taken for a note.
     label = _label_column(
-        columns if given.label else questions or [each for each in columns if each not in replaced], export, given
+        columns if given.label else questions or [each for each in columns if each not in (*replaced, FILE_COLUMN)],
+        export,
+        given,
     )
     reader = _Reader(
         tasks,
@@ -56,6 +57,8 @@ def export_shape(table: Table, export: Export, name: str, given: Named) -> Shape
         },
         next(iter(names.matching(columns, [export.gold(label)] if export.gold else [])), None),
         next(iter(columns_like(columns, export.is_gold) if export.is_gold else []), None),
+        is_multi,
+        export.skips_questions,
     )
     made = {
         _TASK: len(tasks) > 1,
@@ -87,6 +90,8 @@ class _Reader:
     left_out: Mapping[str, tuple[str, str]]
     gold: str | None
     is_gold: str | None
+    is_multi: bool
+    skips_questions: bool
 
     @property
     def inputs(self) -> list[str]:
@@ -96,9 +101,13 @@ class _Reader:
         nothing = pa.nulls(len(rows), pa.string())
         answer = as_text(rows[self.label])
         reasons = [pc.if_else(_is(rows[name], value), why, nothing) for name, (value, why) in self.left_out.items()]
-        if self.has_choices:
+        if self.skips_questions:
+            reasons.append(pc.if_else(answer.is_null(), "blank label", nothing))
+        if self.has_choices and self.is_multi:
+            answer = each_distinct(answer, lambda text: encodable(str(json_text([*filter(None, choices_in(text))]))))
+        elif self.has_choices:
             several = each_distinct(answer, lambda text: len(choices_in(text)) > 1, pa.bool_())
-            reasons.append(pc.if_else(several, "several choices", nothing))
+            reasons.append(pc.if_else(several, SEVERAL, nothing))
             answer = pc.if_else(several, answer, each_distinct(answer, _only_choice))
         made = {_LABEL: answer, _LEFT_OUT: pc.coalesce(*reasons, nothing)}
         if len(self.tasks) > 1:
@@ -106,7 +115,7 @@ class _Reader:
         if self.gold:
             # Appen lists several accepted answers on separate lines; then none is the one known answer.
             gold = as_text(rows[self.gold])
-            made[_GOLD] = only_where(pc.invert(pc.match_substring(gold, "\n")), gold)
+            made[_GOLD] = gold if self.is_multi else only_where(pc.invert(pc.match_substring(gold, "\n")), gold)
         if self.is_gold:
             made[_GOLD] = only_where(pc.and_(_is(rows[self.is_gold], "true"), made[_LEFT_OUT].is_null()), answer)
         return made
@@ -137,6 +146,11 @@ def _joined(parts: list[pa.Array]) -> pa.Array:
 def _label_column(columns: list[str], export: Export, given: Named) -> str:
     candidates = [name for name in columns_like(columns, export.label) if not columns_like([name], *export.not_label)]
     if given.label is None:
+        if len(candidates) > 1:
+            raise InputError(
+                f"Several columns could be the label: {listed(candidates)}. Name one with label_col= (--label-col), or "
+                "several questions with label_cols= (--label-cols)."
+            )
         return names.only_one(candidates, columns, "label", "label_col")
     prefixes = ("", export.label.rstrip("*"), QUESTION)
     found = names.matching(columns, [prefix + given.label for prefix in prefixes])

@@ -3,10 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import Any
 
-from spark_lax.io import nested
+from spark_lax.answers.choices import questions_in
+from spark_lax.io import nested, zooniverse
 from spark_lax.io.json_files import Flatten
 from spark_lax.votes.names import plain
+
+# Holds the name of a row's file, where that is its worker.
+FILE_COLUMN = "lax_file"
 
 
 @dataclass(frozen=True)
@@ -29,8 +34,12 @@ class Export:
     month_first: bool = False
     # Whether an answer can be JSON text such as {"choices": ["a"]}.
     has_choices: bool = False
-    # See `forms`.
-    has_forms: bool = False
+    # See `forms`: the column of JSON, and what reads it.
+    form: tuple[str, Callable[[str], dict[str, Any]]] | None = None
+    # Whether a question without an answer was not asked, where it could be an empty choice.
+    skips_questions: bool = False
+    # Whether each worker has a file, named after them.
+    by_file: bool = False
     json_signature: str | None = None
     flatten: Flatten | None = None
 
@@ -45,7 +54,7 @@ EXPORTS = {
         worker="WorkerId",
         label="Answer.*",
         times=("SubmitTime",),
-        has_forms=True,
+        form=("Answer.taskAnswers", questions_in),
         left_out=(("AssignmentStatus", "rejected", "rejected on the platform"),),
     ),
     "toloka": Export(
@@ -91,6 +100,38 @@ EXPORTS = {
         signature=("answers",),
         json_signature="answers",
         flatten=nested.sagemaker_rows,
+    ),
+    "zooniverse": Export(
+        task="subject_ids",
+        worker="user_name",
+        label="Answer.*",
+        times=("created_at",),
+        signature=("subject_ids", "user_name", "annotations"),
+        left_out=((zooniverse.OTHER_WORKFLOW, "true", "another workflow"),),
+        is_gold="gold_standard",
+        has_choices=True,
+        form=("annotations", zooniverse.tasks_in),
+        skips_questions=True,
+    ),
+    "prodigy": Export(
+        task="_task_hash",
+        worker="_annotator_id",
+        label=nested.QUESTION + "*",
+        times=("_timestamp",),
+        signature=("_task_hash", "answer"),
+        left_out=(("passed_over", "ignore", "ignored"), ("refused", "reject", "rejected by the annotator")),
+        has_choices=True,
+        flatten=nested.prodigy_rows,
+    ),
+    "doccano": Export(
+        task="id",
+        worker=FILE_COLUMN,
+        label="label",
+        times=(),
+        signature=("id", "text", "label", "Comments"),
+        has_choices=True,
+        flatten=nested.doccano_rows,
+        by_file=True,
     ),
 }
 

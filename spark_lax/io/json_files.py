@@ -17,7 +17,7 @@ from spark_lax.io.header import PADDING, require_few_columns
 from spark_lax.io.source import NoRowsError, Source, head_of, unzipped
 from spark_lax.votes.columns import Column
 from spark_lax.votes.names import distinct_names
-from spark_lax.votes.text import encodable
+from spark_lax.votes.text import encodable, json_text
 
 Record = dict[str, Any]
 # From a record of an export, and the path of its file, to its rows.
@@ -51,13 +51,6 @@ def read_json(source: Source, flatten: Flatten | None = None) -> Table:
 
     columns = [Column(name, kind) for name, (_, kind) in types.items()]
     return Computed(source.engine, columns, lambda names: runs.through(partial(rows, names)), found[0])
-
-
-def json_text(value: Any) -> str | None:
-    """Text stays as it is, and anything else is spelled as JSON."""
-    if value is None or isinstance(value, str):
-        return value
-    return None if value != value else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def _runs(flatten: Flatten | None, stretch: Stretch) -> Iterator[list[Record]]:

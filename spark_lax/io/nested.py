@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
+from spark_lax.answers.choices import VALUE_KEYS
 from spark_lax.engines.files import file_key
-from spark_lax.io.answers import VALUE_KEYS
-from spark_lax.io.json_files import Record, json_text
+from spark_lax.io.json_files import Record
+from spark_lax.votes.text import json_text
 
 QUESTION = "answer."
 _RESPONSE = r"(.*)iteration-\d+/(\d+)/"
@@ -47,9 +48,31 @@ def sagemaker_rows(response: Record, file: str, jobs: Mapping[str, str] = {}) ->
     for answer in response.get("answers") or []:
         widgets = (answer.get("answerContent") or {}).items()
         labels = {
-            QUESTION + name: widget["label"]
+            QUESTION + name: widget.get("label", widget.get("labels"))
             for name, widget in widgets
-            if isinstance(widget, dict) and "label" in widget
+            if isinstance(widget, dict) and {"label", "labels"} & widget.keys()
         }
+        # Beside a classifier, other fields are taken for notes.
+        labels = labels or {QUESTION + name: widget for name, widget in widgets}
         row = {"index": index, **{name: answer.get(name) for name in ("workerId", "submissionTime")}}
         yield {name: json_text(value) for name, value in (row | labels).items()}
+
+
+def prodigy_rows(example: Record, file: str) -> Iterator[Record]:
+    """With options, the label is what was accepted of them; without, it is the verdict itself."""
+    verdict, has_options = example.get("answer"), "options" in example or "accept" in example
+    row = {
+        **{name: example.get(name) for name in ("_task_hash", "_input_hash", "_timestamp")},
+        "_annotator_id": example.get("_annotator_id") or example.get("_session_id"),
+        QUESTION + "accept": example.get("accept") or [] if has_options and verdict == "accept" else verdict,
+        "passed_over": verdict,
+        "refused": verdict if has_options else None,
+    }
+    yield {name: json_text(value) for name, value in row.items()} | {"text": json_text(example.get("text"))}
+
+
+def doccano_rows(example: Record, file: str) -> Iterator[Record]:
+    label = next((example[key] for key in ("label", "labels", "cats") if key in example), None)
+    yield {
+        name: json_text(value) for name, value in (example | {"label": label}).items() if name not in ("labels", "cats")
+    }

@@ -12,7 +12,8 @@ from spark_lax.errors import ConcurrentWriteError, InputError
 
 SUMMARY = "summary.json"
 TABLES = ("labels", "workers", "rejected", "confusion", "review")
-_ENTRIES = (*TABLES, "panel", "model", "rule.json", "report.html")
+_FIRST_ENTRIES = (*TABLES, "model", "rule.json", "report.html")
+_ENTRIES = (*_FIRST_ENTRIES, "panel", "items", "classes", "pairs", "changes")
 # The summary is the first to go and the last to come, so a folder that has one is whole.
 _OURS = (SUMMARY, *_ENTRIES)
 _STAGING = r"_staging-[0-9a-f]{12}"
@@ -105,7 +106,7 @@ class OutputFolder:
         if not isinstance(entries, list):
             if not any(keys <= summary.keys() for keys in _SIGNS):
                 return []
-            entries = [name for name in _ENTRIES if name != "panel"]
+            entries = list(_FIRST_ENTRIES)
         return [name for name in _OURS if name in (SUMMARY, *entries) and (self.root / name).exists()]
 
     def _refuse_foreign(self, names: list[str]) -> None:

@@ -10,11 +10,12 @@ import pyarrow as pa
 from spark_lax.core.arrays import mask, whole
 from spark_lax.core.chunks import runs_of_rows
 from spark_lax.engines.base import Parts, Table
+from spark_lax.engines.stacking import shared_column
 from spark_lax.engines.tables import Computed, Derived
 from spark_lax.errors import InputError
 from spark_lax.votes import names
 from spark_lax.votes.blanks import is_blank
-from spark_lax.votes.columns import Column, find_label, is_number
+from spark_lax.votes.columns import Column, find_label
 from spark_lax.votes.text import as_text
 from spark_lax.wording import listed
 
@@ -32,6 +33,7 @@ class Named:
     label: str | None = None
     time: str | None = None
     group: str | None = None
+    question: str | None = None
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,9 @@ class Shape:
 def long_shape(table: Table, given: Named) -> Shape:
     found: dict[str, str] = {}
     roles = ("task", "worker", "label")
-    explicit = [names.for_role(table.names, role, name) for role in roles if (name := getattr(given, role))]
+    explicit = [
+        names.for_role(table.names, role, name) for role in (*roles, "question") if (name := getattr(given, role))
+    ]
     for role in roles:
         free = table.names if getattr(given, role) else [name for name in table.names if name not in explicit]
         found[role] = names.for_role(free, role, getattr(given, role))
@@ -68,7 +72,7 @@ def long_shape(table: Table, given: Named) -> Shape:
 def wide_shape(table: Table, given: Named, worker_cols: list[str] | None, is_json: bool) -> Shape:
     # The keys of JSON have no order, so there no column is the first.
     task = names.for_role(table.names, "task", given.task) if given.task or is_json else table.names[0]
-    kept = [names.named(table.names, name, "group_col") for name in (given.group, given.time) if name]
+    kept = [names.named(table.names, name, "group_col") for name in (given.group, given.time, given.question) if name]
     workers = [name for name in table.names if name not in (task, *kept)]
     if worker_cols:
         workers = list(dict.fromkeys(names.named(table.names, name, "worker_cols") for name in worker_cols))
@@ -86,7 +90,10 @@ def wide_shape(table: Table, given: Named, worker_cols: list[str] | None, is_jso
         if name.rstrip().lower() in map(str.lower, workers):
             raise InputError(f"Two columns are named '{name.rstrip()}'. Give each worker their own name.")
 
-    label, carried = _shared_type([table.column(name) for name in workers]), list(dict.fromkeys([task, *kept]))
+    label, carried = (
+        shared_column([table.column(name) for name in workers]).named(_LABEL),
+        list(dict.fromkeys([task, *kept])),
+    )
     find_label(Computed(table.engine, [label.named("label")], table.parts), "label", "worker_cols")
 
     def load(_: Sequence[str]) -> Parts[pa.Table]:
@@ -102,17 +109,6 @@ def wide_shape(table: Table, given: Named, worker_cols: list[str] | None, is_jso
 
 def time_column(table: Table, given: Named) -> str | None:
     return given.time and names.named(table.names, given.time, "time_col")
-
-
-def _shared_type(answers: list[Column]) -> Column:
-    typed = [column for column in answers if not pa.types.is_null(column.type)] or answers
-    kinds = {column.type for column in typed}
-    if len(kinds) == 1:
-        is_alike = all(column.native == typed[0].native for column in typed)
-        return Column(_LABEL, typed[0].type, typed[0].native if is_alike else None)
-    if all(map(is_number, kinds)):
-        return Column(_LABEL, pa.int64() if all(map(pa.types.is_integer, kinds)) else pa.float64())
-    return Column(_LABEL)
 
 
 def _melted(carried: list[str], workers: list[str], kind: pa.DataType, parts: Iterator[pa.Table]) -> Iterator[pa.Table]:

@@ -38,7 +38,9 @@ class SideTables:
     def known_labels(self, path: str, what: str, classes: Callable[[], Collection[str]] | None) -> Table:
         """Columns `task` and `label`. `classes` gives the spellings that these should have, if they are text."""
         table, is_text = self.read(path, [self.label_col])
-        task, label = known_label_names(table, what, [self.task_col], [*names.SYNONYMS["truth"], self.label_col])
+        task, label = known_label_names(
+            table, what, [self.task_col], [*names.SYNONYMS["truth"], self.label_col], takes_lists=True
+        )
         known = Derived(table, {"task": task, "label": label})
         if not is_text or self.exact_labels or not classes or not known.column("label").is_text:
             return known
@@ -48,6 +50,20 @@ class SideTables:
             {"task": "task", "label": Column("label")},
             ["label"],
             lambda rows: {"label": respelled(rows["label"], changes)},
+        )
+
+    def of_questions(self, path: str, what: str, classes: Callable[[], Collection[str]] | None) -> Table:
+        """With all its columns, of which those that hold a class in another spelling are spelled as `classes`."""
+        table, is_text = self.read(path, [self.label_col, "question"])
+        if not is_text or self.exact_labels or not classes:
+            return table
+        task = names.in_side_table(table.names, "task", [self.task_col], f"{what} table")
+        labels = names.matching(table.names, [self.label_col, "label", *names.SYNONYMS["truth"]]) or table.names
+        known, texts = classes(), [name for name in labels if name != task and table.column(name).is_text]
+        changes = {name: respellings(count_spellings(table, name), known) for name in texts}
+        layout = all_of(table) | {name: Column(name) for name in texts}
+        return with_columns(
+            table, layout, texts, lambda rows: {name: respelled(rows[name], changes[name]) for name in texts}
         )
 
     def joined(self, rows: Table, task: str, path: str, wanted: dict[str, str]) -> Table:

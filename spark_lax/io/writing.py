@@ -30,8 +30,8 @@ def output_format(name: str | None) -> str:
     return name or "parquet"
 
 
-def write_table(table: Table, folder: Location, format: str, rows: int) -> None:
-    if format in ("csv", "json", "jsonl") and rows <= limits.SORTED_ROWS:
+def write_table(table: Table, folder: Location, format: str, rows: int, is_sorted: bool = True) -> None:
+    if format in ("csv", "json", "jsonl") and rows <= limits.SORTED_ROWS and is_sorted:
         table = _in_one_part(table)
     if format == "csv":
         table = _for_spreadsheets(table, table.parts(table.names).map(_cells))

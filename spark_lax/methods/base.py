@@ -35,7 +35,7 @@ class Fit:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Method(ABC):
+class Learner:
     """The fields of a subclass are the settings that users can give."""
 
     name: ClassVar[str]
@@ -44,20 +44,12 @@ class Method(ABC):
     iterates: ClassVar[bool] = False
     has_confusion: ClassVar[bool] = False
     by_group: ClassVar[bool] = False
-    # Whether it is meant to stop before it has converged.
-    stops_early: ClassVar[bool] = False
-    # Whether `weights` says all, so that Spark can predict without Python.
-    is_table_of_weights: ClassVar[bool] = True
-    tempering: ClassVar[Tempering] = Tempering(Calibration(1.1, 0.12), Calibration(1.3, 0.2, 0.7))
+    # Its totals that are no counts.
+    signed_totals: ClassVar[tuple[str, ...]] = ()
 
     @property
     def settings(self) -> dict[str, Any]:
         return {name: v.item() if isinstance(v, np.generic) else v for name, v in asdict(self).items()}
-
-    @property
-    def beta_prior(self) -> tuple[float, float]:
-        """The α and β behind the reported quality of a worker."""
-        return 2.0, 2.0
 
     @property
     def first_pass(self) -> Statistic | None:
@@ -66,6 +58,34 @@ class Method(ABC):
         It then runs while the shards are packed, which saves a job.
         """
         return None
+
+    def cells(self, vocabulary: Vocabulary) -> int:
+        """The number of its own counts for each worker."""
+        return 0
+
+    def total_shapes(self, vocabulary: Vocabulary) -> dict[str, tuple[int, ...]]:
+        """The totals that its weights need, besides the sum of the workers' rows."""
+        return {}
+
+    def widened(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
+        """The same counts, laid out for a vocabulary with more classes or groups."""
+        return counts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(Learner, ABC):
+    """For answers that are one class."""
+
+    # Whether it is meant to stop before it has converged.
+    stops_early: ClassVar[bool] = False
+    # Whether `weights` says all, so that Spark can predict without Python.
+    is_table_of_weights: ClassVar[bool] = True
+    tempering: ClassVar[Tempering] = Tempering(Calibration(1.1, 0.12), Calibration(1.3, 0.2, 0.7))
+
+    @property
+    def beta_prior(self) -> tuple[float, float]:
+        """The α and β behind the reported quality of a worker."""
+        return 2.0, 2.0
 
     @abstractmethod
     def fit(self, passes: Passes, prior: SummedCounts | None) -> Fit: ...
@@ -91,20 +111,8 @@ class Method(ABC):
         """What a later fit continues from."""
         return self, counts
 
-    def check(self, vocabulary: Vocabulary) -> None:  # noqa: B027
+    def check(self, vocabulary: Vocabulary) -> None:
         """Refuse settings that do not fit the classes."""
-
-    def cells(self, vocabulary: Vocabulary) -> int:
-        """The number of its own counts for each worker."""
-        return 0
-
-    def total_shapes(self, vocabulary: Vocabulary) -> dict[str, tuple[int, ...]]:
-        """The totals that its weights need, besides the sum of the workers' rows."""
-        return {}
-
-    def widened(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
-        """The same counts, laid out for a vocabulary with more classes or groups."""
-        return counts
 
 
 def agreement_counts(shard: Shard, label: np.ndarray, **totals: np.ndarray | float) -> Counts:

@@ -46,6 +46,7 @@ class Stacked(LaConfusion):
 
     name = "stacked"
     takes_prior = False
+    signed_totals = ("bias", "coefficients")
     is_table_of_weights = False
     tempering = Tempering(UNCALIBRATED, UNCALIBRATED)
 

@@ -99,7 +99,7 @@ def panel_of(passes: Passes, gold_tasks: int) -> Panel:
     known = ~np.isnan(correlation) & ~np.eye(len(shared), dtype=bool)
     usual = float(np.clip(np.average(correlation[known], weights=shared[known]), 0, 1)) if known.any() else 0.0
     votes = float(sums["votes"] / sums["tasks"])
-    return Panel(survey, correlation, votes / (1 + (votes - 1) * usual), by_gold)
+    return Panel(survey, correlation, votes / (1 + (votes - 1) * usual) if sums["tasks"] >= _FEWEST else None, by_gold)
 
 
 def answers_of(shard: Shard, members: tuple[str, ...]) -> np.ndarray:

@@ -1,20 +1,28 @@
 """The report's charts. Each takes a report, a result or a store, draws on `ax`, and returns it."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter
 
 from spark_lax.errors import InputError
+from spark_lax.report.drawing import (
+    BLUE,
+    GREY,
+    INK,
+    LONGEST_LABEL,
+    ORANGE,
+    bars,
+    count_ticks,
+    legend,
+    name_ticks,
+    styled,
+)
 from spark_lax.report.facts import CONFIDENCE_BINS, SHOWN_CLASSES, UNSURE_BELOW, Facts
 
 __all__ = ["class_balance", "confidence", "confusion", "group_rates", "panel", "trade_off", "trend", "worker_quality"]
 
-_BLUE, _ORANGE, _GREY, _INK = "#2f6db5", "#d2601a", "#b4bdc9", "#3b4554"
-_LONGEST_LABEL = 16
 _SHOWN_MEMBERS = 24
 
 
@@ -25,25 +33,18 @@ def class_balance(source: Any, ax: Axes | None = None) -> Axes:
     if len(counts) > SHOWN_CLASSES:
         rest = counts[SHOWN_CLASSES - 1 :]
         counts[SHOWN_CLASSES - 1 :] = [(f"({len(rest):,} others)", sum(tasks for _, tasks in rest))]
-    bars = ax.barh(range(len(counts)), [tasks for _, tasks in counts], color=_BLUE, height=0.6)
-    ax.bar_label(bars, [f"{tasks / facts.tasks:.0%}" for _, tasks in counts], padding=3, color=_INK)
-    _name_ticks(ax.yaxis, [name for name, _ in counts])
-    ax.invert_yaxis()
-    ax.margins(x=0.15)
-    _count_ticks(ax.xaxis)
-    ax.set_xlabel("tasks")
-    return ax
+    return bars(dict(counts), facts.tasks, ax)
 
 
 def confidence(source: Any, ax: Axes | None = None) -> Axes:
     """Tasks by the confidence of their label."""
     facts, ax = _start(source, ax)
     edges = np.arange(CONFIDENCE_BINS) / CONFIDENCE_BINS
-    colours = [_ORANGE if edge < UNSURE_BELOW - 1e-9 else _BLUE for edge in edges]
+    colours = [ORANGE if edge < UNSURE_BELOW - 1e-9 else BLUE for edge in edges]
     ax.bar(edges, facts.confidence, 0.9 / CONFIDENCE_BINS, align="edge", color=colours)
     ax.set(xlim=(0, 1), xlabel="confidence", ylabel="tasks")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    _count_ticks(ax.yaxis)
+    count_ticks(ax.yaxis)
     return ax
 
 
@@ -51,8 +52,8 @@ def worker_quality(source: Any, ax: Axes | None = None) -> Axes:
     """Quality with its 95% interval, against votes."""
     facts, ax = _start(source, ax)
     for rows, colour, marker, name in (
-        (facts.unflagged, _BLUE, "o", "not flagged"),
-        (facts.flagged, _ORANGE, "D", "flagged"),
+        (facts.unflagged, BLUE, "o", "not flagged"),
+        (facts.flagged, ORANGE, "D", "flagged"),
     ):
         if rows:
             votes, quality, low, high = (
@@ -67,7 +68,7 @@ def worker_quality(source: Any, ax: Axes | None = None) -> Axes:
     ax.set_xlim(0.8 * 10 ** np.floor(max(low, 0)), max(10**high, 12 * 10 ** np.floor(max(low, 0))))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     if facts.flagged:
-        _legend(ax)
+        legend(ax)
     return ax
 
 
@@ -81,10 +82,10 @@ def confusion(source: Any, ax: Axes | None = None) -> Axes:
     edges = np.arange(len(shares) + 1) - 0.5
     ax.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white")
     for (row, column), share in np.ndenumerate(shares) if len(shares) <= 7 else []:
-        ax.text(column, row, f"{share:.0%}", ha="center", va="center", color="white" if share > 0.55 else _INK)
-    is_crowded = sum(len(name[:_LONGEST_LABEL]) + 2 for name in facts.confusion) > 36
-    _name_ticks(ax.xaxis, list(facts.confusion), **({"rotation": 45, "ha": "right"} if is_crowded else {}))
-    _name_ticks(ax.yaxis, list(facts.confusion))
+        ax.text(column, row, f"{share:.0%}", ha="center", va="center", color="white" if share > 0.55 else INK)
+    is_crowded = sum(len(name[:LONGEST_LABEL]) + 2 for name in facts.confusion) > 36
+    name_ticks(ax.xaxis, list(facts.confusion), **({"rotation": 45, "ha": "right"} if is_crowded else {}))
+    name_ticks(ax.yaxis, list(facts.confusion))
     ax.invert_yaxis()
     ax.set(xlabel="answer", ylabel="label")
     return ax
@@ -102,7 +103,7 @@ def panel(source: Any, ax: Axes | None = None) -> Axes:
     drawn = ax.pcolormesh(edges, edges, alike, cmap="Oranges", vmin=0, vmax=1)
     ax.figure.colorbar(drawn, ax=ax, label="correlation of mistakes", boundaries=np.linspace(0, 1, 6))
     for axis, style in ((ax.xaxis, {"rotation": 90}), (ax.yaxis, {})):
-        _name_ticks(axis, [survey.members[at] for at in order], fontsize=min(10, 130 / len(order)), **style)
+        name_ticks(axis, [survey.members[at] for at in order], fontsize=min(10, 130 / len(order)), **style)
     ax.invert_yaxis()
     return ax
 
@@ -112,13 +113,13 @@ def group_rates(source: Any, ax: Axes | None = None) -> Axes:
     facts, ax = _start(source, ax)
     groups = sorted(_fairness(facts)["groups"].items(), key=lambda item: -item[1]["tasks"])[:SHOWN_CLASSES]
     at = np.arange(len(groups))
-    ax.barh(at - 0.19, [group["rate_before"] for _, group in groups], 0.36, color=_GREY, label="before")
-    ax.barh(at + 0.19, [group["rate_after"] for _, group in groups], 0.36, color=_BLUE, label="after")
-    _name_ticks(ax.yaxis, [name for name, _ in groups])
+    ax.barh(at - 0.19, [group["rate_before"] for _, group in groups], 0.36, color=GREY, label="before")
+    ax.barh(at + 0.19, [group["rate_after"] for _, group in groups], 0.36, color=BLUE, label="after")
+    name_ticks(ax.yaxis, [name for name, _ in groups])
     ax.invert_yaxis()
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.set_xlabel("positive rate")
-    _legend(ax)
+    legend(ax)
     return ax
 
 
@@ -127,12 +128,12 @@ def trade_off(source: Any, ax: Axes | None = None) -> Axes:
     facts, ax = _start(source, ax)
     fair = _fairness(facts)
     points = sorted({(point["gap"], 100 * point["expected_accuracy_cost"]) for point in fair["trade_off"]})
-    ax.plot(*zip(*points, strict=True), "o-", color=_BLUE, markersize=4, label="other limits")
+    ax.plot(*zip(*points, strict=True), "o-", color=BLUE, markersize=4, label="other limits")
     ax.plot(
-        fair["gap_after"], 100 * fair["expected_accuracy_cost"], "D", color=_ORANGE, markersize=7, label="these labels"
+        fair["gap_after"], 100 * fair["expected_accuracy_cost"], "D", color=ORANGE, markersize=7, label="these labels"
     )
     ax.set(xlabel="gap between groups", ylabel="expected cost (points)")
-    _legend(ax)
+    legend(ax)
     return ax
 
 
@@ -144,40 +145,24 @@ def trend(source: Any, ax: Axes | None = None) -> Axes:
     at = np.arange(len(facts.trend))
     agreement = np.array([batch["krippendorff_alpha"] for batch in facts.trend], dtype=float)
     rejected = [batch["rows_rejected"] / max(batch["rows_in"], 1) for batch in facts.trend]
-    ax.plot(at, agreement, "o-", color=_BLUE, markersize=4, label="agreement (alpha)")
-    ax.plot(at, rejected, "D-", color=_ORANGE, markersize=3, label="share rejected")
+    ax.plot(at, agreement, "o-", color=BLUE, markersize=4, label="agreement (alpha)")
+    ax.plot(at, rejected, "D-", color=ORANGE, markersize=3, label="share rejected")
     shown = at[:: -max(len(at) // 5, 1)][::-1]
-    _name_ticks(ax.xaxis, [facts.trend[each]["batch_id"] for each in shown], shown, rotation=30, ha="right")
-    _legend(ax)
+    name_ticks(ax.xaxis, [facts.trend[each]["batch_id"] for each in shown], shown, rotation=30, ha="right")
+    legend(ax)
     return ax
 
 
 def _start(source: Any, ax: Axes | None) -> tuple[Facts, Axes]:
     report = source.report() if hasattr(source, "report") else source
-    ax = ax or Figure(figsize=(4.4, 3.1), layout="constrained").subplots()
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.spines[["left", "bottom"]].set_color(_GREY)
-    ax.tick_params(which="both", color=_GREY, labelcolor=_INK)
-    return report._facts, ax
+    if not hasattr(report, "_facts"):
+        raise InputError(
+            "These charts are for one question whose answers are classes. See report(), or one of questions."
+        )
+    return report._facts, styled(ax)
 
 
 def _fairness(facts: Facts) -> dict[str, Any]:
     if not facts.fairness or not facts.fairness["groups"]:
         raise InputError("This report has no groups. Pass result.report(fair).")
     return facts.fairness
-
-
-def _name_ticks(axis: Any, names: Sequence[str], at: Any = None, **style: Any) -> None:
-    """Users' text is never read as mathematics, and control characters would break the SVG."""
-    printable = ["".join(letter if letter.isprintable() else " " for letter in name[:50]) for name in names]
-    short = [name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "…" for name in printable]
-    axis.set_ticks(range(len(names)) if at is None else at, short, parse_math=False, usetex=False, **style)
-
-
-def _count_ticks(axis: Any) -> None:
-    axis.set_major_locator(MaxNLocator(5, integer=True))
-    axis.set_major_formatter(EngFormatter(sep=""))
-
-
-def _legend(ax: Axes) -> None:
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, borderaxespad=0.1)

@@ -14,6 +14,7 @@ from spark_lax.core.hashing import text_keys
 from spark_lax.engines.base import Table
 from spark_lax.engines.grouping import keeping_first
 from spark_lax.methods.survey import Panel
+from spark_lax.report.html import LONGEST_TEXT
 from spark_lax.report.judges import judge_rows
 from spark_lax.tables.workers import FLAGS
 from spark_lax.votes.text import as_text
@@ -24,8 +25,6 @@ SHOWN_WORKERS = 300
 SHOWN_ROWS = 15
 SHOWN_TASKS = 8
 UNSURE_BELOW = 0.7
-# A table cell or a chart label is cut to this many characters.
-LONGEST_TEXT = 120
 
 _COUNTED = ("tied", "overruled", "gold", "against_gold")
 Rows = list[dict[str, Any]]

@@ -1,9 +1,10 @@
 """The report's opening, in plain words."""
 
-from typing import NamedTuple
+from typing import Any
 
 from spark_lax.core.intervals import share_interval
 from spark_lax.report.facts import UNSURE_BELOW, Facts
+from spark_lax.report.html import Finding, remarks
 from spark_lax.wording import counted, listed
 
 FLAG_WORDS = {
@@ -11,13 +12,6 @@ FLAG_WORDS = {
     "always_same_answer": "always the same answer",
     "systematically_wrong": "systematically wrong",
 }
-
-
-class Finding(NamedTuple):
-    # good, note or act.
-    tone: str
-    headline: str
-    detail: str
 
 
 def findings_of(facts: Facts) -> list[Finding]:
@@ -28,14 +22,11 @@ def findings_of(facts: Facts) -> list[Finding]:
         _panel(facts),
         _workers(facts),
         _drops(facts),
-        _rejected(facts),
+        rejected_finding(facts.summary),
         _fairness(facts),
     ]
-    warnings = dict.fromkeys([*facts.summary["warnings"], *(facts.fairness or {}).get("warnings", [])])
-    notes = [Finding("act", "Warning.", text) for text in warnings] + [
-        Finding("note", "Note.", text) for text in facts.summary["notes"]
-    ]
-    return [finding for finding in found if finding] + notes
+    warnings = [*facts.summary["warnings"], *(facts.fairness or {}).get("warnings", [])]
+    return [finding for finding in found if finding] + remarks(facts.summary | {"warnings": warnings})
 
 
 def _held_out(facts: Facts) -> Finding | None:
@@ -55,6 +46,10 @@ def _agreement(facts: Facts) -> Finding | None:
     alpha = facts.summary["krippendorff_alpha"]
     if not facts.tasks:
         return Finding("note", "This batch changed no label.", "It had no vote that was not already stored.")
+    return alpha_finding(alpha)
+
+
+def alpha_finding(alpha: float | None) -> Finding:
     if alpha is None:
         return Finding(
             "note", "Agreement beyond chance is undefined.", "All votes are for one class, or no task has two."
@@ -124,8 +119,7 @@ def _drops(facts: Facts) -> Finding | None:
     )
 
 
-def _rejected(facts: Facts) -> Finding | None:
-    summary = facts.summary
+def rejected_finding(summary: dict[str, Any]) -> Finding | None:
     if not summary["rows_in"] or not summary["rejected_by_reason"]:
         return None
     share = summary["rows_rejected"] / summary["rows_in"]

@@ -69,7 +69,12 @@ def _reasons(name: str, rows: VoteRows, seed: int, has_whole_tasks: bool, part: 
     reasons = unusable_reasons(own)
     if has_whole_tasks:
         (tasks, task), worker = encode(own["task"]), encode(own["worker"])[1]
-        aside = rows.counting.set_aside(own, mask(reasons.is_null()), task, worker, task_keys(tasks, seed))
+        keys = task_keys(tasks, seed)
+        if rows.columns.question:
+            questions, question = encode(own["question"])
+            asked, task = np.unique(task.astype(np.int64) * (len(questions) + 1) + question + 1, return_inverse=True)
+            keys = np.append(keys, 0)[asked // (len(questions) + 1)]
+        aside = rows.counting.set_aside(own, mask(reasons.is_null()), task, worker, keys)
         for reason, at in aside.items():
             reasons = pc.if_else(np.bincount(at, minlength=len(own)) > 0, reason, reasons)
     return part.filter(reasons.is_valid()), {name: reasons.drop_null()}

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import pyarrow as pa
 
 from spark_lax.errors import InputError
-from spark_lax.votes.names import named
+from spark_lax.votes.names import matching, named
 
 # Columns that `read_votes` adds for what an export carries. Any table may have them.
 LEFT_OUT_COL = "lax_left_out"
@@ -18,7 +18,11 @@ TIME_COL = "lax_time"
 # What `read_votes` leaves in the notes of the label column: lines for the summary, and the task column's own name.
 NOTES, WARNINGS, TASK_NAME = "lax_notes", "lax_warnings", "lax_task_name"
 
-ROLES = ("task", "worker", "label", "time", "group", "prior")
+# Its note that the answers were typed into a text file, where letter case tells no classes apart.
+FROM_TEXT = "lax_from_text"
+# Its note that it made a column of questions, by that name.
+QUESTION_NAME = "lax_question_name"
+ROLES = ("task", "worker", "label", "time", "group", "prior", "question")
 _TYPE_NAMES = {"bool": "boolean", "int8": "tinyint", "int16": "smallint", "int32": "int", "int64": "bigint"}
 _TYPE_NAMES |= {"date32[day]": "date", "null": "void"}
 
@@ -64,6 +68,8 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
         entry = kind.value_type
         if pa.types.is_struct(entry) and [part.name for part in entry] == ["key", "value"]:
             return pa.map_(plain_type(entry[0].type), entry[1].type)
+        if not pa.types.is_nested(entry):
+            return pa.list_(plain_type(entry))
     same = {"large_string": pa.string(), "string_view": pa.string(), "halffloat": pa.float32()}
     same |= {"large_binary": pa.binary(), "binary_view": pa.binary(), "date64[ms]": pa.date32()}
     return same.get(str(kind), kind)
@@ -92,8 +98,24 @@ def _as_label(column: Column) -> Column:
         raise InputError(
             f"Column '{column.name}' has the type {column.type_name}, which cannot be used here. "
             "Turn it into text, a number, a boolean or a date."
+            + " If each answer is a list of classes, pass kind='multi' (--kind multi)."
+            * pa.types.is_list(column.type)
         )
     return column
+
+
+def find_answers(table: HasColumns, name: str, setting: str, what: str = "table") -> Column:
+    """A column of labels, or of lists of them."""
+    column = find_column(table, name, setting, what)
+    _as_label(class_column(column))
+    return column
+
+
+def class_column(answers: Column) -> Column:
+    """The type of one class."""
+    if not pa.types.is_list(answers.type):
+        return answers
+    return Column(answers.name, pa.string() if pa.types.is_null(answers.type.value_type) else answers.type.value_type)
 
 
 @dataclass(frozen=True)
@@ -106,6 +128,7 @@ class VoteColumns:
     prior: Column | None = None
     left_out: Column | None = None
     gold: Column | None = None
+    question: Column | None = None
 
     @staticmethod
     def of(
@@ -116,18 +139,25 @@ class VoteColumns:
         time_col: str | None = None,
         group_col: str | None = None,
         prior_col: str | None = None,
+        question_col: str | None = None,
+        takes_lists: bool = False,
     ) -> VoteColumns:
+        if not matching(votes.names, [str(task_col)]) and len(matching(votes.names, ["left", "right"])) == 2:
+            raise InputError("These look like comparisons of a left and a right item. Use rank (spark-lax rank).")
         if time_col is None and TIME_COL in votes.names:
             time_col = TIME_COL
         columns = VoteColumns(
             find_id(votes, task_col, "task_col"),
             find_id(votes, worker_col, "worker_col"),
-            find_label(votes, label_col, "label_col"),
+            (find_answers if takes_lists else find_label)(votes, label_col, "label_col"),
             None if time_col is None else find_column(votes, time_col, "time_col"),
             None if group_col is None else find_id(votes, group_col, "group_col"),
             None if prior_col is None else find_column(votes, prior_col, "prior_col"),
             *(votes.column(name) if name in votes.names else None for name in (LEFT_OUT_COL, GOLD_COL)),
         )
+        made = columns.label.notes.get(QUESTION_NAME)
+        if question_col is not None or made in votes.names:
+            columns = replace(columns, question=find_id(votes, question_col or str(made), "question_col"))
         roles: dict[str, str] = {}
         for role, name in columns.names.items():
             if role != "time" and roles.setdefault(name, role) != role:

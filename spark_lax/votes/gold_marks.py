@@ -10,7 +10,12 @@ from spark_lax.votes.text import as_text
 
 def gold_mark(table: HasColumns, label: Column | None = None) -> str | None:
     """Told from a user's column of known answers by the columns beside it, or by being boolean unlike the label."""
-    is_ours = {"confidence", "agreement"} <= {name.removeprefix("lax_") for name in table.names}
+    names = {name.removeprefix("lax_") for name in table.names}
+    is_ours = (
+        {"confidence", "agreement"} <= names
+        or {"confidence", "probabilities", "votes"} <= names
+        or "wild_votes" in names
+    )
     for name in ("lax_gold", "gold"):
         if name in table.names and not (label and label.name == name):
             is_switch = pa.types.is_boolean(table.column(name).type)

@@ -16,6 +16,7 @@ from spark_lax.core.shard import NONE, Shard
 @dataclass
 class VoteSummary:
     tasks: int = 0
+    votes: int = 0
     tasks_without_votes: int = 0
     # Of those, the ones that had some, but fewer than `min_votes`.
     tasks_with_too_few: int = 0
@@ -30,10 +31,6 @@ class VoteSummary:
     gold_classes: Counter[str] = field(default_factory=Counter)
     prior_classes: Counter[str] = field(default_factory=Counter)
     groups: Counter[str] = field(default_factory=Counter)
-
-    @property
-    def votes(self) -> int:
-        return self.class_votes.total()
 
     @property
     def krippendorff_alpha(self) -> float | None:

@@ -3,6 +3,7 @@
 Values are spelled as Spark casts them. Stored models and label stores hold that spelling.
 """
 
+import json
 from collections.abc import Callable
 from datetime import UTC, datetime
 from decimal import Decimal, InvalidOperation
@@ -104,6 +105,13 @@ def float_text(value: float, single: bool = False) -> str | None:
         return np.format_float_positional(number)
     digits, exponent = np.format_float_scientific(number, trim="0").split("e")
     return f"{digits}E{int(exponent)}"
+
+
+def json_text(value: Any) -> str | None:
+    """Text stays as it is, and anything else is spelled as JSON."""
+    if value is None or isinstance(value, str):
+        return value
+    return None if value != value else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def encodable(text: str) -> str:

@@ -24,7 +24,9 @@ def test_a_notebook_runs(spark, tmp_path, monkeypatch, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/judges.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/guide.md", "docs/judges.md", "docs/answers.md", "docs/agreement.md"]
+)
 def test_the_examples_of_a_page_run(spark, tmp_path, monkeypatch, page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     names = {"spark": spark}

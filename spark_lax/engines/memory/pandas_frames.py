@@ -18,7 +18,7 @@ from spark_lax.votes.text import encodable
 
 _NOTES_KEY = "spark_lax"
 _SAMPLE = 10_000
-_CONTAINERS = (dict, list, tuple, set, np.ndarray)
+_CONTAINERS = (dict, list, tuple, set, frozenset, np.ndarray)
 
 
 class PandasTable(FrameTable):
@@ -69,12 +69,25 @@ def _as_arrow(series: pd.Series) -> Array:
             pa.array(codes, mask=codes < 0), whole(_as_arrow(series.cat.categories.to_series()))
         )
     first = next(iter(series.dropna()), None) if series.dtype == object else None
+    if isinstance(first, _CONTAINERS[1:]) and (lists := _as_lists(series)) is not None:
+        return lists
     try:
         return maps_from(series) if isinstance(first, _CONTAINERS) else pa.array(series, from_pandas=True)
     except (ValueError, TypeError, OverflowError, NotImplementedError):
         if isinstance(first, _CONTAINERS):
-            return pa.nulls(len(series), pa.list_(pa.null()))
+            return pa.nulls(len(series), pa.list_(pa.list_(pa.null())))
         return _as_texts(series)
+
+
+def _as_lists(series: pd.Series) -> pa.Array | None:
+    """None unless they hold plain values. A value beside lists is a list of one."""
+    cells = [list(cell) if isinstance(cell, _CONTAINERS[1:]) else None if pd.isna(cell) else [cell] for cell in series]
+    if isinstance(next((cell[0] for cell in cells if cell), None), _CONTAINERS):
+        return None
+    try:
+        return pa.array(cells, from_pandas=True)
+    except (ValueError, TypeError, OverflowError):
+        return pa.array([cell and list(map(text_of, cell)) for cell in cells], pa.list_(pa.string()))
 
 
 def _strings(cells: np.ndarray) -> pa.Array:
@@ -100,6 +113,8 @@ def _as_pandas(column: Column, values: Array) -> Any:
     dtype, kind = column.native, column.type
     if pa.types.is_map(kind):
         return pd.Series(DictArray(whole(values)))
+    if pa.types.is_list(kind):
+        return pd.Series(values.to_pylist(), dtype=object)
     if isinstance(dtype, pd.CategoricalDtype):
         encoded, categories = whole(values).dictionary_encode(), dtype.categories
         used = pd.Index(encoded.dictionary.to_pandas())

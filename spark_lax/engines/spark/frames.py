@@ -94,7 +94,8 @@ def _as_rows(types: dict[str, pa.DataType], batches: Batches) -> Iterator[pa.Tab
 
 
 def _is_carried(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_nested(kind) and not pa.types.is_map(kind))
+    is_flat_list = pa.types.is_list(kind) and not pa.types.is_nested(kind.value_type)
+    return bool(pa.types.is_nested(kind) and not pa.types.is_map(kind) and not is_flat_list)
 
 
 def _as_batches(rows: pa.Table) -> list[pa.RecordBatch]:

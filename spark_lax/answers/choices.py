@@ -3,11 +3,13 @@
 import json
 from typing import Any
 
-from spark_lax.io.json_files import json_text
+from spark_lax.votes.text import json_text
 
 # Label Studio's keys for the value of a control that picks a class.
 VALUE_KEYS = ("choices", "taxonomy", "rating", "number", "selected")
 _LEVELS = " > "
+# The reason for which a reader leaves out an answer that is not one class.
+SEVERAL = "several choices"
 
 
 def parsed(answer: Any) -> Any:
@@ -40,7 +42,7 @@ def _choices(value: Any) -> list[Any]:
         return [value]
     if value and all(isinstance(each, bool) for each in value.values()):
         return [name for name, is_chosen in value.items() if is_chosen]
-    key = next((key for key in (*VALUE_KEYS, "label", "labels") if key in value), None)
+    key = next((key for key in (*VALUE_KEYS, "label", "labels", "choice") if key in value), None)
     if key is None:
         return [value]
     chosen = value[key] if isinstance(value[key], list) else [value[key]]
