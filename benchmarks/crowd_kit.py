@@ -3,6 +3,7 @@
 python crowd_kit.py accuracy DATA    prints each set's DawidSkene accuracy
 python crowd_kit.py speed PARQUET    prints the seconds of MajorityVote and of a DawidSkene iteration
 python crowd_kit.py majority PARQUET prints the seconds of MajorityVote on a frame that is already read
+python crowd_kit.py mace FOLDER      prints the accuracy and the seconds of MACE on one set; likewise glad
 """
 
 import json
@@ -10,20 +11,25 @@ import statistics
 import sys
 import time
 import timeit
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from crowdkit.aggregation import DawidSkene, MajorityVote
+from crowdkit.aggregation import GLAD, MACE, DawidSkene, MajorityVote
+
+
+def scored(method, folder):
+    votes, started = pd.read_csv(Path(folder, "labels.csv")), time.perf_counter()
+    labels = method().fit_predict(votes)
+    seconds = time.perf_counter() - started
+    truth = pd.read_csv(Path(folder, "truth.csv")).set_index("task")["label"]
+    truth = truth[truth.index.isin(labels.index)]
+    return {"accuracy": float((labels[truth.index] == truth).mean()), "seconds": seconds}
 
 
 def accuracy(data):
-    scores = {}
-    for path in Path(data, "accuracy").glob("*/labels.csv"):
-        labels = DawidSkene().fit_predict(pd.read_csv(path))
-        truth = pd.read_csv(path.with_name("truth.csv")).set_index("task")["label"]
-        truth = truth[truth.index.isin(labels.index)]
-        scores[path.parent.name] = float((labels[truth.index] == truth).mean())
-    return scores
+    folders = [path.parent for path in Path(data, "accuracy").glob("*/labels.csv")]
+    return {folder.name: scored(DawidSkene, folder)["accuracy"] for folder in folders}
 
 
 def majority(path):
@@ -49,4 +55,6 @@ def speed(path):
 
 
 if __name__ == "__main__":
-    print(json.dumps({"accuracy": accuracy, "majority": majority, "speed": speed}[sys.argv[1]](sys.argv[2])))
+    jobs = {"accuracy": accuracy, "majority": majority, "speed": speed}
+    jobs |= {"mace": partial(scored, MACE), "glad": partial(scored, GLAD)}
+    print(json.dumps(jobs[sys.argv[1]](sys.argv[2])))

@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 
 import spark_lax as sl
 from benchmarks.datasets import parser_for, print_markdown
-from benchmarks.harness import session
 
 EPSILONS = (0.01, 0.05, 0.1, 0.2)
 METHODS = {"majority": {"tie_label": 1}, "la-twopass": {}, "bayes": {}}
@@ -32,13 +31,13 @@ def post_td(labels, group, epsilon, random):
     return flipped
 
 
-def measure(spark, folder):
+def measure(folder):
     tasks = pd.read_csv(folder / "tasks.csv").set_index("task")
     group, truth = tasks["group"].to_numpy() == 1, tasks["truth"].to_numpy() == 1
-    votes = spark.createDataFrame(pd.read_csv(folder / "labels.csv").join(tasks["group"], "task")).cache()
+    votes = pd.read_csv(folder / "labels.csv").join(tasks["group"], "task")
 
     def positives(labels):
-        return labels.select("task", "label").toPandas().set_index("task")["label"][tasks.index].to_numpy() == 1
+        return labels.set_index("task")["label"][tasks.index].to_numpy() == 1
 
     for method, settings in METHODS.items():
         with sl.aggregate(votes, method=method, group_col="group", **settings) as result:
@@ -66,14 +65,15 @@ def plot(runs, reference, path):
 def main():
     parser = parser_for(__doc__)
     parser.add_argument("--plot", type=Path, help="where to save the plot of F1 against the gap")
-    options, spark = parser.parse_args(), session()
+    options = parser.parse_args()
     folders = sorted(path.parent for path in options.data.glob("fairness/*/tasks.csv"))
-    runs = pd.DataFrame([run for folder in folders for run in measure(spark, folder)])
+    runs = pd.DataFrame([run for folder in folders for run in measure(folder)])
     reference = pd.read_csv(options.data / "fairness" / "reference.csv")
+    fair_td = reference[reference["method"] == "fairtd"]
     is_fair_crowd = reference["method"].str.lower().str.replace(r"\W|_", "", regex=True) == "faircrowd"
     reference = reference[is_fair_crowd & ~reference["uses_gold"].isin([True, 1, "yes"])]
     print_markdown(runs.set_index("set"))
-    print_markdown(reference.set_index("dataset")[["aggregator", "epsilon", "dp_gap", "f1"]])
+    print_markdown(pd.concat([reference, fair_td]).set_index("dataset")[["aggregator", "epsilon", "dp_gap", "f1"]])
     print(f"runs over ε: {(runs['gap'] > runs['ε'] + 1e-12).sum()} of {len(runs)}")
     if options.plot:
         plot(runs, reference, options.plot)

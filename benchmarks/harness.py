@@ -12,19 +12,27 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 import spark_lax as sl
+from spark_lax.engines.spark.session import DELTA
+from tests.sessions import delta_jars
 
 
-def session():
+def session(with_delta=False, master="local[2]", **more):
     os.environ["PYSPARK_PYTHON"] = sys.executable
     properties = {
         "spark.driver.memory": "4g",
         "spark.driver.host": "127.0.0.1",
+        "spark.sql.execution.arrow.pyspark.enabled": "true",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         # Suits two cores. Spark's default of 200 would slow the baseline and flatter the ratios.
         "spark.sql.shuffle.partitions": "8",
     }
-    spark = SparkSession.builder.master("local[2]").config(map=properties).getOrCreate()
+    if with_delta:
+        properties |= DELTA | {
+            "spark.driver.extraClassPath": ":".join(delta_jars()),
+            "spark.databricks.delta.snapshotPartitions": "2",
+        }
+    spark = SparkSession.builder.master(master).config(map=properties | more).getOrCreate()
     spark.sparkContext.setLogLevel("ERROR")
     return spark
 
@@ -41,13 +49,13 @@ def medians(actions, repeats):
     return {name: statistics.median(each[name] for each in rounds) for name in actions}
 
 
-def report(what, figure, baseline, target, unit="s"):
+def report(what, figure, baseline, unit="s"):
     ratio = figure / baseline
-    print(f"| {what} | {figure:.2f} {unit} | {baseline:.2f} {unit} | {ratio:.3g} | {target} |", flush=True)
+    print(f"| {what} | {figure:.2f} {unit} | {baseline:.2f} {unit} | {ratio:.3g} |", flush=True)
 
 
 def header():
-    print("| what | ours | baseline | ratio | target |\n|---|---|---|---|---|", flush=True)
+    print("| what | ours | baseline | ratio |\n|---|---|---|---|", flush=True)
 
 
 def votes_table(spark, count, **changes):

@@ -31,18 +31,18 @@ def command(options, folder):
         subprocess.run([python, *arguments], cwd=folder, capture_output=True, check=True)
 
     times = medians({"ours": partial(run, sys.executable), "earlier": partial(run, options.earlier)}, 3)
-    report("the command on 10,000 votes, against the earlier release", times["ours"], times["earlier"], "≤ 0.15")
+    report("the command on 10,000 votes, against the earlier release", times["ours"], times["earlier"])
 
 
 def frames(options, folder):
     path = folder / "votes.parquet"
     text_votes(2_000_000, 10_000).to_parquet(path)
     theirs = rival.crowd_kit(options.crowd_kit, "majority", path)["seconds"]
-    for method, target in (("la-twopass", "≤ 0.35"), ("la-confusion", "≤ 0.5")):
+    for method in ("la-twopass", "la-confusion"):
         code = f"from benchmarks.laptop import in_pandas; in_pandas({str(path)!r}, {method!r})"
         ours = json.loads(subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, check=True).stdout)
         what = f"`{method}` on 10M votes in pandas, against Crowd-Kit's `MajorityVote`"
-        report(what, ours["seconds"], theirs, f"{target}; {ours['extra']:.0f} MB above the frame")
+        report(f"{what} ({ours['extra']:.0f} MB above the frame)", ours["seconds"], theirs)
 
 
 def in_pandas(path, method):
@@ -70,10 +70,10 @@ def files(options, folder):
         wide, narrow = (partial(labelled, spark, *exports.columns_200(folder, tasks, others)) for others in (197, 0))
         wide()
         times = medians({"wide": wide, "narrow": narrow}, 5)
-        report(f"200 columns against three, {3 * tasks:,} rows, on Spark", times["wide"], times["narrow"], "≤ 2")
+        report(f"200 columns against three, {3 * tasks:,} rows, on Spark", times["wide"], times["narrow"])
     for make in exports.REAL_SHAPES:
         memory, on_spark = (seconds(partial(labelled, engine, *make(folder))) for engine in (None, spark))
-        report(f"{make.__name__}: memory against a warm Spark", memory, on_spark, "")
+        report(f"{make.__name__}: memory against a warm Spark", memory, on_spark)
 
 
 def main():

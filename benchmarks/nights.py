@@ -1,38 +1,104 @@
-"""Thirty nights of 1M votes into one store. A twentieth of each night's votes arrive a night late."""
+"""What a night costs: on a large store against a small one, against a one-off run, and after a year."""
 
 import argparse
+import logging
 import tempfile
+from functools import partial
+from itertools import count
 
+import pandas as pd
 from pyspark.sql import functions as F
 
 import spark_lax as sl
-from benchmarks.harness import header, report, saved, seconds, session, votes_table
+from benchmarks.harness import header, medians, report, saved, session, votes_table, write
+from spark_lax.engines import engine_for
+
+FAIR = {"group_col": "group", "epsilon": 0.05, "positive": "c1"}
+
+
+def by_size(spark, folder, repeats, large):
+    """Both stores were filled a million votes a night, at most. Late votes fall on tasks from all over the store."""
+    nights = {}
+    for size in (100_000, large):
+        store, shape = sl.LabelStore(spark, f"{folder}/store-{size}", **FAIR), min(size, 1_000_000)
+        votes = spark.read.parquet(saved(folder, f"fair-{shape}", partial(votes_table, spark, shape, groups=2)))
+        stored = {entry["batch_id"] for entry in store.history}
+        for night in (each for each in range(size // shape) if str(each) not in stored):
+            store.update(votes.withColumn("task", F.concat("task", F.lit(f"-{night}"))), str(night))
+        store.publish(f"{folder}/delta-{size}")
+        sample = votes.where(F.xxhash64("task") % (shape // 12_000) == 0).toPandas().sort_values("task")
+        nights[size] = partial(
+            _night, spark, store, f"{folder}/delta-{size}", sample, size // shape, count(len(stored) + 99)
+        )
+    medians(nights, 2)
+    times = medians(nights, repeats)
+    report(f"a night of 10,000 votes on {large:,} votes, against 100,000", times[large], times[100_000])
+
+
+def _night(spark, store, table, sample, earlier, numbers):
+    night, late = next(numbers), sample.drop_duplicates("task")[:1000].reset_index(drop=True)
+    late = late.assign(task=late["task"] + "-" + ((late.index + night) % earlier).astype(str), worker=f"late {night}")
+    new = sample[:9000].assign(task=sample["task"] + f"-{night}")
+    summary = store.update(spark.createDataFrame(pd.concat([new, late])), f"night {night}")
+    assert summary["tasks"] - summary["new_tasks"] == 1000
+    store.publish(table)
+
+
+def against_one_off(spark, folder, repeats):
+    votes = spark.read.parquet(saved(folder, "million", lambda: votes_table(spark, 1_000_000)))
+    store, numbers = sl.LabelStore(spark, tempfile.mkdtemp(dir=folder)), count()
+
+    def night():
+        number = next(numbers)
+        store.update(votes.withColumn("task", F.concat("task", F.lit(f"-{number}"))), str(number))
+
+    def one_off():
+        with sl.aggregate(votes) as result:
+            write(result.labels, folder)
+
+    medians({"night": night, "one-off": one_off}, 2)
+    times = medians({"night": night, "one-off": one_off}, repeats)
+    report("a night of 1M votes, against `aggregate` writing its labels", times["night"], times["one-off"])
+
+
+def by_age(spark, folder, repeats):
+    """Nights of 1,000 votes. The earlier ones are added by the same code in memory, which is quicker."""
+    votes, actions = sl.simulate(tasks=200, workers=100).votes, {}
+
+    def of(night):
+        is_late = votes.index % 10 == 0
+        born = pd.Series(night, votes.index).mask(is_late, night // 2)
+        return votes.assign(task=votes["task"] + "-" + born.astype(str))
+
+    def add(store, numbers):
+        store.update(spark.createDataFrame(of(night := next(numbers))), str(night))
+
+    for age in (10, 365):
+        filling = sl.LabelStore(engine_for(None), path := tempfile.mkdtemp(dir=folder))
+        for night in range(age):
+            filling.update(of(night), str(night))
+        store = sl.LabelStore(spark, path)
+        actions["night", age] = partial(add, store, count(age))
+        actions["read", age] = lambda store=store: store.labels.write.format("noop").mode("overwrite").save()
+    medians(actions, 1)
+    times = medians(actions, repeats)
+    for what in ("night", "read"):
+        report(f"a {what} after 365 nights, against 10", times[what, 365], times[what, 10])
 
 
 def main():
+    parts = {"size": by_size, "million": against_one_off, "age": by_age}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--nights", type=int, default=30)
-    parser.add_argument("--votes", type=int, default=1_000_000)
-    options, spark = parser.parse_args(), session()
-    with tempfile.TemporaryDirectory() as folder:
-        shape = spark.read.parquet(saved(folder, "shape", lambda: votes_table(spark, options.votes)))
-        is_late = F.xxhash64("task", "worker") % 20 == 0
-
-        def update(store, night):
-            born = F.when(is_late, night - 1).otherwise(night)
-            votes = shape.where(born > 0).withColumn("task", F.concat_ws("-", born, "task"))
-            return seconds(lambda: store.update(votes, f"night-{night}"))
-
-        # Warms the session up, so that night 2 is not slowed by compilation.
-        warm = sl.LabelStore(spark, f"{folder}/warm")
-        update(warm, 1)
-        update(warm, 2)
-        store, times = sl.LabelStore(spark, f"{folder}/store"), []
-        for night in range(1, options.nights + 1):
-            times.append(update(store, night))
-            print(f"night {night}: {times[-1]:.1f} s", flush=True)
+    parser.add_argument("--only", nargs="*", choices=parts, default=list(parts))
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--large", type=int, default=20_000_000)
+    parser.add_argument("--folder", help="keeps the stores for the next run")
+    options, spark = parser.parse_args(), session(with_delta=True)
+    logging.disable()
     header()
-    report(f"night {options.nights} against night 2", times[-1], times[1], "≤ 2")
+    with tempfile.TemporaryDirectory() as temporary:
+        for part in options.only:
+            parts[part](spark, options.folder or temporary, options.repeats, *[options.large] * (part == "size"))
 
 
 if __name__ == "__main__":

@@ -1,12 +1,11 @@
 """The paper's online experiment: each set arrives in ten random chunks, of tasks or of votes."""
 
-from collections import defaultdict
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from benchmarks.datasets import accuracy_sets, labels_of, parser_for, print_markdown, shards_of
+from benchmarks.online_baselines import icrh, sbic
 from spark_lax.core.counts import tally
 from spark_lax.core.passes import PassesInMemory
 from spark_lax.methods.la_onepass import LaOnePass
@@ -37,17 +36,20 @@ def replay(batches, seed=0):
 
 def main():
     options = parser_for(__doc__, seeds=5).parse_args()
-    scores = defaultdict(list)
+    runs = []
     for dataset in accuracy_sets(options.data):
-        votes = dataset.votes.drop_duplicates(["task", "worker"])
+        votes, is_binary = dataset.votes.drop_duplicates(["task", "worker"]), dataset.votes["label"].nunique() == 2
         task, names = pd.factorize(votes["task"])
         for seed in range(options.seeds):
             random = np.random.default_rng(seed)
-            dealt = {"tasks": random.permutation(len(names))[task], "votes": random.permutation(len(votes))}
-            for what, order in dealt.items():
-                batches = [votes[order % CHUNKS == chunk] for chunk in range(CHUNKS)]
-                scores[what].append(dataset.accuracy(replay(batches, seed)))
-    print_markdown(pd.DataFrame(scores).mean().to_frame("final mean accuracy").rename_axis("chunks of"))
+            dealt = random.permutation(len(names))[task], random.permutation(len(votes))
+            tasks, scattered = ([votes[order % CHUNKS == chunk] for chunk in range(CHUNKS)] for order in dealt)
+            labels = {"la-twopass": replay(tasks, seed), "la-twopass, votes spread": replay(scattered, seed)}
+            labels |= {"iCRH": icrh(tasks)} | ({"SBIC": sbic(tasks)} if is_binary else {})
+            runs.append({name: dataset.accuracy(each) for name, each in labels.items()})
+    found = pd.DataFrame(runs)
+    means = {"all sets": found.mean(skipna=False), "two classes": found.dropna().mean()}
+    print_markdown(pd.DataFrame(means).T.rename_axis("final mean accuracy"))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 MAX_CLASSES = 10_000
 MAX_GROUPS = 1_000
+MAX_EXCLUDED = 100_000
 MAX_QUESTIONS = 200
 MAX_MULTI_CLASSES = 1_000
 MAX_LABELS = 100
@@ -25,6 +26,10 @@ MAX_WORKBOOK_CELLS = 10_000_000
 
 VOTES_PER_SHARD = 1_000_000
 SCORES_PER_SHARD = 4_000_000
+# Up to this many rows, with the stored ones that it needs, a batch is worked out in one Spark task.
+ROWS_IN_ONE_PLACE = 2_000_000
+# From this many tasks on, a store keeps its fairness rule for as long as that still fits.
+FOLLOWED_TASKS = 100_000
 # Above this many workers, their table stays on the executors.
 DRIVER_WORKERS = 200_000
 # Above this many classes, `probabilities` leaves out those that nobody voted for.

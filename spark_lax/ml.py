@@ -15,6 +15,7 @@ from spark_lax.engines.spark.files import locate
 from spark_lax.errors import InputError
 from spark_lax.formats.shapes import damaged
 from spark_lax.formats.stage import read_stage, write_stage
+from spark_lax.tables.crossing import crossed_name
 from spark_lax.votes.counting import Counting
 from spark_lax.votes.spelling import text_of
 from spark_lax.wording import listed
@@ -28,7 +29,8 @@ _PARAMS: dict[str, tuple[str, Any, str]] = {
     "workerCol": ("worker_col", _TEXT, "the column of workers"),
     "labelCol": ("label_col", _TEXT, "the column of labels"),
     "timeCol": ("time_col", _TEXT, "the column of times"),
-    "groupCol": ("group_col", _TEXT, "the column of each task's group"),
+    "groupCol": ("group_col", lambda value: _TEXT(crossed_name(value)), "the column of each task's group, or several"),
+    "criterion": ("criterion", _TEXT, "parity, opportunity, odds or all-classes"),
     "scoreCol": ("score_col", _TEXT, "the column of P(positive)"),
     "method": ("method", _TEXT, "the aggregation method"),
     "settings": ("settings", dict, "the method's own settings"),
@@ -150,7 +152,11 @@ class FairCrowdModel(_Stage, Model, params=_LABEL_COLUMNS):
 
 
 class FairCrowd(
-    _Stage, Estimator, params=(*_LABEL_COLUMNS, "epsilon", "positive", "seed", "scratch"), groupCol="group", seed=0
+    _Stage,
+    Estimator,
+    params=(*_LABEL_COLUMNS, "epsilon", "positive", "criterion", "seed", "scratch"),
+    groupCol="group",
+    seed=0,
 ):
     """Fits thresholds that keep the groups' positive rates within `epsilon`, as `spark_lax.fair_crowd` does."""
 

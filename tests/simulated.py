@@ -49,3 +49,15 @@ def compared(size=6000, items=20):
     )
     traits = pd.DataFrame({"reliability": reliability, "position_bias": bias}, _NAMES)
     return votes, pd.DataFrame({"item": range(items), "score": scores}), traits
+
+
+def uneven_groups(tasks=3000, groups=5, classes=4, seed=0):
+    """The groups differ in their true rates, and in how often workers miss the class 1. Gives votes and truth."""
+    random = np.random.RandomState(seed)
+    group, worker = random.randint(groups, size=tasks), np.argsort(random.rand(tasks, 12), axis=1)[:, :5]
+    tilt = group / (groups - 1)
+    truth = np.where(random.rand(tasks) < 0.3 * tilt, 1, random.randint(classes, size=tasks))
+    skill = np.linspace(0.5, 0.85, 12)[worker] - (0.35 * (1 - tilt) * (truth == 1))[:, None]
+    label = np.where(random.rand(tasks, 5) < skill, truth[:, None], random.randint(classes, size=(tasks, 5)))
+    truths = pd.DataFrame({"task": range(tasks), "label": truth, "group": group})
+    return truths.loc[truths.index.repeat(5)].assign(worker=worker.ravel(), label=label.ravel()), truths

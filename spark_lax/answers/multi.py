@@ -54,7 +54,7 @@ def split(answers: pa.Array, separator: str) -> tuple[np.ndarray, pa.Array]:
     pieces = pc.split_pattern(joined, LISTED)
     names = pc.utf8_trim(pieces.flatten(), BLANKS)
     is_named = mask(pc.not_equal(names, ""))
-    return numbers(pc.list_parent_indices(pieces))[is_named], names.filter(is_named)
+    return numbers(pc.list_parent_indices(pieces))[is_named], pc.filter(names, is_named)
 
 
 def classes_in(separator: str, shard: OpenShard) -> Counter[str]:

@@ -41,7 +41,7 @@ def marks_in(answers: pa.Array) -> dict[str, str]:
     for mark in _SPELLED:
         found[mark] &= ~small | mask(pc.match_substring(texts, f"0{mark}"))
     found["?"] = is_either & mask(pc.match_substring(texts, ","))
-    return {mark: pc.min(texts.filter(where)).as_py() for mark, where in found.items() if where.any()}
+    return {mark: pc.min(pc.filter(texts, where)).as_py() for mark, where in found.items() if where.any()}
 
 
 def add_marks(parts: list[dict[str, str]]) -> dict[str, str]:
@@ -75,7 +75,7 @@ def values_of(answers: pa.Array, decimal: str | None) -> pa.Array:
     texts = pc.replace_substring_regex(pc.replace_substring(texts, ",", "."), r"^\+", "")
     texts = pc.if_else(is_exact, pc.utf8_ltrim(answers, EXACT), texts)
     values = only_where(pc.match_substring_regex(texts, NUMBER), texts).cast(pa.float64())
-    if len(odd := answers.filter(~(np.abs(numbers(values)) < _LARGEST))):
+    if len(odd := pc.filter(answers, ~(np.abs(numbers(values)) < _LARGEST))):
         raise _not_numbers(sorted(odd[:50].to_pylist()))
     return values
 

@@ -16,9 +16,11 @@ from spark_lax.io.questions import QUESTION, melted
 from spark_lax.methods import AUTO, DEFAULT, candidates_named
 from spark_lax.methods.kinds import SINGLE, kind_named
 from spark_lax.steps import Steps, log
+from spark_lax.tables.crossing import crossed, crossed_name
 from spark_lax.votes.columns import VoteColumns
-from spark_lax.votes.counting import Counting
+from spark_lax.votes.counting import EXCLUDED, Counting
 from spark_lax.votes.spelling import text_of
+from spark_lax.wording import listed
 
 
 def aggregate(
@@ -29,7 +31,7 @@ def aggregate(
     worker_col: str = "worker",
     label_col: str | list[str] = "label",
     time_col: str | None = None,
-    group_col: str | None = None,
+    group_col: Any = None,
     gold: Any = None,
     prior: Model | None = None,
     shards: int | None = None,
@@ -41,6 +43,7 @@ def aggregate(
     abstain: Any = None,
     min_votes: int = 1,
     repeats: str = "latest",
+    exclude: Any = None,
     question_col: str | None = None,
     kind: str = SINGLE,
     order: Sequence[Any] | None = None,
@@ -54,7 +57,7 @@ def aggregate(
     Args:
         votes: A Spark, pandas or Polars DataFrame, or a pyarrow Table. The results are of the same kind.
         time_col: Orders the tasks, and picks the latest of a worker's repeated votes.
-        group_col: A per-task column, carried into `labels`. `bayes` also learns by it.
+        group_col: A per-task column, or a list of them to cross, carried into `labels`. `bayes` also learns by it.
         gold: Known labels, as a table of task and label. They inform the qualities, and are kept.
         prior: An earlier model to continue from.
         shards: By default one for each 1,000,000 rows.
@@ -64,6 +67,7 @@ def aggregate(
         abstain: Answers that are no votes, such as a refusal or an error.
         min_votes: A task with fewer gets no label.
         repeats: "all" shares a worker's one vote on a task among their answers, where "latest" keeps one.
+        exclude: Workers whose votes do not count.
         question_col: Each question gets its own classes and qualities. A list for `label_col` does the same.
         kind: "single", "multi" for sets of classes, "ordinal" or "numeric" (docs/answers.md).
         order: For "ordinal", the levels from low to high; numbers need none.
@@ -75,12 +79,12 @@ def aggregate(
     kind_settings = {"order": order, "max_labels": max_labels, "label_separator": label_separator, "decimal": decimal}
     learner, counting = (
         kind_named(kind, kind_settings | (settings if kind != SINGLE else {})),
-        Counting.of(abstain, min_votes, repeats),
+        Counting.of(abstain, min_votes, repeats, exclude),
     )
     candidates: list[Any] = [learner] if learner else candidates_named(method, settings)
     if learner and (method not in (DEFAULT, AUTO, kind) or prior is not None):
         raise InputError(f"The kind {kind} has its own method, which takes no prior. Leave method= and prior= out.")
-    table = table_of(votes, "votes")
+    table = crossed(table_of(votes, "votes"), group_col := crossed_name(group_col))
     if isinstance(label_col, list | tuple):
         table, label_col, question_col = melted(table, label_col), "label", QUESTION
     names = task_col, worker_col, label_col, time_col, group_col, prior_col, question_col
@@ -104,6 +108,10 @@ def aggregate(
             )
         with steps.step("fit", f"Learning the workers' qualities with {kind if learner else method}"):
             result = run.of_questions(table, rows, sharded, earlier)
+    if counting.exclude and EXCLUDED not in result.summary["rejected_by_reason"]:
+        result.summary["warnings"].append(
+            f"No vote is from an excluded worker ({listed(counting.exclude, 5)}). Check the ids."
+        )
     for warning in result.summary["warnings"]:
         log.warning(warning)
     if engine.name == "memory" and not isinstance(votes, Table) and result.summary["rows_rejected"]:

@@ -36,8 +36,10 @@ def compare_methods(
 
     `behind_best` is paired task by task, so its interval is tighter than those of the accuracies.
     """
-    # Without groups, bayes is la-confusion with more passes.
-    names = [name for name in METHODS if name != "bayes"] if methods is None else list(dict.fromkeys(methods))
+    # Without groups, bayes is la-confusion with more passes; ebcc takes far fewer workers than the others.
+    names = (
+        [name for name in METHODS if name not in ("bayes", "ebcc")] if methods is None else list(dict.fromkeys(methods))
+    )
     if not names:
         raise InputError("methods is empty. Name at least one, or leave it out to compare all.")
     candidates = [method_named(name, {}) for name in names]

@@ -12,6 +12,7 @@ from spark_lax.fitting.packing import NO_QUESTION
 from spark_lax.fitting.prediction import predicted
 from spark_lax.formats.model import ModelState, QuestionStates, read_model, write_model
 from spark_lax.methods.ranking import Ranking
+from spark_lax.tables.crossing import crossed, crossed_name, parts_of
 from spark_lax.votes.columns import VoteColumns
 from spark_lax.votes.names import matching
 from spark_lax.wording import listed
@@ -69,7 +70,10 @@ class Model:
 
         Columns default to those that the model was fitted on.
         """
-        table = table_of(votes, "votes")
+        table, group_col = table_of(votes, "votes"), crossed_name(group_col)
+        stored = self._first.columns.get("group")
+        has_parts = all(matching(table.names, [part]) for part in parts_of(table, stored))
+        table = crossed(table, group_col or (stored if has_parts else None))
         given = {"task": task_col, "worker": worker_col, "label": label_col}
         given |= {"time": time_col, "group": group_col, "prior": prior_col}
         names: dict[str, Any] = {

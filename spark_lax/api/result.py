@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
+from spark_lax.api.evaluation import evaluate
 from spark_lax.api.model import Model
 from spark_lax.fitting.question_tables import QuestionTables
 from spark_lax.fitting.result_tables import KindTables, ResultTables, Tables
@@ -94,16 +95,20 @@ class Result(BaseResult[ResultTables]):
         """The `confidence` from which labels reach that accuracy, and the `share` of them that is kept. Needs gold."""
         return threshold_for(self._tables.fitted, accuracy)
 
-    def report(self, fair: FairResult | None = None) -> Report:
-        """The findings and charts of this run and, if given, of `fair_crowd` on its labels."""
+    def report(self, fair: FairResult | None = None, truth: Any = None) -> Report:
+        """The findings and charts of this run and, if given, of `fair_crowd` on its labels and of their accuracy."""
         from spark_lax.report.page import report_of
 
         tables, fairness = self._tables, fair.summary if fair else None
+        names = {f"{role}_col": tables.rows.columns.names[role] for role in ("task", "label")}
+        labels = fair.labels if fair else tables.labels
+        scores = {} if truth is None else {"evaluation": evaluate(labels, truth, **names)}
         return report_of(
-            self.summary,
+            self.summary | scores,
             tables.fitted.labels(),
             tables.worker_rows,
             tables.tallies,
+            tables.fitted.shards.map_shards(lambda shard, _: shard, None),
             fairness,
             panel=tables.fitted.solution.panel,
         )

@@ -78,7 +78,11 @@ class Run:
             result = Result(ResultTables(fitted, votes, rows, self.seed), model, summary)
         names = {f"{role}_col": name for role, name in columns.names.items()}
         settings = {"method": self.method, **names, "seed": self.seed, **model.settings}
-        settings |= {} if counting.is_plain else {**asdict(counting), "abstain": list(counting.abstain or ())}
+        settings |= (
+            {}
+            if counting.is_plain
+            else {**asdict(counting), "abstain": list(counting.abstain or ()), "exclude": list(counting.exclude)}
+        )
         settings |= {"kind": model.method} if isinstance(result, KindResult) else {}
         result.summary |= {"settings": settings, "timings": self.steps.seconds}
         return result

@@ -3,6 +3,7 @@
 from typing import Any
 
 from spark_lax.api.aggregation import aggregate
+from spark_lax.api.evaluation import evaluate
 from spark_lax.api.fairness import FairResult, Rule
 from spark_lax.api.model import load_model
 from spark_lax.api.result import Result
@@ -17,6 +18,7 @@ from spark_lax.errors import InputError
 from spark_lax.fairness.fair_labels import fit_rule
 from spark_lax.fairness.flipping import applied
 from spark_lax.fairness.scores import ScoreColumns
+from spark_lax.formats.rule import ALL_CLASSES
 from spark_lax.io.output import TABLES, write_summary
 from spark_lax.io.writing import output_format, write_table
 from spark_lax.methods import DEFAULT, METHODS, candidates_named
@@ -35,7 +37,9 @@ def run_aggregate(engine: Engine, arguments: Arguments) -> None:
     catalog = _catalog(engine, arguments, overwrite) if "output_table" in arguments else None
 
     with aggregated(engine, arguments) as result:
-        fair = _fair(result, arguments) if {"group_col", "positive"} <= arguments.keys() else None
+        own = result._tables.rows.columns
+        truth = inputs.known_labels(arguments, "truth", result._tables.votes, own.label.name)
+        fair = _fair(result, arguments, truth) if _has_groups(arguments) else None
         gates.check(result.summary, fair.summary if fair else None)
         is_limited, made = fair is not None and "epsilon" in arguments, result._tables
         tables = {
@@ -43,6 +47,11 @@ def run_aggregate(engine: Engine, arguments: Arguments) -> None:
             "workers": made.workers,
             "rejected": made.rejected,
         }
+        if truth:
+            settings = arguments.pick("kind", *inputs.KIND_OPTIONS)
+            result.summary["evaluation"] = evaluate(
+                tables["labels"], truth, task_col=own.task.name, label_col=own.label.name, **settings
+            )
         if isinstance(result, Result):
             tables |= _of_classes(result, arguments, bool(catalog))
         kept = result.threshold(arguments["accuracy"]) if "accuracy" in arguments else None
@@ -86,6 +95,10 @@ def _of_classes(result: Result, arguments: Arguments, is_for_catalog: bool) -> d
     return tables
 
 
+def _has_groups(arguments: Arguments) -> bool:
+    return "group_col" in arguments and ("positive" in arguments or arguments.get("criterion") == ALL_CLASSES)
+
+
 def _check(arguments: Arguments) -> None:
     """Refuses a wrong call before any data is read."""
     if "output_table" not in arguments:
@@ -93,12 +106,12 @@ def _check(arguments: Arguments) -> None:
     if not kind_named(arguments.get("kind", SINGLE), arguments.pick(*KIND_SETTINGS)):
         candidates_named(arguments.get("method", DEFAULT), arguments.pick(*METHOD_SETTINGS))
     if arguments.get("kind", SINGLE) != SINGLE or arguments.pick("question_col", "label_cols"):
-        for name in arguments.pick("positive", "epsilon", "max_gap", "review", "budget", "accuracy"):
+        for name in arguments.pick("positive", "epsilon", "criterion", "max_gap", "review", "budget", "accuracy"):
             raise InputError(f"--{name.replace('_', '-')} is for one question whose answer is one class. Leave it out.")
     if "epsilon" in arguments:
         require_number("epsilon", arguments["epsilon"], 0, 1)
-    for name in arguments.pick("epsilon", "max_gap"):
-        if not {"group_col", "positive"} <= arguments.keys():
+    for name in arguments.pick("epsilon", "max_gap", "criterion"):
+        if not _has_groups(arguments):
             raise InputError(f"--{name.replace('_', '-')} needs --group-col and --positive. Give both.")
 
 
@@ -128,11 +141,14 @@ def aggregated(engine: Engine, arguments: Arguments) -> Any:
     )
 
 
-def _fair(result: Result, arguments: Arguments) -> FairResult:
+def _fair(result: Result, arguments: Arguments, truth: Table | None) -> FairResult:
     """Its labels are a table, and no frame. With no limit, a limit of 1 measures the gap and changes nothing."""
     labels, own = result._tables.labels, result._tables.rows.columns
-    columns = ScoreColumns.of(labels, arguments["group_col"], arguments["positive"], own.task.name, own.label.name)
-    cuts, summary = fit_rule(labels, columns, arguments.get("epsilon", 1.0), **arguments.pick("seed", "scratch"))
+    names, options = (own.task.name, own.label.name), arguments.pick("criterion")
+    columns = ScoreColumns.of(labels, arguments["group_col"], arguments.get("positive"), *names, **options)
+    cuts, summary = fit_rule(
+        labels, columns, arguments.get("epsilon", 1.0), truth=truth, **options, **arguments.pick("seed", "scratch")
+    )
     return FairResult(applied(cuts, labels, columns), Rule(labels.engine, cuts), summary)
 
 

@@ -38,7 +38,10 @@ class _Parser(argparse.ArgumentParser):
 def parse(argv: Sequence[str]) -> Arguments:
     given = {name: value for name, value in vars(_parser().parse_args(argv)).items() if value is not None}
     config = _config(given.pop("config"), given["command"]) if "config" in given else {}
-    return Arguments(config | given)
+    arguments = Arguments(config | given)
+    if "group_cols" in arguments and "group_col" not in given:
+        arguments["group_col"] = " × ".join(arguments["group_cols"])
+    return arguments
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -11,9 +11,11 @@ from spark_lax.cli.printing import figure, print_table, print_warnings
 from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.grouping import first_rows
 from spark_lax.errors import InputError
+from spark_lax.fairness.diagnostics import bounds_in_words
 from spark_lax.io.classes import count_spellings
 from spark_lax.io.output import write_summary
 from spark_lax.io.writing import output_format, write_table
+from spark_lax.tables.crossing import crossed
 from spark_lax.votes import names
 
 _SHOWN = 10
@@ -22,7 +24,7 @@ _SHOWN = 10
 def run_audit(engine: Engine, arguments: Arguments) -> None:
     format = output_format(arguments.get("output_format"))
     folder = inputs.output_folder(engine, arguments)
-    settings = arguments.pick("positive", "seed", "scratch")
+    settings = arguments.pick("positive", "epsilon", "seed", "scratch")
     if "epsilons" in arguments:
         try:
             settings["epsilons"] = [float(text) for text in arguments["epsilons"]]
@@ -37,9 +39,8 @@ def run_audit(engine: Engine, arguments: Arguments) -> None:
         columns = {"task_col": task, "worker_col": "worker", "label_col": label or "label"}
         votes = inputs.renamed(inputs.votes_of(engine, arguments, "votes", classes), columns)
     if "tasks" in arguments:
-        labels = inputs.side_tables(engine, arguments, labels, label).joined(
-            labels, task, arguments["tasks"], arguments.pick("group_col")
-        )
+        labels = inputs.with_tasks(arguments, labels, task, label, arguments.pick("group_col"))
+    labels = crossed(labels, arguments["group_col"])
     for name in arguments.pick("group_col", "score_col"):
         settings[name] = names.named(labels.names, arguments[name], name)
     found = audit(labels, task_col=task, label_col=label, votes=votes, truth=truth, **settings)
@@ -47,6 +48,8 @@ def run_audit(engine: Engine, arguments: Arguments) -> None:
         with folder.replacing() as staging:
             if found.workers is not None:
                 write_table(found.workers, staging / "workers", format, 0)
+            if arguments.get("report", True):
+                (staging / "report.html").write_text(found.report().html)
             write_summary(staging, found.summary)
     _print(found.summary, found.workers)
 
@@ -65,12 +68,16 @@ def _print(summary: dict[str, Any], workers: Table | None) -> None:
     ]
     print_table(["group", "tasks", *shown], rows)
     if summary["trade_off"]:
+        costs = ["expected_accuracy_cost", *["measured_accuracy_cost"] * ("groups" in summary["trade_off"][0])]
+        header = ["gap", "flips", *(name.replace("_", " ") for name in costs)]
+
+        def cells(row: dict[str, Any]) -> list[str]:
+            return [figure(row["gap"]), f"{row['flips']:,}", *(figure(row[name]) for name in costs)]
+
         print("What each limit would cost:")
-        rows = [
-            [f"{p['epsilon']:g}", figure(p["gap"]), f"{p['flips']:,}", figure(p["expected_accuracy_cost"])]
-            for p in summary["trade_off"]
-        ]
-        print_table(["epsilon", "gap", "flips", "expected accuracy cost"], rows)
+        print_table(["epsilon", *header], [[f"{point['epsilon']:g}", *cells(point)] for point in summary["trade_off"]])
+        print(f"Each criterion's gap, and what a limit of {summary['epsilon']:g} would cost:")
+        print_table(["criterion", *header], [[name, *cells(row)] for name, row in summary["criteria"].items()])
     if workers is not None:
         print("Workers with the surest gaps:")
         compared = workers.parts(workers.names).map(lambda rows: rows.filter(pc.is_valid(rows["gap"])))
@@ -80,11 +87,9 @@ def _print(summary: dict[str, Any], workers: Table | None) -> None:
             for row in (top.to_pylist() if top else [])
         ]
         print_table(["worker", "votes", "gap", "beyond the labels", "highest group"], rows)
-        large, small = (summary["diagnostics"][f"{size}_crowd_bound"] for size in ("large", "small"))
         print(
-            "Diagnostics, whose assumptions are in the docs and in summary.json: large-crowd bound "
-            f"{figure(large['majority'])} (majority), {figure(large['bayes'])} (Bayes); "
-            f"small-crowd bound {figure(small)}."
+            f"Diagnostics, whose assumptions are in the docs and in summary.json: "
+            f"{bounds_in_words(summary['diagnostics'])}."
         )
     print(*summary["notes"])
     print_warnings(summary["warnings"])

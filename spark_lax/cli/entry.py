@@ -10,19 +10,23 @@ from spark_lax.cli.arguments import Arguments, parse
 from spark_lax.errors import ConcurrentWriteError, GateError, InputError
 
 FAILED, BAD_INPUT, GATE_BREACHED, INTERRUPTED = 1, 2, 3, 130
-_STORE = "store_commands"
+_STORE, _UPKEEP = "store_commands", "upkeep_commands"
 # Each command's module, and the options that it cannot do without.
 _COMMANDS = {
     "aggregate": ("aggregate_command", ["input"]),
-    "update": (_STORE, ["input", "store", "batch_id"]),
+    "update": (_STORE, ["store", "batch_id"]),
     "stream": (_STORE, ["input", "store", "checkpoint"]),
-    "history": (_STORE, ["store"]),
-    "rollback": (_STORE, ["store", "batch_id"]),
-    "cleanup": (_STORE, ["store"]),
+    "history": (_UPKEEP, ["store"]),
+    "rollback": (_UPKEEP, ["store", "batch_id"]),
+    "cleanup": (_UPKEEP, ["store"]),
+    "exclude": (_UPKEEP, ["store", "batch_id", "workers"]),
+    "erase": (_UPKEEP, ["store", "batch_id", "workers"]),
+    "refresh": (_UPKEEP, ["store", "batch_id"]),
+    "changes": (_UPKEEP, ["store"]),
     "audit": ("audit_command", ["input", "group_col", "positive"]),
     "evaluate": ("evaluate_command", ["input"]),
     "rates": ("judge_commands", ["input"]),
-    "explain": ("judge_commands", ["input", "task"]),
+    "explain": ("judge_commands", ["task"]),
     "rank": ("rank_command", ["input"]),
     "agreement": ("agreement_command", ["input"]),
     "demo": ("demo_command", []),
@@ -56,6 +60,9 @@ def run(argv: Sequence[str] | None = None, required: Sequence[str] = ()) -> None
 def _execute(arguments: Arguments) -> None:
     command, verbose = arguments["command"], arguments.get("verbose", False)
     module, required = _COMMANDS[command]
+    has_other_source = {"update": "gold", "explain": "store"}
+    if command in has_other_source and has_other_source[command] not in arguments:
+        arguments.require("input")
     arguments.require(*required)
     from spark_lax.cli.engine_choice import chosen_engine
     from spark_lax.cli.progress import showing_progress

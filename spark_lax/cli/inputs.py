@@ -23,12 +23,13 @@ from spark_lax.io.tables import USUAL_NAMES, TextOptions, read_table
 from spark_lax.io.votes import Reading, votes_table
 from spark_lax.io.writing import unguarded
 from spark_lax.steps import log
+from spark_lax.tables.crossing import crossed, parts_of
 from spark_lax.votes import names
 from spark_lax.votes.columns import TASK_NAME, Column
 from spark_lax.votes.text import as_text
 
 ROLES = ("task", "worker", "label")
-COUNTING = ("abstain", "min_votes", "repeats")
+COUNTING = ("abstain", "min_votes", "repeats", "exclude")
 KIND_OPTIONS = ("order", "label_separator", "decimal")
 _TEXT_OPTIONS = ("encoding", "separator", "sheet")
 
@@ -78,17 +79,35 @@ def votes_of(engine: Engine, arguments: Arguments, key: str = "input", classes: 
     if is_joined and not wanted:
         raise InputError("--tasks is given, but no column of it is used. Name one with --group-col or --prior-col.")
     reading = reading_of(arguments)
-    named = replace(reading.named, group=None if is_joined else wanted.get("group_col"))
+    group = wanted.get("group_col")
+    parts = parts_of(None, group) if "group_cols" in arguments or "store" in arguments else []
+    named = replace(reading.named, group=None if is_joined or parts else group)
     votes = votes_table(engine, arguments[key], replace(reading, named=named, classes=classes))
     if is_joined:
-        return side_tables(engine, arguments, votes).joined(votes, "task", arguments["tasks"], wanted)
+        return with_tasks(arguments, votes, "task", "label", wanted)
+    votes = crossed(votes, group)
     if name := wanted.get("prior_col"):
         found = names.named(votes.names, name, "prior_col")
         return with_numbers(Derived(votes, {name if each == found else each: each for each in votes.names}), name)
     return votes
 
 
-def known_labels(arguments: Arguments, what: str, table: Table, label: str | None) -> Table | None:
+def with_tasks(arguments: Arguments, table: Table, task: str, label: str | None, wanted: dict[str, str]) -> Table:
+    """With those columns from --tasks. Of a crossed group, the table may have some parts itself."""
+    group = wanted.get("group_col")
+    if parts := parts_of(None, group):
+        lacking = [part for part in parts if not names.matching(table.names, [part])] or parts
+        wanted = {name: wanted[name] for name in wanted if name != "group_col"} | {
+            "group_cols" + " " * at: part for at, part in enumerate(lacking)
+        }
+    return crossed(
+        side_tables(table.engine, arguments, table, label).joined(table, task, arguments["tasks"], wanted), group
+    )
+
+
+def known_labels(
+    arguments: Arguments, what: str, table: Table, label: str | None, known: Sequence[str] = ()
+) -> Table | None:
     """Gold or truth, spelled as that column of the table is or, without one, as --positive is."""
     if what not in arguments:
         return None
@@ -96,7 +115,7 @@ def known_labels(arguments: Arguments, what: str, table: Table, label: str | Non
     if label is None:
         classes = [arguments["positive"]].copy
     elif table.column(label).is_text and arguments.get("kind") not in ("multi", "numeric"):
-        classes = lambda: count_spellings(table, label)  # noqa: E731
+        classes = lambda: {*known, *count_spellings(table, label)}  # noqa: E731
     if arguments.pick("question_col", "label_cols"):
         return side_tables(table.engine, arguments, table, label).of_questions(arguments[what], what, classes)
     return side_tables(table.engine, arguments, table, label).known_labels(arguments[what], what, classes)
@@ -145,7 +164,7 @@ def gates_of(arguments: Arguments) -> Gates:
 def _typed(table: Table, task: str, label: str | None, score: str | None, is_our_csv: bool) -> Table:
     for name in names.matching(table.names, [score or "score"]):
         table = with_numbers(table, name)
-    maps = [name for name in table.names if name.endswith("probabilities") and label]
+    maps = [name for name in table.names if name.endswith(("probabilities", "without_gold")) and label]
     makers: dict[str, Callable[[Array], Array]] = dict.fromkeys(maps, _maps) | (
         {label: as_text} if maps and label else {}
     )

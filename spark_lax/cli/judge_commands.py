@@ -43,6 +43,10 @@ def run_rates(engine: Engine, arguments: Arguments) -> None:
 
 
 def run_explain(engine: Engine, arguments: Arguments) -> None:
+    if "store" in arguments:
+        from spark_lax.cli.upkeep_commands import explain_stored
+
+        return explain_stored(engine, arguments)
     with aggregated(engine, arguments) as result:
         tables = result._tables
         votes, task = tables.explanation(arguments["task"]), tables.task_text(arguments["task"])

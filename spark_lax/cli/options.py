@@ -26,6 +26,10 @@ COMMANDS = {
     "history": "List the batches of a label store.",
     "rollback": "Return a label store to the state after a batch.",
     "cleanup": "Compact a label store, and remove abandoned attempts.",
+    "exclude": "Stop counting some workers' votes in a label store, or with --undo count them again.",
+    "erase": "Remove some workers' ids and votes from a label store for good.",
+    "refresh": "Decide all tasks of a label store again.",
+    "changes": "List the labels of a store that have changed since a batch.",
     "audit": "Measure the gap between groups in a table of labels.",
     "evaluate": "Score labels against --truth, or compare methods on votes with --gold.",
     "rates": "Estimate each class's true share, with an interval, from votes and random gold.",
@@ -38,6 +42,7 @@ COMMANDS = {
 _READERS = "aggregate update stream audit evaluate rates explain rank agreement"
 _FITTERS = "aggregate update stream"
 _OF_KINDS = "aggregate evaluate agreement"
+_UPKEEP = "exclude erase refresh"
 _STORE_WRITERS = "update stream"
 
 
@@ -67,18 +72,23 @@ METHOD_SETTINGS = [option.name for option in METHOD_OPTIONS]
 
 OPTIONS = [
     Option("input", str, _READERS, "a file, folder, glob or catalog table"),
-    Option("output", str, "aggregate update audit evaluate rates rank agreement demo", "the folder for the results"),
+    Option(
+        "output", str, "aggregate update audit evaluate rates rank agreement changes demo", "the folder for the results"
+    ),
     Option("output_table", str, "aggregate", "write the tables PREFIX_labels, PREFIX_workers and PREFIX_rejected"),
     Option(
-        "output_format", str, "aggregate update audit rank agreement", "parquet (default), csv, jsonl, orc or delta"
+        "output_format",
+        str,
+        "aggregate update audit rank agreement changes",
+        "parquet (default), csv, jsonl, orc or delta",
     ),
     Option(
         "overwrite",
         bool,
-        "aggregate update audit evaluate rates rank agreement",
+        "aggregate update audit evaluate rates rank agreement changes",
         "replace earlier output, once the new is whole",
     ),
-    Option("report", bool, "aggregate update rank agreement", "write report.html (default)"),
+    Option("report", bool, "aggregate update audit rank agreement", "write report.html (default)"),
     Option("review", int, "aggregate", "also write the N tasks most worth another vote"),
     Option("budget", int, "aggregate", "also write how N more votes are best spent"),
     Option("accuracy", float, "aggregate", "with gold, find the confidence from which labels reach this accuracy"),
@@ -108,10 +118,20 @@ OPTIONS = [
     Option("pair_workers", int, "agreement", "how many of the busiest workers are compared in pairs (default 200)"),
     Option("worker_from_file", bool, _READERS, "each file is one worker's, and named after them"),
     Option("workflow", str, _READERS, "zooniverse: a workflow's id, or id:version"),
+    Option("exclude", list, "aggregate explain", "workers whose votes do not count, separated by commas"),
+    Option("workers", list, "exclude erase", "the workers, separated by commas"),
+    Option("undo", bool, "exclude", "count their votes again"),
+    Option("since", str, "changes", "a batch id; by default that of the batch before the last"),
+    Option("question", str, "explain", "in a store with questions, the one to explain"),
     Option("by", str, "rates", "a per-task column to split by"),
     Option("task", str, "explain", "the task to explain"),
-    Option("store", str, "update stream history rollback cleanup", "the folder of the label store"),
-    Option("batch_id", str, "update rollback", "names the batch; a retry must repeat it"),
+    Option(
+        "store",
+        str,
+        f"update stream history rollback cleanup {_UPKEEP} changes explain",
+        "the folder of the label store",
+    ),
+    Option("batch_id", str, f"update rollback {_UPKEEP}", "names the batch; a retry must repeat it"),
     Option(
         "format",
         str,
@@ -140,16 +160,23 @@ OPTIONS = [
     Option("prior", str, "aggregate explain", "a saved model to continue from"),
     Option("prior_col", str, "aggregate", "bayes: a classifier's probability of --positive for each task"),
     Option("tasks", str, "aggregate update audit rates explain", "a table of per-task columns, joined on the task"),
-    Option("epsilon", float, _FITTERS, "the largest gap between the groups' positive rates"),
+    Option("epsilon", float, f"{_FITTERS} audit", "the largest gap between the groups' rates"),
+    Option("criterion", str, _FITTERS, "the rates: parity (default), opportunity, odds or all-classes"),
+    Option("group_cols", list, f"{_FITTERS} audit", "several columns of groups to cross, separated by commas"),
     Option("positive", str, f"{_FITTERS} audit", "the class whose rate is compared"),
-    Option("truth", str, "audit evaluate", "a table of true labels: task and label"),
+    Option("truth", str, "aggregate audit evaluate", "a table of true labels: task and label"),
     Option("votes", str, "audit", "the votes behind the labels, for each worker's own gap"),
     Option("score_col", str, "audit", "the column of P(positive), if there is no column of probabilities"),
     Option("epsilons", list, "audit", "the limits of the trade-off curve, separated by commas"),
     Option("keep_votes", bool, _STORE_WRITERS, "keep votes, so that late ones can join them (default)"),
     Option("half_life", float, _STORE_WRITERS, "the number of batches after which a vote counts half"),
     Option("overlap", str, "update", "read only the rows from this long before the newest stored time on"),
-    Option("publish", str, f"{_STORE_WRITERS} rollback", "a Delta table, by name or path, to keep equal to the labels"),
+    Option(
+        "publish",
+        str,
+        f"{_STORE_WRITERS} rollback {_UPKEEP}",
+        "a Delta table, by name or path, to keep equal to the labels",
+    ),
     Option("checkpoint", str, "stream", "the stream's checkpoint folder"),
     Option("every", str, "stream", "keep running at this interval, such as '5 minutes'"),
     Option("files_per_batch", int, "stream", "the most files in one batch (default 100)"),
@@ -160,6 +187,6 @@ OPTIONS = [
     Option(
         "engine", str, " ".join(COMMANDS), "auto (default), memory or spark; auto takes memory for small local files"
     ),
-    Option("scratch", str, _READERS, "a path for intermediate files, where Spark may not cache"),
+    Option("scratch", str, f"{_READERS} {_UPKEEP} cleanup", "a path for intermediate files, where Spark may not cache"),
     Option("verbose", bool, " ".join(COMMANDS), "show Spark's own log, and tracebacks"),
 ]

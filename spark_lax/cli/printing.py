@@ -17,6 +17,15 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
         print("  " + "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]))
 
 
+def print_rows(rows: Any) -> None:
+    """Of a small Arrow table."""
+    cells = [
+        [figure(cell) if cell is None or isinstance(cell, float) else cell for cell in row.values()]
+        for row in rows.to_pylist()
+    ]
+    print_table(rows.column_names, cells)
+
+
 def print_run(summary: dict[str, Any], fairness: dict[str, Any] | None) -> None:
     print(
         f"Labelled {counted(summary['tasks'], 'task')} with {summary['method']}, from "
@@ -31,6 +40,8 @@ def print_run(summary: dict[str, Any], fairness: dict[str, Any] | None) -> None:
     print(f"  Agreement beyond chance: {'undefined' if alpha is None else figure(alpha, 3)}")
     if (accuracy := summary.get("held_out_accuracy", {}).get(summary["method"])) is not None:
         print(f"  Accuracy on held-out gold: {figure(accuracy, 3)}, of {counted(summary['gold_tasks'], 'task')}")
+    if (accuracy := summary.get("evaluation", {}).get("accuracy")) is not None:
+        print(f"  Accuracy against the truth: {figure(accuracy, 3)}")
     if summary.get("effective_votes") is not None:
         print(f"  The panel is worth {summary['effective_votes']:.1f} independent votes a task")
     if summary["rows_rejected"]:
@@ -43,7 +54,7 @@ def print_run(summary: dict[str, Any], fairness: dict[str, Any] | None) -> None:
             else ""
         )
         print(f"  Gap between groups: {figure(fairness['gap_after'])}{changed}")
-    print_notes(summary["notes"])
+    print_notes([*summary["notes"], *(fairness or {}).get("notes", [])])
     print_warnings([*summary["warnings"], *(fairness["warnings"] if fairness else [])])
 
 

@@ -1,4 +1,4 @@
-"""spark-lax update, stream, history, rollback and cleanup"""
+"""spark-lax update and stream"""
 
 from dataclasses import replace
 from functools import partial
@@ -9,13 +9,14 @@ import pyarrow as pa
 from spark_lax.cli import inputs
 from spark_lax.cli.arguments import Arguments
 from spark_lax.cli.options import METHOD_SETTINGS
-from spark_lax.cli.printing import print_run, print_table, print_warnings
+from spark_lax.cli.printing import print_run, print_warnings
 from spark_lax.engines import engine_of
 from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.files import require_writable
 from spark_lax.engines.spark.engine import SparkEngine
 from spark_lax.engines.tables import Derived, of_rows
 from spark_lax.io.output import write_summary
+from spark_lax.io.questions import QUESTION
 from spark_lax.io.source import NoRowsError
 from spark_lax.io.writing import output_format, write_table
 from spark_lax.require import require_whole_number
@@ -23,7 +24,6 @@ from spark_lax.steps import Steps
 from spark_lax.store.sources import Prepare, open_stream, rewritten_files
 from spark_lax.store.store import LabelStore
 from spark_lax.store.streaming import run_to_end
-from spark_lax.store.view import StoreView
 from spark_lax.votes import names
 from spark_lax.votes.columns import TIME_COL, Column
 from spark_lax.wording import counted, listed
@@ -38,6 +38,9 @@ _SETTINGS = (
     "epsilon",
     "positive",
     "abstain",
+    "kind",
+    "criterion",
+    "question_col",
     "scratch",
 )
 
@@ -47,10 +50,15 @@ def run_update(engine: SparkEngine, arguments: Arguments) -> None:
     format, columns = output_format(arguments.get("output_format")), _columns(store)
     folder = inputs.output_folder(engine, arguments)
     try:
+        if "input" not in arguments:
+            raise NoRowsError("The batch")
         votes = inputs.votes_of(engine, arguments, classes=store._latest().state["classes"])
     except NoRowsError:
         votes = _no_votes(engine, store.settings)
-    gold, votes = inputs.known_labels(arguments, "gold", votes, "label"), _as_stored(columns, votes)
+    gold, votes = (
+        inputs.known_labels(arguments, "gold", votes, "label", store._latest().state["classes"]),
+        _as_stored(columns, votes),
+    )
     summary = store.update(
         votes, arguments["batch_id"], gold=gold, gates=inputs.gates_of(arguments), **arguments.pick("overlap")
     )
@@ -58,7 +66,7 @@ def run_update(engine: SparkEngine, arguments: Arguments) -> None:
     # A retry does all of this again, as the first try may have died after its commit.
     steps, html = Steps(), None
     if "publish" in arguments and store._latest().columns:
-        _publish(store, arguments["publish"])
+        publish_to(store, arguments["publish"])
     if arguments.get("report", True):
         with steps.step("report", "Making the report"):
             html = store.report().html
@@ -76,9 +84,14 @@ def run_update(engine: SparkEngine, arguments: Arguments) -> None:
         print(f"The batch '{summary['batch_id']}' was already stored, so nothing changed.")
     else:
         print_run(summary, summary["fairness"])
+        stale = summary.get("refresh_would_change")
+        print(
+            f"  Changed {counted(summary['labels_changed'], 'stored label')}"
+            + f"; a refresh would change about {stale or 0:,}" * bool(stale)
+        )
         if dropped := [row["worker"] for row in summary["agreement_dropped"]]:
             print_warnings([f"Agreement dropped sharply for: {listed(dropped)}"])
-    _print_size(store)
+    print_size(store)
 
 
 def run_stream(engine: SparkEngine, arguments: Arguments) -> None:
@@ -93,36 +106,7 @@ def run_stream(engine: SparkEngine, arguments: Arguments) -> None:
     sink = store._sink(arguments["checkpoint"], arguments.get("publish"), inputs.gates_of(arguments))
     query = replace(sink, prepare=partial(_prepared, prepare, _columns(store))).start(source, arguments.get("every"))
     run_to_end(query)
-    _print_size(store)
-
-
-def run_history(engine: SparkEngine, arguments: Arguments) -> None:
-    rows = []
-    for entry in StoreView(LabelStore(engine.session, arguments["store"])._with_batches()).history:
-        summary = entry["summary"]
-        state = "rolled back" if not entry["current"] else "" if entry["readable"] else "compacted"
-        counts = [
-            f"{summary[name]:,}" if name in summary else "" for name in ("votes_counted", "rows_rejected", "tasks")
-        ]
-        is_batch = entry["kind"] == "batch"
-        rows.append(
-            [entry["batch_id"] if is_batch else f"({entry['kind']})", entry["committed_at"], *counts, state * is_batch]
-        )
-    print_table(["batch", "committed", "votes", "rejected", "tasks", ""], rows)
-
-
-def run_rollback(engine: SparkEngine, arguments: Arguments) -> None:
-    store = LabelStore(engine.session, arguments["store"])
-    store.roll_back(arguments["batch_id"])
-    if "publish" in arguments:
-        _publish(store, arguments["publish"])
-    _print_size(store)
-
-
-def run_cleanup(engine: SparkEngine, arguments: Arguments) -> None:
-    done = LabelStore(engine.session, arguments["store"]).clean_up(**arguments.pick("keep"))
-    removed = counted(done["attempts_removed"], "abandoned attempt")
-    print(f"Compacted {counted(done['segments_compacted'], 'segment')}; removed {removed}.")
+    print_size(store)
 
 
 def _store_and_columns(engine: SparkEngine, arguments: Arguments) -> tuple[LabelStore, Arguments]:
@@ -130,6 +114,7 @@ def _store_and_columns(engine: SparkEngine, arguments: Arguments) -> tuple[Label
     path, settings = arguments["store"], arguments.pick(*_SETTINGS, *METHOD_SETTINGS)
     stored = LabelStore(engine.session, path)._latest().manifest["settings"]
     require_writable(engine.locate(path))
+    settings |= {"question_col": QUESTION} if "label_cols" in arguments else {}
     if not stored:
         return LabelStore(
             engine.session, path, **settings, **inputs.output_names(arguments), **arguments.pick("time_col")
@@ -137,7 +122,9 @@ def _store_and_columns(engine: SparkEngine, arguments: Arguments) -> tuple[Label
     remembered = {
         name: value
         for name, value in stored.items()
-        if name.endswith("_col") and value not in (None, name[:-4], TIME_COL)
+        if name.endswith("_col")
+        and value not in (None, TIME_COL)
+        and (value != name[:-4] or (value == QUESTION and "label_cols" not in arguments))
     }
     if "time_col" in arguments and stored["time_col"] is None:
         settings["time_col"] = arguments["time_col"]  # So that the conflict is refused.
@@ -157,7 +144,7 @@ def _as_stored(columns: dict[str, Any], votes: Table) -> Table:
 
 
 def _no_votes(engine: Engine, settings: dict[str, Any]) -> Table:
-    wanted = [*inputs.ROLES, TIME_COL, *filter(None, [settings["group_col"]])]
+    wanted = [*inputs.ROLES, TIME_COL, *filter(None, [settings["group_col"], settings["question_col"]])]
     return of_rows(engine, list(map(Column, wanted)), pa.table(dict.fromkeys(wanted, pa.array([], pa.string()))))
 
 
@@ -169,13 +156,13 @@ def _prepared(prepare: Prepare, columns: dict[str, Any], batch: Any, classes: li
     return _as_stored(columns, votes)
 
 
-def _publish(store: LabelStore, table: str) -> None:
+def publish_to(store: LabelStore, table: str) -> None:
     with Steps().step("publish", f"Publishing to {table}"):
         changes = store.publish(table)
     print(f"Published to {table}: " + ", ".join(f"{rows:,} {change}" for change, rows in changes.items()))
 
 
-def _print_size(store: LabelStore) -> None:
+def print_size(store: LabelStore) -> None:
     state = store._latest().state
     print(
         f"The store has {counted(state['tasks'], 'task')} and {counted(sum(state['votes_by_class'].values()), 'vote')}."

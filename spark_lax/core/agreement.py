@@ -74,7 +74,7 @@ def against_the_rest(sums: np.ndarray) -> np.ndarray:
 
 
 def cohen(pair: np.ndarray, tasks: np.ndarray, distance: np.ndarray, by_chance: np.ndarray) -> list[np.ndarray]:
-    """Kappa and its interval, from cells. `by_chance` adds the mean distances of both answers to the other's answers."""
+    """Kappa and its interval, from cells. `by_chance` adds each answer's mean distance to the other worker's."""
     size = np.bincount(pair, tasks)
     seen, expected = (
         np.bincount(pair, tasks * distance) / size,

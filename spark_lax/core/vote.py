@@ -1,6 +1,6 @@
 """The one weighted vote that applies any method's table of weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -49,6 +49,7 @@ class Decision:
     other_logit: np.ndarray
     voters: np.ndarray
     shares: np.ndarray | None = None
+    extras: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def label(self) -> np.ndarray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import Enum, auto
 from typing import IO, Any, ClassVar, Generic, NamedTuple, TypeVar
@@ -15,6 +15,8 @@ from spark_lax.votes.columns import Column
 
 Part = TypeVar("Part")
 Other = TypeVar("Other")
+# By column: the lowest and the highest value that a row may have. None is no limit.
+Ranges = Mapping[str, tuple[Any, Any]]
 
 
 class Parts(ABC, Generic[Part]):
@@ -203,16 +205,16 @@ class Engine(ABC):
         """Parquet, ORC, Delta or a catalog table: the formats whose columns have types."""
 
     @abstractmethod
-    def read_own(self, columns: Sequence[Column], folders: Sequence[Location]) -> Table:
-        """Parquet that `write` made. A column that a file lacks is null."""
+    def read_own(self, columns: Sequence[Column], sources: Sequence[tuple[Sequence[Location], Ranges]]) -> Table:
+        """The rows within their ranges, of folders of Parquet that `write` made. A column that a file lacks is null."""
 
     @abstractmethod
     def among(self, table: Table, keys: Table, size: int | None = None) -> Table:
         """The rows whose value is in the one column of `keys`. Given its largest `size`, a few others may stay."""
 
     @abstractmethod
-    def newest(self, table: Table, key: str, by: str, present: str) -> Table:
-        """For each key, the rows with its highest `by`; less those in which the column `present` is null."""
+    def newest(self, table: Table, key: str, by: str, present: str | None = None) -> Table:
+        """For each key, the rows with its highest `by`; less any in which the column `present` is null."""
 
     @abstractmethod
     def write(self, table: Table, folder: Location, format: str) -> None:

@@ -82,7 +82,10 @@ class Location:
             raise InputError(f"'{self}' is not valid JSON ({error}). Check the path, or restore the file.") from None
 
     def write_text(self, text: str) -> None:
-        self._backend.write(self._path, text.encode())
+        self.write_bytes(text.encode())
+
+    def write_bytes(self, data: bytes) -> None:
+        self._backend.write(self._path, data)
 
     def write_json(self, value: Any) -> None:
         self.write_text(json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")

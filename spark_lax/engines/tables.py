@@ -106,6 +106,10 @@ def remembering(table: Table, rows: pa.Table) -> Table:
     return Computed(table.engine, table.columns, load, len(rows))
 
 
+def of_parts(engine: Engine, columns: Sequence[Column], parts: Parts[pa.Table]) -> Table:
+    return Computed(engine, columns, lambda _: parts)
+
+
 def of_rows(engine: Engine, columns: Sequence[Column], rows: pa.Table) -> Table:
     """From a few rows in this process."""
     return Computed(engine, columns, lambda _: engine.parts([rows]), len(rows))

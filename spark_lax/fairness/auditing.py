@@ -1,6 +1,6 @@
 """Measure a gap, without changing any label."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import NormalDist
@@ -12,12 +12,16 @@ import pyarrow as pa
 from spark_lax.core.intervals import share_interval
 from spark_lax.engines.base import Parts, RunCache, Table
 from spark_lax.engines.grouping import grouped, shards_for
-from spark_lax.fairness import worker_gaps
+from spark_lax.fairness import criteria, worker_gaps
+from spark_lax.fairness.binning import Binning
 from spark_lax.fairness.evidence import ERRORS, Evidence, add_evidence, evidence_of, grouped_tasks
+from spark_lax.fairness.fair_labels import parity
 from spark_lax.fairness.histogram import Histogram
+from spark_lax.fairness.measuring import measured
 from spark_lax.fairness.scores import ScoreColumns
 from spark_lax.fitting.scoring import class_scores, no_truth_matches
 from spark_lax.fitting.sharding import known_rows, vote_rows
+from spark_lax.formats.rule import ODDS, OPPORTUNITY, PARITY, Cuts
 from spark_lax.votes.columns import VoteColumns
 from spark_lax.votes.gold_marks import gold_mark
 from spark_lax.wording import counted
@@ -72,30 +76,69 @@ def _worker_counts(found: Parts[Evidence], shards: int) -> Parts[pa.Table]:
 
 
 def rates_of(groups: Mapping[str, Histogram]) -> dict[str, Any]:
-    """The gap's interval is Newcombe's, widened by Bonferroni to hold for all pairs of groups at once."""
-    z = NormalDist().inv_cdf(1 - 0.05 / (len(groups) * (len(groups) - 1)))
-    rate = np.array([group.positives / group.size for group in groups.values()])
-    low, high = np.array([share_interval(group.positives, group.size, z) for group in groups.values()]).T
-    difference = rate[:, None] - rate
-    others = ~np.eye(len(groups), dtype=bool)
-    ranked = [name for _, name in sorted(zip(rate, groups, strict=True))]
-    per_group = {}
-    for name, group in groups.items():
-        rate_low, rate_high = share_interval(group.positives, group.size)
-        per_group[name] = {
-            "tasks": group.size,
-            "rate": group.positives / group.size,
-            "rate_low": rate_low,
-            "rate_high": rate_high,
-        }
-    return {
-        "gap": float(difference.max()),
-        "gap_low": max(float((difference - np.hypot((rate - low)[:, None], high - rate))[others].max()), 0.0),
-        "gap_high": min(float((difference + np.hypot((high - rate)[:, None], rate - low))[others].max()), 1.0),
+    positives, sizes = np.array([[group.positives, group.size] for group in groups.values()]).T
+    ranked = [name for _, name in sorted(zip(positives / sizes, groups, strict=True))]
+    per_group = {
+        name: {"tasks": group.size, "rate": group.positives / group.size}
+        | dict(zip(("rate_low", "rate_high"), share_interval(group.positives, group.size), strict=True))
+        for name, group in groups.items()
+    }
+    return gap_with_interval(positives[:, None], sizes[:, None]) | {
         "lowest_group": ranked[0],
         "highest_group": ranked[-1],
         "groups": per_group,
     }
+
+
+def gap_with_interval(successes: np.ndarray, trials: np.ndarray) -> dict[str, Any]:
+    """From [group, rate]. The interval is Newcombe's, widened by Bonferroni to hold for all pairs and rates at once."""
+    z, found = NormalDist().inv_cdf(1 - 0.05 / (trials.size * max(len(trials) - 1, 1))), []
+    for won, tried in zip(successes.T, trials.T, strict=True):
+        won, tried = won[tried > 0], tried[tried > 0]
+        if len(tried) > 1:
+            rate, (low, high) = (
+                won / tried,
+                np.array([share_interval(*each, z) for each in zip(np.minimum(won, tried), tried, strict=True)]).T,
+            )
+            difference, others = rate[:, None] - rate, ~np.eye(len(rate), dtype=bool)
+            below, above = np.hypot((rate - low)[:, None], high - rate), np.hypot((high - rate)[:, None], rate - low)
+            found.append([difference.max(), (difference - below)[others].max(), (difference + above)[others].max()])
+    values = np.clip(np.max(found, axis=0), 0, 1).tolist() if found else [None] * 3
+    return dict(zip(("gap", "gap_low", "gap_high"), values, strict=True))
+
+
+def criteria_of(
+    binning: Binning, blank: Cuts, names: Sequence[str], columns: ScoreColumns, known: Parts[pa.Table] | None
+) -> dict[str, Any]:
+    """Each criterion's gap, and what it costs to bring that within the blank rule's ε; measured too, given a truth."""
+    found, rules = {}, []
+    for name in names:
+        if name == PARITY:
+            gap, (rule, summary) = rates_of(binning.groups), parity(binning, blank)
+        else:
+            rule, summary, sums = criteria.fitted(binning, replace(blank, criterion=name), with_trade_off=False)
+            gap = gap_with_interval(sums.before, sums.masses)
+        found[name] = {key: gap[key] for key in ("gap", "gap_low", "gap_high")} | {
+            key: summary[key] for key in ("flips", "expected_accuracy_cost")
+        }
+        rules.append(rule)
+    if known:
+        now, *after = measured(known, columns, [blank, *rules])
+        sizes = np.array(
+            [[each["positives"], each["tasks"] - each["positives"]] for each in now["groups"].values()]
+        ).reshape(-1, 2)
+        rates = np.array(
+            [[each["true_positive_rate"] or 0, each["false_positive_rate"] or 0] for each in now["groups"].values()]
+        ).reshape(-1, 2)
+        for name, outcome in zip(names, after, strict=True):
+            found[name]["measured_accuracy_cost"] = outcome["accuracy_cost"]
+            if name in (OPPORTUNITY, ODDS) and len(sizes):
+                own = slice(1 + (name == ODDS))
+                found[name] |= {
+                    f"measured_{key}": value
+                    for key, value in gap_with_interval((rates * sizes)[:, own], sizes[:, own]).items()
+                }
+    return found
 
 
 def _add_errors(summary: dict[str, Any], errors: pa.Table) -> None:

@@ -1,6 +1,6 @@
 """Group-wise histograms of the scores. Only bins reach the driver."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -13,8 +13,10 @@ from spark_lax.fairness import blocks
 from spark_lax.fairness.histogram import HASH_BITS, LOWEST_HASH, Bin, Histogram
 from spark_lax.fairness.scores import ScoreColumns, Scores
 from spark_lax.fitting.checks import too_many_groups
+from spark_lax.formats.rule import PARITY
 from spark_lax.wording import counted, listed
 
+FEWEST_TO_MEASURE = 30
 _MOST_BINS = 2048
 _BINS_IN_ALL = 100_000
 _FEWEST_ID_LIKE = 30
@@ -25,15 +27,30 @@ _MOST_SUSPECTS = 100
 class Binning:
     """Checks the table, and holds a narrow copy of it for the passes that refine the histograms."""
 
-    def __init__(self, table: Table, columns: ScoreColumns, seed: int, cache: RunCache) -> None:
+    def __init__(
+        self, table: Table, columns: ScoreColumns, seed: int, cache: RunCache, criteria: Sequence[str] = (PARITY,)
+    ) -> None:
         self._table, self._columns, self._seed = table, columns, seed
-        self.blocks = cache.hold(table.parts(columns.inputs).map(partial(blocks.block_of, columns, seed)))
+        self.blocks = cache.hold(table.parts(columns.inputs).map(partial(blocks.block_of, columns, seed, criteria)))
         self.tasks_without_group, self.classes, sizes = self._overview()
+        self.sizes, self.groups = sizes, dict[str, Histogram]()
         self.size = sum(sizes.values()) + self.tasks_without_group
         self._refuse_repeated_tasks(-(-self.size // _HASHES_PER_BUCKET))
         self._bins = min(_MOST_BINS, _BINS_IN_ALL // len(sizes))
         whole = {name: (0, 2**63 - 1, size) for name, size in sizes.items()}
-        self.groups = {name: Histogram(bins) for name, bins in sorted(self._bins_within(whole).items())}
+        if PARITY in criteria:
+            self.groups = {name: Histogram(bins) for name, bins in sorted(self._bins_within(whole).items())}
+
+    @property
+    def too_small(self) -> list[str]:
+        """The groups whose rates cannot be measured."""
+        return sorted(name for name, size in self.sizes.items() if size < FEWEST_TO_MEASURE)
+
+    @property
+    def warnings(self) -> list[str]:
+        names = listed(self.too_small, most=10)
+        small = f"These groups have fewer than {FEWEST_TO_MEASURE} tasks, too few to measure: {names}."
+        return [small] * bool(self.too_small)
 
     def refine(self, cuts: Mapping[str, int]) -> None:
         """Splits the bins in which the given numbers of tasks end."""
@@ -72,7 +89,8 @@ class Binning:
         )
         if len(sizes) >= max(_FEWEST_ID_LIKE, sum(sizes.values()) / 2):
             raise too_many_groups(columns.group.name)
-        if len(classes) > 1 and not seen.lists_positive:
+        self.listed_classes = seen.classes
+        if len(classes) > 1 and not seen.lists_positive and columns.positive:
             raise UnknownPositiveError(
                 f"positive is '{columns.positive}', which is not a class. Name one of: {listed(sorted(classes))}."
             )

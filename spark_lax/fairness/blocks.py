@@ -1,7 +1,7 @@
 """Ranks and hashes packed into arrays, so that the passes over them move no single rows."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,9 +13,11 @@ from spark_lax import limits
 from spark_lax.answers.single import too_many_classes
 from spark_lax.core.arrays import numbers
 from spark_lax.core.placement import by_address
+from spark_lax.fairness.choices import Choices
 from spark_lax.fairness.histogram import HASH_BITS, NEUTRAL_RANK, Bin
 from spark_lax.fairness.scores import ScoreColumns, Scores
 from spark_lax.fitting.checks import too_many_groups
+from spark_lax.formats.rule import ALL_CLASSES, PARITY
 
 _KEYS = ["name", "position", "own_hash"]
 _SUMS = Bin._fields[3:]
@@ -28,12 +30,16 @@ class Overview:
     groups: Counter[str | None] = field(default_factory=Counter)
     labels: Counter[str | None] = field(default_factory=Counter)
     lists_positive: bool = False
+    # Those that have a probability, if all classes are to be fair.
+    classes: set[str] = field(default_factory=set)
 
 
 class Block(NamedTuple):
     overview: Overview
     # The ranks, hashes and chances of each group's tasks.
     groups: dict[str | None, tuple[np.ndarray, np.ndarray, np.ndarray]]
+    # For the other criteria, by whether they are among all classes.
+    choices: dict[bool, Choices]
 
 
 class Window(NamedTuple):
@@ -44,7 +50,7 @@ class Window(NamedTuple):
     shift: int | None
 
 
-def block_of(columns: ScoreColumns, seed: int, rows: pa.Table) -> Block:
+def block_of(columns: ScoreColumns, seed: int, criteria: Sequence[str], rows: pa.Table) -> Block:
     scores = Scores(columns, rows)
     groups = scores.group.dictionary_encode(null_encoding="encode")
     if len(groups.dictionary) > limits.MAX_GROUPS + 1:
@@ -59,7 +65,10 @@ def block_of(columns: ScoreColumns, seed: int, rows: pa.Table) -> Block:
         *(each[: limits.MAX_CLASSES + 2].to_pylist() for each in pc.value_counts(scores.label).flatten()), strict=True
     )
     sizes = Counter({name: len(each[0]) for name, each in packed.items()})
-    return Block(Overview(sizes, Counter(dict(labels)), scores.lists_positive), packed)
+    kinds = {criterion == ALL_CLASSES: criterion for criterion in criteria if criterion != PARITY}
+    choices = {kind: Choices.of(criterion, seed, scores) for kind, criterion in kinds.items()}
+    classes = set(choices[True].classes) if True in choices else set()
+    return Block(Overview(sizes, Counter(dict(labels)), scores.lists_positive, classes), packed, choices)
 
 
 def add_overviews(group_col: str, parts: list[Overview]) -> Overview:
@@ -67,6 +76,7 @@ def add_overviews(group_col: str, parts: list[Overview]) -> Overview:
     for part in parts:
         total.groups += part.groups
         total.labels += part.labels
+        total.classes |= part.classes
     if len(total.groups.keys() - {None}) > limits.MAX_GROUPS:
         raise too_many_groups(group_col)
     if len(total.labels.keys() - {None}) > limits.MAX_CLASSES:

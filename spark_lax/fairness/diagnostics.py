@@ -65,7 +65,7 @@ def diagnose(crowds: Mapping[str, Crowd], mean_worker_gap: float | None, margin:
     variance = min(crowd.votes_per_task * crowd.vote_variance for crowd in crowds.values())
     crowd_size = float(np.mean([crowd.votes_per_task for crowd in crowds.values()]))
     is_defined = variance > 0 and mean_worker_gap is not None
-    return {
+    found: dict[str, Any] = {
         "groups": list(crowds),
         "large_crowd_bound": {
             "majority": sum(crowd.error_bound(crowd.majority_exponent) for crowd in crowds.values()),
@@ -82,3 +82,18 @@ def diagnose(crowds: Mapping[str, Crowd], mean_worker_gap: float | None, margin:
         },
         "assumptions": ASSUMPTIONS,
     }
+    return found | {"uninformative": [name for name, bound in bounds_in(found).items() if (bound or 0) > 1]}
+
+
+def bounds_in(diagnostics: Mapping[str, Any]) -> dict[str, float | None]:
+    large = {f"large-crowd bound ({name})": bound for name, bound in diagnostics["large_crowd_bound"].items()}
+    return large | {"small-crowd bound": diagnostics["small_crowd_bound"]}
+
+
+def bounds_in_words(diagnostics: Mapping[str, Any]) -> str:
+    """No gap is above 1, so a bound that is says nothing."""
+    words = {
+        name: "undefined" if bound is None else "uninformative" if bound > 1 else f"{bound:.4f}"
+        for name, bound in bounds_in(diagnostics).items()
+    }
+    return "; ".join(f"{name}: {word}" for name, word in words.items())

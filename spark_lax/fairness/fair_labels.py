@@ -1,19 +1,24 @@
 """Fit the FairCrowd rule to a table."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from spark_lax.engines.base import Table
+import pyarrow as pa
+
+from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.files import PathLike
 from spark_lax.errors import InputError
-from spark_lax.fairness import band, soft_labels
+from spark_lax.fairness import band, criteria, soft_labels
 from spark_lax.fairness.binning import Binning
 from spark_lax.fairness.histogram import HASH_BITS, HIGHEST_RANK, LOWEST_HASH, SCORE_STEPS, Histogram
+from spark_lax.fairness.measuring import known_tasks, measured
 from spark_lax.fairness.scores import ScoreColumns
-from spark_lax.formats.rule import Cuts
+from spark_lax.formats.rule import ALL_CLASSES, PARITY, Cuts
 from spark_lax.require import require_number, require_seed
 from spark_lax.steps import Steps, log
+from spark_lax.tables.crossing import BY
 from spark_lax.votes.spelling import text_of
 from spark_lax.wording import counted, listed
 
@@ -29,8 +34,11 @@ def fit_rule(
     negative: Any = None,
     seed: int = 0,
     scratch: PathLike | None = None,
+    margin: float = 0.0,
+    criterion: str = PARITY,
+    truth: Table | None = None,
 ) -> tuple[Cuts, dict[str, Any]]:
-    """The rule, and the summary of what it does to these labels."""
+    """The rule, and a summary of what it does to these labels. If parity must change any, aims `margin` inside ε."""
     require_number("epsilon", epsilon, 0, 1)
     require_seed(seed)
     steps = Steps()
@@ -38,29 +46,66 @@ def fit_rule(
         labels.engine.cache(scratch) as cache,
         steps.step("fairness", f"Fitting thresholds for a gap of at most {epsilon:g}"),
     ):
-        binning = Binning(labels, columns, seed, cache)
-        taken, groups = _exact_counts(binning, epsilon), binning.groups
-        thresholds = [0.5] * len(groups) if taken is None else band.thresholds(list(groups.values()), taken)
-        at = {} if taken is None else dict(zip(groups, map(_cut, groups.values(), taken, thresholds), strict=True))
-        doubts = binning.blocks.map(partial(soft_labels.doubts, at)).total(soft_labels.add_doubts)
-
-    other = columns.default_negative(binning.classes) if negative is None else text_of(negative)
-    if other == columns.positive or (other is None and (taken is not None or not columns.label)):
-        raise InputError(f"The table shows no class besides '{columns.positive}'. Name another with negative=.")
-    cuts = Cuts(
-        positive=columns.positive,
-        negative=other,
-        epsilon=float(epsilon),
-        seed=int(seed),
-        columns=columns.column_names,
-        thresholds=dict(zip(groups, thresholds, strict=True)),
-        cuts=at,
-        softness=soft_labels.softness_of(doubts or {}),
-    )
-    summary = _summary(binning, cuts, taken) | {"timings": steps.seconds}
+        binning = Binning(labels, columns, seed, cache, [criterion])
+        blank = blank_rule(binning, columns, epsilon, negative, seed, criterion)
+        cuts, summary = parity(binning, blank, margin) if criterion == PARITY else criteria.fitted(binning, blank)[:2]
+        is_needed = criterion != ALL_CLASSES and (cuts.cuts or cuts.offsets or not columns.label)
+        if cuts.negative == columns.positive or (cuts.negative is None and is_needed):
+            raise InputError(f"The table shows no class besides '{columns.positive}'. Name another with negative=.")
+        summary = {
+            "criterion": criterion,
+            **summary,
+            "too_small_to_measure": binning.too_small,
+            "timings": steps.seconds,
+        }
+        if criterion != ALL_CLASSES and (known := known_tasks(labels, columns, truth, binning.size, cache)):
+            summary["on_gold"] = measured(known, columns, [cuts])[0]
+            if truth and criterion == PARITY:
+                measure_trade_off(summary["trade_off"], binning, blank, columns, known)
+    summary["warnings"] += binning.warnings if BY in columns.group.name else []
+    if binning.tasks_without_group:
+        summary["warnings"].append(
+            f"{counted(binning.tasks_without_group, 'task')} had no group. Such tasks keep their label and are "
+            "outside the limit."
+        )
     for warning in summary["warnings"]:
         log.warning(warning)
     return cuts, summary
+
+
+def blank_rule(
+    binning: Binning, columns: ScoreColumns, epsilon: float, negative: Any, seed: int, criterion: str
+) -> Cuts:
+    """It changes no label."""
+    other = columns.default_negative(binning.classes) if negative is None else text_of(negative)
+    return Cuts(columns.positive, other, float(epsilon), int(seed), columns.column_names, {}, {}, criterion=criterion)
+
+
+def measure_trade_off(
+    points: list[dict[str, Any]], binning: Binning, blank: Cuts, columns: ScoreColumns, known: Parts[pa.Table]
+) -> None:
+    """Gives each point of parity's trade-off its cost and its error rates on the tasks with a truth."""
+    rules = [_with_cuts(binning, blank, _exact_counts(binning, point["epsilon"])) for point in points]
+    for point, found in zip(points, measured(known, columns, rules), strict=True):
+        point |= {"measured_accuracy_cost": found["accuracy_cost"], "groups": found["groups"]}
+
+
+def parity(binning: Binning, blank: Cuts, margin: float = 0.0) -> tuple[Cuts, dict[str, Any]]:
+    groups = list(binning.groups.values())
+    is_needed = (
+        all(group.size * margin >= 1 for group in groups) and band.fair_counts(groups, blank.epsilon) is not None
+    )
+    cuts = _with_cuts(binning, blank, taken := _exact_counts(binning, blank.epsilon - margin * is_needed))
+    doubts = binning.blocks.map(partial(soft_labels.doubts, cuts.cuts)).total(soft_labels.add_doubts)
+    cuts = replace(cuts, softness=soft_labels.softness_of(doubts or {}))
+    return cuts, _summary(binning, cuts, taken)
+
+
+def _with_cuts(binning: Binning, blank: Cuts, taken: list[int] | None) -> Cuts:
+    groups = binning.groups
+    thresholds = [0.5] * len(groups) if taken is None else band.thresholds(list(groups.values()), taken)
+    at = {} if taken is None else dict(zip(groups, map(_cut, groups.values(), taken, thresholds), strict=True))
+    return replace(blank, thresholds=dict(zip(groups, thresholds, strict=True)), cuts=at)
 
 
 def trade_off(groups: Sequence[Histogram], epsilons: Sequence[float]) -> list[dict[str, Any]]:
@@ -122,11 +167,6 @@ def _summary(binning: Binning, cuts: Cuts, taken: list[int] | None) -> dict[str,
         warnings.append(
             f"epsilon {cuts.epsilon:g} is finer than one task of these groups: {named}. The {len(large):,} largest "
             f"groups are within {float(width):.4g}, and all within {met:.4g}. Merge or respell small groups."
-        )
-    if binning.tasks_without_group:
-        warnings.append(
-            f"{counted(binning.tasks_without_group, 'task')} had no group. Such tasks keep their label and are "
-            "outside the limit."
         )
     return {
         "epsilon": cuts.epsilon,

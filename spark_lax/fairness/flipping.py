@@ -6,12 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import NONE, positions, whole
+from spark_lax.core.arrays import NONE, Array, maps_of, mask, positions, whole
 from spark_lax.engines.base import Table
 from spark_lax.engines.tables import Made, all_of, with_columns
+from spark_lax.fairness.choices import Choices, options_by
 from spark_lax.fairness.scores import ScoreColumns, Scores
 from spark_lax.fairness.soft_labels import above_cut, soft_chances, soft_maps
-from spark_lax.formats.rule import Cuts
+from spark_lax.formats.rule import ALL_CLASSES, Cuts
 from spark_lax.tables.labels import typed_classes
 from spark_lax.votes.columns import Column
 from spark_lax.votes.names import own_name
@@ -21,7 +22,14 @@ from spark_lax.votes.text import as_text, from_text
 def applied(cuts: Cuts, table: Table, columns: ScoreColumns) -> Table:
     """The table with its fair labels, and with `original_label`, `flipped` and soft labels."""
     label = columns.new_label
-    typed_classes([each for each in (cuts.positive, cuts.negative) if each and (cuts.cuts or not columns.label)], label)
+    typed_classes(
+        [
+            each
+            for each in (cuts.positive, cuts.negative, *cuts.classes)
+            if each and (cuts.cuts or cuts.offsets or not columns.label)
+        ],
+        label,
+    )
     made = {
         "label": label.named(label.name),
         "original": label.named(own_name("original_label", table.names)),
@@ -42,6 +50,10 @@ def applied(cuts: Cuts, table: Table, columns: ScoreColumns) -> Table:
     return with_columns(table, layout, [*columns.inputs, *confidence], partial(_flipped, cuts, columns, names))
 
 
+def fair_label(cuts: Cuts, columns: ScoreColumns, rows: pa.Table) -> Array:
+    return _flipped(cuts, columns, {"label": "label"}, rows)["label"]
+
+
 def _flipped(cuts: Cuts, columns: ScoreColumns, names: dict[str, str], rows: pa.Table) -> Made:
     scores, kind = Scores(columns, rows), columns.new_label.type
     group = positions(scores.group, pa.array(cuts.cuts, pa.string()))
@@ -49,6 +61,9 @@ def _flipped(cuts: Cuts, columns: ScoreColumns, names: dict[str, str], rows: pa.
     is_positive = above_cut(scores.rank, scores.hashed(cuts.seed), cut)
     # A task whose group has no cut, or whose score is no probability, keeps its label.
     flipped = (group != NONE) & (scores.rank != NONE) & (is_positive != scores.was_positive)
+    if cuts.offsets and len(rows):
+        flipped, options = options_by(cuts, Choices.of(cuts.criterion, cuts.seed, scores))
+        options, flipped = options[scores.rank[flipped] != NONE], flipped & (scores.rank != NONE)
 
     def label_of(some: Scores, is_positive: np.ndarray) -> pa.Array:
         return pc.if_else(
@@ -59,7 +74,11 @@ def _flipped(cuts: Cuts, columns: ScoreColumns, names: dict[str, str], rows: pa.
         whole(rows[columns.label.name]) if columns.label else from_text(label_of(scores, scores.was_positive), kind)
     )
     changed = Scores(columns, rows.filter(flipped))
-    new = label_of(changed, ~changed.was_positive)
+    new = (
+        pa.array(cuts.classes).take(options)
+        if cuts.classes and flipped.any()
+        else label_of(changed, ~changed.was_positive)
+    )
     made = {"original": original, "flipped": pa.array(flipped)}
     made["label"] = pc.replace_with_mask(original, flipped, from_text(new, kind)) if len(new) else original
     if "confidence" in names:
@@ -67,11 +86,15 @@ def _flipped(cuts: Cuts, columns: ScoreColumns, names: dict[str, str], rows: pa.
         made["confidence"] = pc.replace_with_mask(
             confidence, flipped, pa.array(changed.probability_of(new), pa.float64())
         )
-    made["soft"] = _soft(cuts, scores, scores.was_positive ^ flipped, as_text(made["label"]))
-    return {names[role]: values for role, values in made.items()}
+    if "soft" in names:
+        made["soft"] = _soft(cuts, scores, scores.was_positive ^ flipped, as_text(made["label"]))
+    return {name: made[role] for role, name in names.items()}
 
 
 def _soft(cuts: Cuts, scores: Scores, is_positive: np.ndarray, labels: pa.Array) -> pa.Array:
+    if cuts.criterion == ALL_CLASSES:
+        row = np.flatnonzero(present := mask(labels.is_valid()))
+        return maps_of(row, from_text(labels.drop_null(), scores.entries[1].type), np.ones(len(row)), present)
     # A task outside the limit keeps all its doubt. A rule that has no softness gives hard labels.
     shares = np.array([*cuts.softness.values(), [float(bool(cuts.softness))] * 2])
     chances = soft_chances(scores, is_positive, shares[positions(scores.group, pa.array(cuts.softness, pa.string()))])

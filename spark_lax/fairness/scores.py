@@ -14,6 +14,7 @@ from spark_lax.core.arrays import NONE, last_of_runs, map_entries, mask, numbers
 from spark_lax.core.hashing import text_keys
 from spark_lax.errors import InputError
 from spark_lax.fairness.histogram import SCORE_STEPS
+from spark_lax.formats.rule import ALL_CLASSES, CRITERIA, PARITY
 from spark_lax.votes.blanks import null_if_blank
 from spark_lax.votes.columns import Column, HasColumns, find_column, find_id, find_label, is_number
 from spark_lax.votes.names import matching
@@ -45,7 +46,12 @@ class ScoreColumns:
         label_col: str | None = None,
         score_col: str | None = None,
         needs_score: bool = True,
+        criterion: str = PARITY,
     ) -> ScoreColumns:
+        """Among all classes none is the positive one, which is then empty."""
+        if criterion not in CRITERIA:
+            raise InputError(f"There is no criterion {criterion!r}. Choose one of: {', '.join(CRITERIA)}.")
+        positive = "" if criterion == ALL_CLASSES else positive
         if positive is None:
             raise InputError("positive is missing. Name the class whose rate is limited with positive= (--positive).")
         names, group = table.names, find_id(table, group_col, "group_col")
@@ -57,6 +63,10 @@ class ScoreColumns:
         is_ours &= len(matching(names[:2], ["task", "label"])) < 2 or names[0].lower() == "task"
         task_col = task_col or (names[0] if is_ours else "task")
         label_col = label_col or (names[1] if is_ours else "label" if matching(names, ["label"]) else None)
+        if criterion == ALL_CLASSES and (score_col or not maps):
+            raise InputError(
+                "all-classes needs each class's probability, as in result.labels. For one score, use parity."
+            )
         if score_col is None and not maps and (needs_score or matching(names, ["score"])):
             score_col = "score"
         score = None if score_col is None else find_column(table, score_col, "score_col")

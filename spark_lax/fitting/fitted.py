@@ -21,7 +21,7 @@ from spark_lax.fitting.shards import VoteShards
 from spark_lax.methods.base import Method
 from spark_lax.methods.solving import Request, Solution, solve
 from spark_lax.methods.survey import Panel, panel_of
-from spark_lax.tables.labels import label_columns, label_rows, typed_classes
+from spark_lax.tables.labels import WITHOUT_GOLD, label_columns, label_rows, typed_classes
 from spark_lax.tables.workers import TALLY_COLUMNS, worker_rows
 from spark_lax.votes.columns import NOTES, WARNINGS, VoteColumns
 from spark_lax.votes.counting import ABSTAINED
@@ -41,11 +41,18 @@ class Fitted:
     def of(shards: VoteShards, columns: VoteColumns, request: Request) -> "Fitted":
         typed_classes(shards.vocabulary.classes, columns.label)
         request = replace(request, gold_tasks=shards.summary.gold_tasks, may_be_dense=shards.may_be_dense)
+        request = replace(request, has_groups=bool(shards.vocabulary.groups))
         return Fitted(shards, columns, shards.solve(partial(solve, request), request.prior))
 
     @cached_property
     def panel(self) -> Panel:
         return self.solution.panel or panel_of(self.shards, self.shards.summary.gold_tasks)
+
+    @property
+    def extra_columns(self) -> list[str]:
+        """The scan of la-onepass passes over gold tasks, and so has no opinion on them."""
+        has_opinions = self.shards.has_gold and self.columns.group and self.solution.method.name != "la-onepass"
+        return [*self.solution.method.task_columns, *[WITHOUT_GOLD] * bool(has_opinions)]
 
     def labels(self) -> Table:
         method, calibration = self.solution.method, self.solution.calibration
@@ -57,7 +64,7 @@ class Fitted:
                 method.counts_for_deciding(self.solution.fit),
             )
 
-        made = label_columns(self.columns.label.type, self.columns.group is not None)
+        made = label_columns(self.columns.label.type, self.columns.group is not None, self.extra_columns)
         return Computed(self.shards.engine, made, load, self.shards.summary.tasks)
 
     def tallies(self, decider: Method | None = None) -> Table:

@@ -78,7 +78,8 @@ def _of_classes(state: ModelState, shards: VoteShards, columns: VoteColumns) -> 
             state.counts,
         )
 
-    return labels_table(Computed(shards.engine, label_columns(columns.label.type, bool(columns.group)), load), columns)
+    made = label_columns(columns.label.type, bool(columns.group), method.task_columns)
+    return labels_table(Computed(shards.engine, made, load), columns, *method.task_columns)
 
 
 def _natively(state: ModelState, votes: Table, rows: VoteRows) -> Any:

@@ -136,7 +136,7 @@ def _solved(items: pa.Array, workers: pa.Array, total: Total) -> Ranked:
         )
     for never, what in ((losses + ties == 0, "lost"), (wins + ties == 0, "won")):
         if never.any():
-            names = listed(items.filter(never)[:5].to_pylist())
+            names = listed(pc.filter(items, never)[:5].to_pylist())
             warnings.append(
                 f"{counted(int(never.sum()), 'item')} never {what} ({names}), so only the prior keeps their scores "
                 f"finite."

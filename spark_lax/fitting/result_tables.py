@@ -17,6 +17,7 @@ from spark_lax.fitting.fitted import Fitted
 from spark_lax.fitting.fitted_kind import FittedKind
 from spark_lax.fitting.shards import VoteShards, repeating_tasks
 from spark_lax.tables.confusion import confusion_table
+from spark_lax.tables.crossing import uncrossed
 from spark_lax.tables.explanation import explanation_table, votes_on
 from spark_lax.tables.labels import labels_table
 from spark_lax.tables.panel import panel_table
@@ -94,7 +95,10 @@ class ResultTables(Tables):
 
     @property
     def labels(self) -> Table:
-        return labels_table(self.fitted.labels(), self.rows.columns, *["gold"] * self.fitted.shards.has_gold)
+        more = [*["gold"] * self.fitted.shards.has_gold, *self.fitted.extra_columns]
+        return uncrossed(
+            labels_table(self.fitted.labels(), self.rows.columns, *more), self.rows.columns.group, self.votes
+        )
 
     @property
     def workers(self) -> Table:

@@ -132,6 +132,8 @@ class Sharding:
         if refusal and summary.shard_workers > limit * count:
             raise refusal
         is_cut = count > 1 and not self.shards and any(method.has_confusion for method in self.methods)
-        most_votes = limits.SCORES_PER_SHARD // vocabulary.class_count if is_cut else None
+        most_votes = (
+            limits.SCORES_PER_SHARD // max(each.scores_a_task(vocabulary) for each in self.methods) if is_cut else None
+        )
         first = (packing.first_pass, counts) if packing.first_pass and counts else None
         return VoteShards(engine, parts, count, summary, vocabulary, cache, limit, width, refusal, first, most_votes)

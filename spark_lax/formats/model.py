@@ -60,7 +60,7 @@ _SHAPE = {
     "classes": sorted_texts,
     "groups": sorted_texts,
     "calibration": shapes.CALIBRATION,
-    "counting": {"abstain": ([text], None), "min_votes": shapes.whole, "repeats": text},
+    "counting": {"abstain": ([text], None), "min_votes": shapes.whole, "repeats": text, "exclude": [text]},
     "totals": {str: (_is_total, [_is_total], [[_is_total]])},
     "workers": lambda value: shapes.whole(value) and value > 0,
     "counts": _is_counts,
@@ -163,7 +163,10 @@ def _learner(name: str, settings: dict[str, Any]) -> Learner:
 
 def _read_state(engine: Engine, folder: Location, manifest: dict[str, Any]) -> ModelState:
     if manifest["format_version"] == 1 and isinstance(manifest.get("calibration"), dict):
-        manifest |= {"counting": asdict(PLAIN), "calibration": manifest["calibration"] | {"overlap": 0.0}}
+        manifest |= {
+            "counting": asdict(PLAIN) | {"exclude": []},
+            "calibration": manifest["calibration"] | {"overlap": 0.0},
+        }
     require_shape(manifest, _SHAPE, folder / _MANIFEST)
     method = _learner(manifest["method"], manifest["settings"])
     vocabulary = Vocabulary(tuple(manifest["classes"]), tuple(manifest["groups"]))

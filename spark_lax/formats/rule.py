@@ -8,8 +8,10 @@ from typing import Any
 
 from spark_lax.engines.files import Location
 from spark_lax.errors import InputError
-from spark_lax.formats.shapes import number, require_shape, share, text, whole
+from spark_lax.formats.shapes import damaged, number, require_shape, share, sorted_texts, text, whole
 from spark_lax.formats.versions import require_format, stamp
+
+PARITY, OPPORTUNITY, ODDS, ALL_CLASSES = CRITERIA = ("parity", "opportunity", "odds", "all-classes")
 
 
 def _pair_of(fits: Callable[[Any], bool]) -> Callable[[Any], bool]:
@@ -25,6 +27,10 @@ _SHAPE = {
     "thresholds": {str: number},
     "cuts": {str: _pair_of(whole)},
     "softness": {str: _pair_of(share)},
+    "criterion": lambda value: value in CRITERIA,
+    "classes": sorted_texts,
+    "offsets": {str: [number]},
+    "exceptions": [_pair_of(whole)],
 }
 
 
@@ -42,6 +48,16 @@ class Cuts:
     cuts: dict[str, list[int]]
     # See `fairness.soft_labels`. Version 1 has none.
     softness: dict[str, list[float]] = field(default_factory=dict)
+    criterion: str = PARITY
+    # For the other criteria, in place of cuts: see `fairness.choices`. Only all-classes lists its classes.
+    classes: list[str] = field(default_factory=list)
+    offsets: dict[str, list[float]] = field(default_factory=dict)
+    exceptions: list[list[int]] = field(default_factory=list)
+
+    @property
+    def measures(self) -> int:
+        """How many rates each group has."""
+        return len(self.classes) if self.criterion == ALL_CLASSES else 1 + (self.criterion == ODDS)
 
     def as_json(self) -> dict[str, Any]:
         return {**stamp("rule"), **asdict(self)}
@@ -49,9 +65,13 @@ class Cuts:
     @staticmethod
     def from_json(stored: Any, place: object) -> Cuts:
         require_format(stored, "rule", place)
-        stored = {"softness": {}, **stored}
+        stored = {"softness": {}, "criterion": PARITY, "classes": [], "offsets": {}, "exceptions": [], **stored}
         require_shape(stored, _SHAPE, place)
-        return Cuts(**{name: stored[name] for name in Cuts.__dataclass_fields__})
+        rule = Cuts(**{name: stored[name] for name in Cuts.__dataclass_fields__})
+        is_off = any(not 0 <= option < max(len(rule.classes), 2) for _, option in rule.exceptions)
+        if is_off or any(not 0 < len(each) == rule.measures for each in rule.offsets.values()):
+            raise damaged(place, "its offsets do not fit its criterion")
+        return rule
 
 
 def write_rule(cuts: Cuts, file: Location, overwrite: bool) -> None:

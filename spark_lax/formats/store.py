@@ -1,6 +1,7 @@
 """The manifest and the tables of a label store."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -15,6 +16,12 @@ from spark_lax.tables.workers import TALLY_COLUMNS
 from spark_lax.votes.columns import Column
 
 MANIFEST, RECEIPT = "manifest.json", "committed"
+# Stands in for a manifest while `erase` writes that again.
+SPARE_MANIFEST = "manifest.spare.json"
+# Small files that only save work, and are made again if they are lost.
+SAMPLE, FAIR_SUMS = "sample.parquet", "fairness.json"
+# The commits that have a batch id.
+BATCH_KINDS = ("batch", "exclude", "include", "erase", "refresh")
 _COMMIT = Column("commit", pa.int64())
 TABLES = {
     "votes": [
@@ -27,7 +34,13 @@ TABLES = {
     "tallies": [*TALLY_COLUMNS, Column("weight", pa.float64())],
     "gold": [Column("task"), Column("gold")],
 }
-_SINCE_VERSION_2 = {"gold": None, "has_gold": False, "calibration": None}
+_SINCE_VERSION_2: dict[str, Any] = {
+    **dict.fromkeys(("gold", "calibration", "sample", "fair_sums")),
+    "has_gold": False,
+    "excluded": [],
+    "erased": [],
+    "questions": {},
+}
 EMPTY_STATE: dict[str, Any] = {
     "batches": [],
     "segments": [],
@@ -45,6 +58,13 @@ EMPTY_STATE: dict[str, Any] = {
     **_SINCE_VERSION_2,
 }
 _FAIRNESS = ({"gap_before": number, "gap_after": number, "flips": count, "groups": dict, "warnings": [text]}, None)
+_EVIDENCE = (
+    {
+        "start": CALIBRATION,
+        "loss": lambda each: isinstance(each, list) and len(each) == GRID_SIZE and all(map(number, each)),
+    },
+    None,
+)
 _BATCH_SUMMARY = {
     **dict.fromkeys(("rows_in", "votes_counted", "votes_already_stored", "rows_rejected", "tasks", "workers"), count),
     **dict.fromkeys(("store_tasks", "store_votes"), count),
@@ -81,13 +101,22 @@ def no_rows(table: str) -> pa.Table:
 def read_manifest(root: Location, folder: Location, commit: int) -> dict[str, Any]:
     """That of version 1 gains the later keys, with `files` and `facts` unknown."""
     file = folder / MANIFEST
+    with suppress(InputError):
+        if file.exists():
+            return _checked(root, file, commit)
+    if (folder / SPARE_MANIFEST).exists():
+        return _checked(root, folder / SPARE_MANIFEST, commit)
     if not file.exists():
         raise InputError(f"The store at '{root}' lacks {file}. Restore it, or copy the whole store again.")
+    return _checked(root, file, commit)
+
+
+def _checked(root: Location, file: Location, commit: int) -> dict[str, Any]:
     manifest = file.read_json()
     require_format(manifest, "store", root)
     if manifest["format_version"] == 1 and isinstance(manifest.get("state"), dict):
         manifest |= {"state": manifest["state"] | _SINCE_VERSION_2, "files": None, "facts": None}
-    require_shape(manifest, _shape(commit, manifest.get("kind") == "batch"), file)
+    require_shape(manifest, _shape(commit, manifest.get("kind") in BATCH_KINDS), file)
     return dict(manifest)
 
 
@@ -105,7 +134,7 @@ def _shape(commit: int, is_batch: bool) -> dict[str, Any]:
     state = {
         "batches": some_spans,
         "segments": [span],
-        **dict.fromkeys(("tallies", "gold"), (known, None)),
+        **dict.fromkeys(("tallies", "gold", "sample", "fair_sums"), (known, None)),
         "columns": (dict.fromkeys(("task", "worker", "label"), field), None),
         "classes": sorted_texts,
         "votes_by_class": {str: count},
@@ -115,17 +144,13 @@ def _shape(commit: int, is_batch: bool) -> dict[str, Any]:
         "fairness": _FAIRNESS,
         "stream": (text, None),
         "has_gold": bool,
-        "calibration": (
-            {
-                "start": CALIBRATION,
-                "loss": lambda each: isinstance(each, list) and len(each) == GRID_SIZE and all(map(number, each)),
-            },
-            None,
-        ),
+        "calibration": _EVIDENCE,
+        **dict.fromkeys(("excluded", "erased"), sorted_texts),
+        "questions": {str: {"classes": sorted_texts, "votes_by_class": {str: count}, "calibration": _EVIDENCE}},
     }
     shape = {
         **dict.fromkeys(("store_id", "committed_at"), text),
-        "kind": lambda value: value in ("batch", "rollback", "clean-up"),
+        "kind": lambda value: value in (*BATCH_KINDS, "rollback", "clean-up"),
         "batch_id": text if is_batch else None,
         "settings": {"method": text},
         "state": state,

@@ -8,10 +8,13 @@ from spark_lax.methods.base import Method
 from spark_lax.methods.bayes import Bayes
 from spark_lax.methods.bwa import Bwa
 from spark_lax.methods.dawid_skene import DawidSkene
+from spark_lax.methods.ebcc import Ebcc
+from spark_lax.methods.glad import Glad
 from spark_lax.methods.iwmv import Iwmv
 from spark_lax.methods.la_confusion import LaConfusion
 from spark_lax.methods.la_onepass import LaOnePass
 from spark_lax.methods.la_twopass import LaTwoPass
+from spark_lax.methods.mace import Mace
 from spark_lax.methods.majority import Majority
 from spark_lax.methods.one_coin import OneCoin
 from spark_lax.methods.panel_vote import PanelVote
@@ -30,6 +33,9 @@ _REGISTERED: list[type[Method]] = [
     OneCoin,
     Iwmv,
     Bwa,
+    Ebcc,
+    Mace,
+    Glad,
     PanelVote,
     Stacked,
 ]

@@ -63,6 +63,10 @@ class Learner:
         """The number of its own counts for each worker."""
         return 0
 
+    def scores_a_task(self, vocabulary: Vocabulary) -> int:
+        """About how many numbers it holds for each task, if it has confusion matrices."""
+        return vocabulary.class_count
+
     def total_shapes(self, vocabulary: Vocabulary) -> dict[str, tuple[int, ...]]:
         """The totals that its weights need, besides the sum of the workers' rows."""
         return {}
@@ -80,12 +84,17 @@ class Method(Learner, ABC):
     stops_early: ClassVar[bool] = False
     # Whether `weights` says all, so that Spark can predict without Python.
     is_table_of_weights: ClassVar[bool] = True
+    # Further columns of `labels`, which its decisions have as `extras`.
+    task_columns: ClassVar[tuple[str, ...]] = ()
     tempering: ClassVar[Tempering] = Tempering(Calibration(1.1, 0.12), Calibration(1.3, 0.2, 0.7))
 
     @property
     def beta_prior(self) -> tuple[float, float]:
         """The α and β behind the reported quality of a worker."""
         return 2.0, 2.0
+
+    def tempered(self, is_panel: bool, has_groups: bool) -> Calibration:
+        return self.tempering[is_panel]
 
     @abstractmethod
     def fit(self, passes: Passes, prior: SummedCounts | None) -> Fit: ...

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spark_lax.core.counts import WorkerCounts
+from spark_lax.core.probabilities import Calibration
 from spark_lax.methods.base import setting
 from spark_lax.methods.confusion import normalised, shrunk, worker_cells
 from spark_lax.methods.la_confusion import LaConfusion
@@ -28,6 +29,10 @@ class Bayes(LaConfusion):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_number("group_strength", self.group_strength, 0.001, 1e9)
+
+    def tempered(self, is_panel: bool, has_groups: bool) -> Calibration:
+        """Even doubt makes sure negatives look like missed positives, which skews the groups' expected error rates."""
+        return Calibration(1.0, 0.02, 0.05) if has_groups and not is_panel else self.tempering[is_panel]
 
     def confusion(self, known: WorkerCounts) -> np.ndarray:
         overall = super().confusion(known)

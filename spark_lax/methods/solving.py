@@ -21,6 +21,7 @@ class Request:
     gold_tasks: int = 0
     # False where the numbers of votes, tasks and workers show that this is no panel, which saves the survey.
     may_be_dense: bool = True
+    has_groups: bool = False
     # For a store, whose gold adds up over the batches: what the earlier ones showed.
     is_batch: bool = False
     earlier: Evidence | None = None
@@ -48,7 +49,7 @@ def solve(request: Request, passes: Passes) -> Solution:
     evidence, verdicts = request.earlier, []
 
     def start(method: Method) -> Calibration:
-        return request.earlier.start if request.earlier else method.tempering[survey.is_panel]
+        return request.earlier.start if request.earlier else method.tempered(survey.is_panel, request.has_groups)
 
     if is_judged:
         verdicts = [judge(passes, each, request.prior, start(each)) for each in candidates]

@@ -113,12 +113,12 @@ def group_rates(source: Any, ax: Axes | None = None) -> Axes:
     facts, ax = _start(source, ax)
     groups = sorted(_fairness(facts)["groups"].items(), key=lambda item: -item[1]["tasks"])[:SHOWN_CLASSES]
     at = np.arange(len(groups))
-    ax.barh(at - 0.19, [group["rate_before"] for _, group in groups], 0.36, color=GREY, label="before")
-    ax.barh(at + 0.19, [group["rate_after"] for _, group in groups], 0.36, color=BLUE, label="after")
+    ax.barh(at - 0.19, [group["rate_before"] or 0 for _, group in groups], 0.36, color=GREY, label="before")
+    ax.barh(at + 0.19, [group["rate_after"] or 0 for _, group in groups], 0.36, color=BLUE, label="after")
     name_ticks(ax.yaxis, [name for name, _ in groups])
     ax.invert_yaxis()
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.set_xlabel("positive rate")
+    ax.set_xlabel(_fairness(facts).get("measure", "positive rate").replace("_", " ")[:40], parse_math=False)
     legend(ax)
     return ax
 

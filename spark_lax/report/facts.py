@@ -9,14 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_lax import limits
 from spark_lax.core.arrays import mask, numbers, summed_by
 from spark_lax.core.hashing import text_keys
-from spark_lax.engines.base import Table
+from spark_lax.core.shard import Shard
+from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.grouping import keeping_first
 from spark_lax.methods.survey import Panel
 from spark_lax.report.html import LONGEST_TEXT
 from spark_lax.report.judges import judge_rows
 from spark_lax.tables.workers import FLAGS
+from spark_lax.votes.summary import VoteSummary, without_workers
 from spark_lax.votes.text import as_text
 
 CONFIDENCE_BINS = 20
@@ -55,6 +58,8 @@ class Facts:
     unflagged: Rows
     panel: Panel | None
     judges: Rows
+    # Krippendorff's alpha without the votes of the flagged workers.
+    alpha_without: float | None
 
     @property
     def tasks(self) -> int:
@@ -73,15 +78,23 @@ def facts_of(
     fairness: dict[str, Any] | None,
     trend: Rows,
     panel: Panel | None,
+    shards: Parts[Shard],
 ) -> Facts:
-    """The tables have our own column names."""
+    """The tables have our own column names. `shards` hold the votes behind the labels."""
+    of_workers, flagged = _worker_facts(workers)
+    others = (
+        shards.map(partial(without_workers, flagged)).total(lambda parts: sum(parts, VoteSummary()))
+        if len(flagged)
+        else None
+    )
     return Facts(
         summary,
         fairness,
         trend,
         **_label_facts(labels),
         confusion=_confusion(summary, tallies),
-        **_worker_facts(workers),
+        **of_workers,
+        alpha_without=others.krippendorff_alpha if others else None,
         panel=panel,
         judges=judge_rows(panel, workers),
     )
@@ -138,9 +151,10 @@ def _add_answers(classes: pa.Array, parts: list[pa.Table]) -> pa.Table:
     return summed_by(among, ["label", "answer"], ["votes"])
 
 
-def _worker_facts(workers: Table) -> dict[str, Any]:
+def _worker_facts(workers: Table) -> tuple[dict[str, Any], pa.Array]:
+    """And the flagged workers, unless they are too many to send to the shards."""
     found = workers.parts(workers.names).map(_of_workers).total(_add_workers)
-    sums, flagged, unflagged = found or (np.zeros(2 + len(FLAGS), int), None, None)
+    sums, flagged, unflagged, names = found or (np.zeros(2 + len(FLAGS), int), None, None, pa.array([], pa.string()))
     count, votes, *by_flag = sums.tolist()
     return {
         "flag_counts": dict(zip(FLAGS, by_flag, strict=True)),
@@ -148,7 +162,7 @@ def _worker_facts(workers: Table) -> dict[str, Any]:
         "flagged_votes": votes,
         "flagged": _rows(flagged),
         "unflagged": _rows(unflagged),
-    }
+    }, names if len(names) == count else names[:0]
 
 
 def _of_workers(workers: pa.Table) -> list[Any]:
@@ -156,13 +170,20 @@ def _of_workers(workers: pa.Table) -> list[Any]:
     flagged = np.any(flags, axis=0)
     sums = np.array([flagged.sum(), numbers(shown["votes"])[flagged].sum(), *(flag.sum() for flag in flags)])
     sampled = shown.append_column("lot", pa.array(text_keys(as_text(workers["worker"]))))
-    return _add_workers([[sums, shown.filter(flagged), sampled.filter(~flagged)]])
+    return _add_workers(
+        [[sums, shown.filter(flagged), sampled.filter(~flagged), as_text(workers["worker"].filter(flagged))]]
+    )
 
 
 def _add_workers(parts: list[list[Any]]) -> list[Any]:
-    sums, flagged, unflagged = map(list, zip(*parts, strict=True))
+    sums, flagged, unflagged, names = map(list, zip(*parts, strict=True))
     busiest = keeping_first([("votes", "descending"), ("worker", "ascending")], SHOWN_WORKERS // 3)
-    return [sum(sums), busiest(flagged), keeping_first([("lot", "ascending")], SHOWN_WORKERS)(unflagged)]
+    return [
+        sum(sums),
+        busiest(flagged),
+        keeping_first([("lot", "ascending")], SHOWN_WORKERS)(unflagged),
+        pa.concat_arrays(names)[: limits.DRIVER_WORKERS],
+    ]
 
 
 def _cut(rows: pa.Table, *names: str) -> pa.Table:

@@ -16,6 +16,7 @@ FLAG_WORDS = {
 
 def findings_of(facts: Facts) -> list[Finding]:
     found = [
+        _against_truth(facts),
         _held_out(facts),
         _agreement(facts),
         _certainty(facts),
@@ -26,7 +27,16 @@ def findings_of(facts: Facts) -> list[Finding]:
         _fairness(facts),
     ]
     warnings = [*facts.summary["warnings"], *(facts.fairness or {}).get("warnings", [])]
-    return [finding for finding in found if finding] + remarks(facts.summary | {"warnings": warnings})
+    notes = [*facts.summary["notes"], *(facts.fairness or {}).get("notes", [])]
+    return [finding for finding in found if finding] + remarks({"warnings": warnings, "notes": notes})
+
+
+def _against_truth(facts: Facts) -> Finding | None:
+    if not (scores := facts.summary.get("evaluation")):
+        return None
+    low, high, tasks = scores["accuracy_low"], scores["accuracy_high"], counted(scores["tasks"], "task")
+    detail = f"The 95% interval is {low:.0%} to {high:.0%}, from {tasks}."
+    return Finding("note", f"Accuracy against the truth is {scores['accuracy']:.1%}.", detail)
 
 
 def _held_out(facts: Facts) -> Finding | None:
@@ -102,11 +112,15 @@ def _workers(facts: Facts) -> Finding:
         return Finding(
             "good", "No worker is flagged.", "A flag takes at least 20 votes that can be checked, and clear evidence."
         )
+    alphas, without = (facts.summary["krippendorff_alpha"], facts.alpha_without), ""
+    if None not in alphas:
+        without = " Without them, agreement goes from {:.2f} to {:.2f}.".format(*alphas)
+    step = "store.exclude (spark-lax exclude), which can be undone" if facts.trend else "exclude= (--exclude)"
     kinds = ", ".join(f"{count:,} {FLAG_WORDS[flag]}" for flag, count in facts.flag_counts.items() if count)
     return Finding(
         "act",
         f"{facts.flagged_workers:,} of {counted(facts.summary['workers'], 'worker')} should be reviewed.",
-        f"They cast {counted(facts.flagged_votes, 'vote')}. Flags: {kinds}.",
+        f"They cast {counted(facts.flagged_votes, 'vote')}. Flags: {kinds}.{without} To leave one out, use {step}.",
     )
 
 

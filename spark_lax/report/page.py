@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from spark_lax.engines.base import Table
+from spark_lax.core.shard import Shard
+from spark_lax.engines.base import Parts, Table
 from spark_lax.methods.survey import Panel
 from spark_lax.report import charts
+from spark_lax.report.audit import measured_cards
 from spark_lax.report.facts import SHOWN_ROWS, Facts, Rows, facts_of
 from spark_lax.report.findings import FLAG_WORDS, findings_of
 from spark_lax.report.html import Finding, Page, svg_of
@@ -25,6 +27,7 @@ class Report(Page):
             "facts": facts,
             "summary": facts.summary,
             "fair": facts.fairness if facts.fairness and facts.fairness["groups"] else None,
+            "cards": measured_cards(facts.fairness) if facts.fairness and facts.fairness["groups"] else [],
             "flag_words": FLAG_WORDS,
             "shown_rows": SHOWN_ROWS,
             "chart": lambda name, title: svg_of(partial(getattr(charts, name), self), title),
@@ -36,8 +39,9 @@ def report_of(
     labels: Table,
     workers: Table,
     tallies: Table,
+    shards: Parts[Shard],
     fairness: dict[str, Any] | None,
     trend: Rows | None = None,
     panel: Panel | None = None,
 ) -> Report:
-    return Report(facts_of(summary, labels, workers, tallies, fairness, trend or [], panel))
+    return Report(facts_of(summary, labels, workers, tallies, fairness, trend or [], panel, shards))

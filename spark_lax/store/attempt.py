@@ -1,4 +1,4 @@
-"""One try at a commit: a batch, a rollback or a clean-up."""
+"""One try at a commit: a batch of any kind, a rollback or a clean-up."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -67,6 +67,10 @@ class Attempt:
             self.folder.delete()
             raise self._lost()
         (self.folder / RECEIPT).write_text(self.manifest["committed_at"] + "\n")
+
+    def tidy(self) -> None:
+        """After the commit, so that the log stays one name a commit."""
+        self._log.remove_ballots(below=self.number - 1)
 
     def _lost(self) -> ConcurrentWriteError:
         return ConcurrentWriteError(

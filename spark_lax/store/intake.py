@@ -18,6 +18,7 @@ from spark_lax.errors import InputError
 from spark_lax.fitting.sharding import known_rows
 from spark_lax.store import window
 from spark_lax.store.fitting_in import require_storable
+from spark_lax.store.question_keys import keyed
 from spark_lax.votes.blanks import is_blank, null_if_blank, unusable_reasons
 from spark_lax.votes.columns import VoteColumns
 from spark_lax.votes.counting import ABSTAINED
@@ -30,6 +31,8 @@ class Seen:
     sums: Counter[str] = field(default_factory=Counter)
     rejected: Counter[str] = field(default_factory=Counter)
     newest_times: window.Newest = field(default_factory=dict)
+    # The lowest and the highest task, as text.
+    span: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class Intake:
         held = cache.hold(votes.parts(rule.columns.inputs).map(partial(_taken_in, rule)))
         seen, known = held.map(lambda each: each[1]), None
         if gold is not None:
-            known = cache.hold(known_rows(gold, "gold", columns).map(lambda rows: rows.drop_null()))
+            known = cache.hold(known_rows(gold, "gold", columns).map(_gold_in))
             seen = seen.union(known.map(_seen_in_gold))
         return Intake(held.map(lambda each: each[0]), known, columns, seen.total(_add) or Seen())
 
@@ -73,7 +76,7 @@ def _taken_in(rule: VoteRows, part: pa.Table) -> tuple[pa.Table, Seen]:
     assert columns is not None
     reasons, nothing = unusable_reasons(own), pa.nulls(len(own), pa.string())
     usable = mask(reasons.is_null())
-    for role in ("task", "worker", "label", "group"):
+    for role in ("task", "worker", "label", "group", "question"):
         if (given := getattr(rule.columns, role)) and given.type != getattr(columns, role).type:
             counted = usable & ~mask(is_blank(own[role]))
             require_storable(part[given.name].filter(counted), getattr(columns, role), role != "label")
@@ -83,6 +86,9 @@ def _taken_in(rule: VoteRows, part: pa.Table) -> tuple[pa.Table, Seen]:
             pc.or_(is_blank(own["task"]), is_blank(own["worker"]))
         )
     rows = {name: own[name] for name in ("task", "worker", "label")}
+    if columns.question:
+        rows |= {name: keyed(own["question"], own[name]) for name in ("task", "worker")}
+        withdrawn &= ~mask(is_blank(own["question"]))
     rows["time"] = own["time"] if columns.time else nothing.cast(pa.int64())
     rows |= {name: null_if_blank(own[name]) if name in own.column_names else nothing for name in ("group", "gold")}
     kept = pa.table(rows | {"withdrawn": withdrawn}).filter(usable | withdrawn)
@@ -93,11 +99,20 @@ def _taken_in(rule: VoteRows, part: pa.Table) -> tuple[pa.Table, Seen]:
     sums["facts"] = _exact_sum(content[~is_vote]) + _exact_sum(_hashes(described, "task", "group", "gold"))
     rejected = Counter({each["values"]: each["counts"] for each in reasons.drop_null().value_counts().to_pylist()})
     times = numbers(kept["time"].filter(is_vote).drop_null())
-    return kept, Seen(Counter(sums), rejected, window.newest_of(times, columns.time))
+    return kept, Seen(Counter(sums), rejected, window.newest_of(times, columns.time), _span(kept["task"]))
+
+
+def _gold_in(rows: pa.Table) -> pa.Table:
+    task = keyed(rows["question"], rows["task"]) if "question" in rows.column_names else rows["task"]
+    return pa.table({"task": task, "gold": rows["gold"]}).drop_null()
+
+
+def _span(tasks: Array) -> list[str]:
+    return list(pc.min_max(tasks).as_py().values()) if len(tasks) else []
 
 
 def _seen_in_gold(gold: pa.Table) -> Seen:
-    return Seen(Counter(gold=len(gold), facts=_exact_sum(_hashes(gold, "gold", "task"))))
+    return Seen(Counter(gold=len(gold), facts=_exact_sum(_hashes(gold, "gold", "task"))), span=_span(gold["task"]))
 
 
 def _add(parts: list[Seen]) -> Seen:
@@ -105,6 +120,7 @@ def _add(parts: list[Seen]) -> Seen:
     for part in parts:
         total.sums.update(part.sums)
         total.rejected.update(part.rejected)
+        total.span = [min(ends), max(ends)] if (ends := total.span + part.span) else []
     if len(total.rejected) > limits.MAX_CLASSES:
         raise InputError(f"The rows have more than {limits.MAX_CLASSES:,} reasons to be left out. Give fewer.")
     return total

@@ -7,14 +7,17 @@ from typing import Any
 
 from spark_lax import limits
 from spark_lax.errors import InputError
+from spark_lax.formats.rule import ALL_CLASSES, CRITERIA, PARITY
 from spark_lax.methods import DEFAULT, METHODS, method_named
 from spark_lax.methods.base import Method
 from spark_lax.require import require_number, require_seed, require_whole_number
+from spark_lax.tables.crossing import crossed_name
 from spark_lax.votes.counting import Counting
 from spark_lax.votes.spelling import text_of
 from spark_lax.wording import listed
 
-COLUMNS = ("task_col", "worker_col", "label_col", "time_col", "group_col")
+_BEFORE_VERSION_2 = {"criterion": PARITY, "question_col": None}
+COLUMNS = ("task_col", "worker_col", "label_col", "time_col", "group_col", "question_col")
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,19 @@ class StoreSettings:
     epsilon: float | None = None
     positive: str | None = None
     abstain: list[str] | None = None
+    question_col: str | None = None
+    criterion: str = PARITY
     method_settings: dict[str, Any] = field(default_factory=dict)
 
     @staticmethod
     def of(given: dict[str, Any], stored: dict[str, Any] | None) -> StoreSettings:
         """What is not given comes from the store. What differs from the store is refused."""
+        if (kind := given.get("kind", "single")) != "single":
+            raise InputError(
+                f"A label store takes only answers that are one class, and not the kind {kind!r}. Use aggregate."
+            )
+        given = {name: value for name, value in given.items() if name != "kind"}
+        given |= {"group_col": crossed_name(given["group_col"])} if "group_col" in given else {}
         if given.get("positive") is not None:
             given = given | {"positive": text_of(given["positive"])}
         if given.get("abstain") is not None:
@@ -48,8 +59,8 @@ class StoreSettings:
         method = method_named(chosen.get("method", DEFAULT), {k: v for k, v in chosen.items() if k not in own})
         settings = StoreSettings(**{k: v for k, v in chosen.items() if k in own}, method_settings=method.settings)
         for name, value in settings.flat.items():
-            if stored and stored.get(name, value) != value:
-                raise _conflict(name, value, stored[name])
+            if stored and (was := (_BEFORE_VERSION_2 | stored).get(name, value)) != value:
+                raise _conflict(name, value, was)
         return settings
 
     def __post_init__(self) -> None:
@@ -63,15 +74,26 @@ class StoreSettings:
             raise InputError(f"keep_votes is {self.keep_votes!r}. Give True or False.")
         if self.half_life is not None:
             require_number("half_life", self.half_life, 0.1)
+        if self.criterion not in CRITERIA:
+            raise InputError(f"There is no criterion {self.criterion!r}. Choose one of: {listed(CRITERIA)}.")
+        if self.question_col and self.is_measured:
+            raise InputError(
+                "Fairness is for one question. Leave positive out, or give that question a store of its own."
+            )
         if self.epsilon is not None:
             require_number("epsilon", self.epsilon, 0, 1)
-            if self.group_col is None or self.positive is None:
+            if self.group_col is None or not self.is_measured:
                 raise InputError("epsilon needs group_col (--group-col) and positive (--positive). Give both.")
 
     @property
     def flat(self) -> dict[str, Any]:
         own = {name: value.item() if hasattr(value, "item") else value for name, value in vars(self).items()}
         return {name: value for name, value in own.items() if name != "method_settings"} | self.method_settings
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether it is said which rates to compare between groups."""
+        return self.positive is not None or self.criterion == ALL_CLASSES
 
     @property
     def counting(self) -> Counting:

@@ -13,6 +13,7 @@ from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.files import Location
 from spark_lax.engines.spark.frames import column_of, spark_type
 from spark_lax.errors import InputError
+from spark_lax.formats.rule import Cuts
 from spark_lax.formats.shapes import damaged
 from spark_lax.formats.store import EMPTY_STATE, MANIFEST, TABLES, numbers_in, ranges_of, read_manifest
 from spark_lax.store.commit_log import id_digest
@@ -98,18 +99,39 @@ class Snapshot:
             raise damaged(self.folder(self.number) / MANIFEST, "its columns cannot be read") from None
 
     @property
+    def rule(self) -> Cuts | None:
+        return self.state["rule"] and Cuts.from_json(self.state["rule"], self.root)
+
+    @property
+    def own_segments(self) -> list[int]:
+        """Those after the latest clean-up."""
+        return [number for number in numbers_in(self.state["segments"]) if number > self._through]
+
+    @property
     def segments(self) -> list[int]:
         """The commits whose files hold current or replaced rows."""
-        own = numbers_in(self.state["segments"])
-        if not self.base:
-            return own
-        return [self.base["commit"], *(number for number in own if number > self.base["through"])]
+        return [self.base["commit"], *self.own_segments] if self.base else self.own_segments
 
-    def read(self, table: str, commits: Iterable[int]) -> Table:
-        return self.engine.read_own(TABLES[table], [self.folder(number) / table for number in commits])
+    @property
+    def _through(self) -> int:
+        return int(self.base["through"]) if self.base else 0
+
+    def read(self, table: str, commits: Iterable[int], **ranges: tuple[Any, Any]) -> Table:
+        """A segment that took in earlier ones can hold rows which a clean-up has since put in its own."""
+        wanted, base = list(commits), self.base and self.base["commit"]
+        later = ranges
+        if base and table in ("labels", "votes"):
+            low, high = ranges.get("commit", (0, None))
+            later = ranges | {"commit": (max(low, self._through + 1), high)}
+        folders = [
+            [self.folder(number) / table for number in wanted if (number == base) == each] for each in (True, False)
+        ]
+        return self.engine.read_own(TABLES[table], list(zip(folders, (ranges, later), strict=True)))
 
     def segment_holding(self, commit: int) -> int:
-        return self.base["commit"] if self.base and commit <= self.base["through"] else commit
+        if self.base and commit <= self._through:
+            return int(self.base["commit"])
+        return next(number for number in self.own_segments if number >= commit)
 
     def tallies(self) -> Table:
         return self.read("tallies", [self.state["tallies"]] if self.state["tallies"] else [])

@@ -5,45 +5,51 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.streaming.query import StreamingQuery
 
 from spark_lax.engines import engine_for, is_session
+from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.files import PathLike, require_writable
+from spark_lax.engines.tables import Computed
 from spark_lax.errors import InputError
 from spark_lax.fitting.sharding import vote_rows
-from spark_lax.formats.store import numbers_in, ranges_of
+from spark_lax.formats.store import numbers_in
 from spark_lax.gates import Gates
 from spark_lax.require import require_whole_number
-from spark_lax.steps import Steps, log
+from spark_lax.steps import Steps
 from spark_lax.store import publishing, upkeep, window
-from spark_lax.store.attempt import Attempt
-from spark_lax.store.batch import Batch
+from spark_lax.store.changing import changes_between
+from spark_lax.store.committing import Commit, replayed
+from spark_lax.store.contents import as_shown, columns_shown
 from spark_lax.store.damage import require_whole
-from spark_lax.store.fair_refit import fit_fairness, require_measurable
+from spark_lax.store.erasing import remove_traces
+from spark_lax.store.explaining import Explanation, explained
 from spark_lax.store.fitting_in import shared_columns
-from spark_lax.store.intake import Intake
+from spark_lax.store.intake import Intake, Seen
+from spark_lax.store.roster import Roster
 from spark_lax.store.settings import COLUMNS, StoreSettings
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.store.streaming import Sink
 from spark_lax.store.view import StoreView
+from spark_lax.tables.crossing import crossed
 from spark_lax.tables.rejected import rejected_table
-from spark_lax.votes.columns import NOTES, WARNINGS, VoteColumns
+from spark_lax.votes.columns import VoteColumns
+from spark_lax.votes.counting import texts_in
+from spark_lax.votes.names import own_name
+from spark_lax.votes.rows import spelled_like
 
 if TYPE_CHECKING:
     from spark_lax.report.page import Report
-
-_WILD_TIMES = (
-    "Some times lie in the future, or seem to be in another unit than the rest. Their votes count, and overlap goes "
-    "by the other rows. Correct them at the source, as no later answer can replace such a vote."
-)
 
 
 class LabelStore:
     """A folder of labels, worker counts and votes, which each batch changes once and atomically.
 
     The first batch fixes the settings: `method`, the `*_col` names, `seed`, `shards`, `keep_votes`,
-    `half_life` (in batches), `epsilon`, `positive`, `abstain`, and the method's own. Later ones may leave them out.
+    `half_life` (in batches), `epsilon`, `positive`, `criterion`, `abstain` and the method's own. Later ones may leave
+    them out.
     """
 
     def __init__(
@@ -107,23 +113,65 @@ class LabelStore:
         """Adds a batch exactly once, and returns its summary.
 
         Args:
+            votes: None for a batch of gold alone.
             gold: Known labels. They decide their tasks again, or are kept for when those come.
             overlap: Take `votes` as the whole source table, and read only the rows from this long before
                 the newest stored time on, such as "2 days".
             gates: If the batch breaches one, GateError is raised and the store stays as it was.
         """
-        if batch_id is None or not str(batch_id).strip():
-            raise InputError("batch_id is empty. Give one that a retry would repeat, such as the date.")
-        return self._update(votes, str(batch_id), gold, overlap, gates)
+        return self._update(votes, _checked_id(batch_id), gold, overlap, gates)
+
+    def exclude(self, workers: Any, batch_id: str) -> dict[str, Any]:
+        """Their votes stop counting, now and later, and their tasks are decided again. `include` undoes it."""
+        return self._upkeep("exclude", batch_id, workers)
+
+    def include(self, workers: Any, batch_id: str) -> dict[str, Any]:
+        """Their votes count again, with those that came while they were excluded."""
+        return self._upkeep("include", batch_id, workers)
+
+    def erase(self, workers: Any, batch_id: str) -> dict[str, Any]:
+        """As `exclude`, for good: no file of the store holds their id or votes, and no earlier batch can be read."""
+        return self._upkeep("erase", batch_id, workers)
+
+    def refresh(self, batch_id: str) -> dict[str, Any]:
+        """Decides all tasks again, as `aggregate` would on the stored votes."""
+        return self._upkeep("refresh", batch_id)
+
+    @property
+    def excluded(self) -> list[str]:
+        """As text. Erased workers are not among them."""
+        return list(self._latest().state["excluded"])
+
+    def changes(self, since: str | None = None) -> DataFrame:
+        """The task, `old_label` and `new_label` of each label that differs from what it was after that batch.
+
+        By default that is the batch before the last. A label that was or is missing is null.
+        """
+        return self._engine.frame(self._changes(since))
+
+    def explain(self, task: Any, question: Any = None) -> Explanation:
+        """Its `votes` with their weights, and its label's `history`."""
+        return Explanation(*map(self._engine.frame, explained(self._view()._snapshot, task, question)))
+
+    def _changes(self, since: str | None) -> Table:
+        now = self._view()._snapshot
+        earlier = [now.at(number).manifest["batch_id"] for number in numbers_in(now.state["batches"])[-2:-1]]
+        then = (
+            self.at(str(name))._snapshot
+            if (name := next(iter(earlier), None) if since is None else since) is not None
+            else None
+        )
+        columns = columns_shown(now)
+        labels = {name: columns.label.named(own_name(name, [columns.task.name])) for name in ("old_label", "new_label")}
+        return as_shown(now, changes_between(then, now), {"task": columns.task, **labels})
 
     def rejected_in(self, votes: Any) -> DataFrame:
         """The rows of a batch that `update` does not count, with a `reason`. The store keeps only their number."""
         settings = self._settings(self._latest())
-        table = self._engine.table(votes, "votes")
-        columns = VoteColumns.of(table, **{name: getattr(settings, name) for name in COLUMNS})
-        return self._engine.frame(
-            rejected_table(table, replace(vote_rows(table, columns), counting=settings.counting), settings.seed)
-        )
+        table = crossed(self._engine.table(votes, "votes"), settings.group_col)
+        roster = replace(Roster.of(self._latest().manifest), has_questions=False)
+        rows = replace(vote_rows(table, _columns_of(table, settings)), counting=settings.counting, bars=roster.bars)
+        return self._engine.frame(rejected_table(table, rows, settings.seed))
 
     def stream(
         self,
@@ -161,7 +209,11 @@ class LabelStore:
         """
         require_whole_number("keep", keep, 1, 10**9)
         self._with_batches()
-        return upkeep.clean_up(self._settled(), keep)
+        with self._engine.cache(self._scratch) as cache:
+            done = upkeep.clean_up(self._settled(), keep, cache)
+        if self._latest().state["erased"]:  # In case that was cut short.
+            remove_traces(self._latest())
+        return done
 
     def publish(self, table: str) -> dict[str, int]:
         """Makes a Delta table, given by name or path, equal to `labels`. Returns the rows that changed."""
@@ -169,7 +221,7 @@ class LabelStore:
         if not latest.columns:
             raise InputError(f"The store at '{self._root}' has no labels yet. Add a batch with votes first.")
         require_whole(latest)
-        return publishing.publish(StoreView(latest).labels, str(table), latest.manifest["store_id"])
+        return publishing.publish(latest, str(table))
 
     def __repr__(self) -> str:
         return f"<LabelStore {self._root}>"
@@ -200,50 +252,42 @@ class LabelStore:
         steps = Steps()
         with self._engine.cache(self._scratch) as cache:
             with steps.step("check", f"Checking the batch '{batch_id}'"):
-                table, newest = self._engine.table(votes, "votes"), before.state["newest_time"]
-                own = VoteColumns.of(table, **{name: getattr(settings, name) for name in COLUMNS})
+                table, newest = (
+                    crossed(_votes_or_none(self._engine, votes, before), settings.group_col),
+                    before.state["newest_time"],
+                )
+                own = _columns_of(table, settings) if votes is not None else columns_shown(before)
                 columns = shared_columns(own, before.columns, newest is not None)
-                if overlap is not None:
+                if overlap is not None and votes is not None:
                     table = window.new_rows(table, own.time, columns.time, newest, overlap)
                 rule = replace(vote_rows(table, own, like=columns), counting=settings.counting)
                 intake = Intake.of(table, rule, None if gold is None else self._engine.table(gold, "gold"), cache)
             if seen:
-                return _replayed(seen, intake)
-            attempt = Attempt(before, "batch", batch_id)
-            with attempt.committing():
-                batch = Batch(before, settings, intake, attempt, cache, steps)
-                batch.apply()
-                newest, has_wild_times = window.newest_time(newest, intake.seen.newest_times, columns.time)
-                state: dict[str, Any] = batch.state | {
-                    "batches": ranges_of([*numbers_in(before.state["batches"]), attempt.number]),
-                    "newest_time": newest,
-                    "stream": stream or before.state["stream"],
-                }
-                attempt.manifest |= {"settings": settings.flat, "state": state}
-                attempt.manifest |= {"fingerprint": intake.fingerprint, "facts": intake.facts}
-                if batch.changes_labels or settings.positive != (before.manifest["settings"] or settings.flat).get(
-                    "positive"
-                ):
-                    state["fairness"] = fit_fairness(attempt, settings, self._scratch, steps)
-                summary: dict[str, Any] = {
-                    "batch_id": batch_id,
-                    "replayed": False,
-                    **batch.summary,
-                    **_store_facts(state),
-                }
-                summary |= {"notes": list(own.label.notes.get(NOTES, [])), "timings": steps.seconds}
-                summary["warnings"] += [
-                    *own.label.notes.get(WARNINGS, []),
-                    *(state["fairness"] or {}).get("warnings", []),
-                ]
-                summary["warnings"] += [_WILD_TIMES] * (has_wild_times and overlap is not None)
-                if gates and summary["rows_in"]:
-                    if gates.max_gap is not None:
-                        require_measurable(state, settings)
-                    gates.check(summary, summary["fairness"])
-                attempt.manifest["summary"] = summary
-        for warning in summary["warnings"]:
-            log.warning(warning)
+                return replayed(seen, "batch", intake.fingerprint, intake.facts)
+            commit = Commit(before, settings, cache, steps, self._scratch, gates, stream, overlap is not None)
+            return commit.of("batch", batch_id, intake, notes=own.label.notes)
+
+    def _upkeep(self, kind: str, batch_id: str, workers: Any = ()) -> dict[str, Any]:
+        """A batch that brings no votes."""
+        self._with_batches()
+        require_whole(before := self._settled())
+        settings, columns, batch_id = self._settings(before), columns_shown(before), _checked_id(batch_id)
+        if not settings.keep_votes and kind != "erase":
+            raise InputError(f"{kind} needs the votes, which this store does not keep. Start one with keep_votes=True.")
+        named = spelled_like(pa.array(texts_in(workers, "workers"), pa.string()), columns.worker).to_pylist()
+        if kind != "refresh" and not named:
+            raise InputError("workers is empty. Name at least one.")
+        fingerprint = Roster.of(before.manifest).digest(repr(sorted(named)))
+        if seen := before.current_batch(batch_id):
+            summary = replayed(seen, kind, fingerprint, None)
+        else:
+            require_writable(self._root)
+            with self._engine.cache(self._scratch) as cache:
+                intake = Intake(self._engine.parts([]), None, columns, Seen())
+                commit = Commit(before, settings, cache, Steps(), self._scratch)
+                summary = commit.of(kind, batch_id, intake, named, fingerprint)
+        if kind == "erase":
+            remove_traces(self._latest())
         return summary
 
     def _settings(self, snapshot: Snapshot) -> StoreSettings:
@@ -269,22 +313,26 @@ class LabelStore:
         return latest
 
 
-def _replayed(seen: Snapshot, intake: Intake) -> dict[str, Any]:
-    has_same_votes = seen.manifest["fingerprint"] == intake.fingerprint
-    if not has_same_votes or seen.manifest["facts"] not in (None, intake.facts):
-        other = "gold, groups or rejections" if has_same_votes else "votes"
+def _checked_id(batch_id: Any) -> str:
+    if batch_id is None or not str(batch_id).strip():
+        raise InputError("batch_id is empty. Give one that a retry would repeat, such as the date.")
+    return str(batch_id)
+
+
+def _columns_of(votes: Table, settings: StoreSettings) -> VoteColumns:
+    columns = VoteColumns.of(votes, **{name: getattr(settings, name) for name in COLUMNS})
+    if columns.question and not settings.question_col:
         raise InputError(
-            f"The batch '{seen.manifest['batch_id']}' is already stored, with other {other}. "
-            "Give these a new batch id, or roll back to the batch before it."
+            f"These votes have questions, and the store has none. "
+            f"Start one with question_col='{columns.question.name}'."
         )
-    return seen.manifest["summary"] | {"replayed": True}
+    return columns
 
 
-def _store_facts(state: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "workers": state["workers"],
-        "classes": state["classes"],
-        "store_tasks": state["tasks"],
-        "store_votes": sum(state["votes_by_class"].values()),
-        "fairness": state["fairness"],
-    }
+def _votes_or_none(engine: Engine, votes: Any, before: Snapshot) -> Table:
+    if votes is not None:
+        return engine.table(votes, "votes")
+    if not before.columns:
+        raise InputError("votes is None, and the store has none yet. Give gold together with the first votes.")
+    columns = list(before.columns.roles.values())
+    return Computed(engine, columns, lambda _: engine.parts([]), 0)

@@ -1,6 +1,7 @@
 """The store's tallies (see `core.tallies`): adding a batch, taking tasks back, and counts from them."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,13 +11,17 @@ import pyarrow.compute as pc
 
 from spark_lax.answers.single import encode, pack
 from spark_lax.core.arrays import mask, numbers, positions, summed_by, whole
-from spark_lax.core.counts import Counts, tally
+from spark_lax.core.counts import Counts, SummedCounts, tally
 from spark_lax.core.exact import on_grid
 from spark_lax.core.hashing import text_keys
 from spark_lax.core.shard import Vocabulary
 from spark_lax.core.tallies import tally_rows
+from spark_lax.engines import distributed_counts as distributed
+from spark_lax.engines.base import Parts, RunCache
 from spark_lax.engines.grouping import shards_for
 from spark_lax.formats.store import no_rows
+from spark_lax.methods.base import Method
+from spark_lax.store.question_keys import question_in
 
 _CELL = ["worker", "answer", "label"]
 _SUMS = ("votes", "paired", "peers", "weight")
@@ -25,7 +30,8 @@ _SHARP_DROP, _SURE, _FEWEST_VOTES, _MOST_LISTED = 0.15, 3.5, 20, 50
 
 
 class Outline(NamedTuple):
-    votes_by_class: Counter[str]
+    # By question and class.
+    votes: Counter[tuple[str, str]]
     workers: int
     # Workers who agree with the labels far less in this batch than they did before it; the worst first.
     drops: list[dict[str, Any]]
@@ -79,21 +85,39 @@ def confusion_counts(vocabulary: Vocabulary, tallies: pa.Table) -> Counts:
     truth, answer = map(partial(positions, among=pa.array(vocabulary.classes)), (tallies["label"], tallies["answer"]))
     cells = np.zeros((len(workers), count, count))
     np.add.at(cells, (worker, truth, answer), numbers(tallies["weight"]))
-    columns = [cells.sum(axis=(1, 2)), np.trace(cells, axis1=1, axis2=2), cells.reshape(len(cells), -1)]
+    columns = [cells.sum(axis=(1, 2)), np.trace(cells, axis1=1, axis2=2), cells.reshape(len(cells), count**2)]
     return tally(workers, columns, classes=cells.sum(axis=(0, 2))[None])
 
 
-def with_batch(kept: pa.Table, added: pa.Table) -> tuple[pa.Table, Outline]:
+def counts_from(
+    tallies: Parts[pa.Table],
+    method: Method,
+    vocabulary: Vocabulary,
+    state: dict[str, Any],
+    limit: int,
+    cache: RunCache | None,
+) -> SummedCounts:
+    """Each worker's tallies are in one part. `limit` is the most workers that may come to the driver."""
+    if not method.has_confusion:
+        return distributed.summed(tallies.map(agreement_counts), state["workers"], limit, cache)
+    counts = distributed.summed(tallies.map(partial(confusion_counts, vocabulary)), 0, 0, None)
+    assert isinstance(counts, Counts)
+    votes_per_task = max(sum(state["votes_by_class"].values()), 1) / max(state["tasks"], 1)
+    return replace(counts, totals=counts.totals | {"classes": on_grid(counts.totals["classes"] / votes_per_task)})
+
+
+def with_batch(kept: pa.Table, added: pa.Table, has_questions: bool) -> tuple[pa.Table, Outline]:
     """Both hold all rows of their workers."""
     tallies = summed(kept, added)
-    by_class = summed_by(tallies, ["answer"], ["votes"]).to_pydict()
-    votes = Counter(dict(zip(by_class["answer"], by_class["votes"], strict=True)))
+    asked = question_in(tallies["worker"]) if has_questions else pa.repeat("", len(tallies))
+    by_class = summed_by(tallies.append_column("question", asked), ["question", "answer"], ["votes"]).to_pylist()
+    votes = Counter({(row["question"], row["answer"]): row["votes"] for row in by_class})
     return tallies, Outline(votes, len(tallies["worker"].unique()), _sharp_drops(per_worker(kept), per_worker(added)))
 
 
 def add_outlines(parts: list[Outline]) -> Outline:
     return Outline(
-        sum((part.votes_by_class for part in parts), Counter()),
+        sum((part.votes for part in parts), Counter()),
         sum(part.workers for part in parts),
         _worst([drop for part in parts for drop in part.drops]),
     )

@@ -1,10 +1,13 @@
 """Rolling a store back, and cleaning it up."""
 
-from spark_lax.engines.tables import Derived
-from spark_lax.formats.store import numbers_in, ranges_of
+from operator import itemgetter
+
+from spark_lax.engines.base import RunCache
+from spark_lax.engines.tables import of_parts
+from spark_lax.formats.store import FAIR_SUMS, SAMPLE, TABLES, numbers_in, ranges_of
+from spark_lax.store import segments
 from spark_lax.store.attempt import Attempt
 from spark_lax.store.commit_log import CommitLog, attempts_in, number_of
-from spark_lax.store.contents import label_rows
 from spark_lax.store.damage import require_whole
 from spark_lax.store.snapshot import Snapshot
 
@@ -16,28 +19,34 @@ def roll_back(before: Snapshot, target: Snapshot) -> None:
         attempt.manifest |= {"state": target.state, "summary": {"returned_to": target.manifest["batch_id"]}}
 
 
-def clean_up(before: Snapshot, keep: int) -> dict[str, int]:
+def clean_up(before: Snapshot, keep: int, cache: RunCache) -> dict[str, int]:
     """Taking the next commit number first makes every attempt under a lower one a certain loser."""
     attempt = Attempt(before, "clean-up")
     batches = numbers_in(before.state["batches"])
     oldest = before.at(batches[max(len(batches) - keep, 0)])
     kept = [each for each in map(before.at, batches[-keep:]) if each.fits(before.base)]
     require_whole(before, *kept)
-    compacts = oldest.fits(before.base) and len(oldest.segments) > 1
+    compacts = oldest.fits(before.base) and _leaves_files(oldest)
     with attempt.committing():
         if compacts:
-            labels = label_rows(oldest)
-            attempt.write("labels", labels)
-            if before.settings.keep_votes:
-                votes = before.engine.newest(oldest.read("votes", oldest.segments), "task", "commit", "label")
-                attempt.write("votes", before.engine.among(votes, Derived(labels, {"task": "task"})))
+            rows = cache.hold(segments.compacted(oldest, oldest.segments, {}))
+            for name in segments.tables_of(before):
+                attempt.write(name, of_parts(before.engine, TABLES[name], rows.map(itemgetter(name))))
             covered = ranges_of(number for number in batches if number <= oldest.number)
             attempt.manifest["base"] = {"commit": attempt.number, "through": oldest.number, "batches": covered}
-        attempt.manifest["summary"] = {"segments_compacted": len(oldest.segments) if compacts else 0}
-    return attempt.manifest["summary"] | {"attempts_removed": _remove_unused(attempt.outcome)}
+        attempt.manifest["summary"] = {"segments_compacted": _leaves_files(oldest) if compacts else 0}
+    return attempt.manifest["summary"] | {"attempts_removed": remove_unused(attempt.outcome)}
 
 
-def _remove_unused(now: Snapshot) -> int:
+def _leaves_files(oldest: Snapshot) -> int:
+    """How many segments a compaction through that batch replaces, counting those that a later one took in; or 0."""
+    first = oldest.base["through"] if oldest.base else 0
+    numbers = [each for each in numbers_in(oldest.state["batches"]) if each > first]
+    count = bool(oldest.base) + sum((oldest.folder(each) / "labels").exists() for each in numbers)
+    return count if count > 1 else 0
+
+
+def remove_unused(now: Snapshot) -> int:
     abandoned = [name for name in attempts_in(now.root) if now.commits.get(number_of(name), name) != name]
     for name in abandoned:
         (now.root / "attempts" / name).delete()
@@ -51,5 +60,8 @@ def _remove_unused(now: Snapshot) -> int:
         for number in sorted({*range(1, base["through"] + 1), *old_bases} - {base["commit"]}):
             for table in ("votes", "labels", *(name for name in ("tallies", "gold") if number != oldest[name])):
                 (now.folder(number) / table).delete()
+            for name, file in (("sample", SAMPLE), ("fair_sums", FAIR_SUMS)):
+                if number != oldest[name]:
+                    (now.folder(number) / file).delete()
     CommitLog(now.root / "commits").remove_ballots(below=now.number - 1)
     return len(abandoned)

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lax import limits
+from spark_lax.core.arrays import taken
 from spark_lax.core.probabilities import Calibration, probabilities
 from spark_lax.core.shard import NONE, Shard
 from spark_lax.core.vote import Decision, final_labels
@@ -17,10 +18,12 @@ from spark_lax.votes.names import own_name
 from spark_lax.votes.text import from_text
 from spark_lax.wording import listed
 
+# On a gold task, the probabilities that its votes gave. FairCrowd measures its error rates by these.
+WITHOUT_GOLD = "without_gold"
 _DETAILS = ("confidence", "probabilities", "votes", "agreement", "tied")
 
 
-def label_columns(label_type: pa.DataType, has_groups: bool) -> list[Column]:
+def label_columns(label_type: pa.DataType, has_groups: bool, extras: Sequence[str] = ()) -> list[Column]:
     """Labels as they are made: under fixed names, and with ids still as text."""
     kinds = {
         "task": pa.string(),
@@ -33,18 +36,19 @@ def label_columns(label_type: pa.DataType, has_groups: bool) -> list[Column]:
         "overruled": pa.bool_(),
         "gold": pa.bool_(),
         **({"group": pa.string()} if has_groups else {}),
+        **{name: pa.map_(label_type, pa.float64()) if name == WITHOUT_GOLD else pa.float64() for name in extras},
     }
     return [Column(name, kind) for name, kind in kinds.items()]
 
 
 def shown_columns(columns: VoteColumns, *more: str) -> dict[str, Column | str]:
     """For each of our columns, the user's column that it stands for, or else the name that it gets."""
-    taken = [column.name for column in (columns.task, columns.label, columns.group) if column]
+    in_use = [column.name for column in (columns.task, columns.label, columns.group) if column]
     shown: dict[str, Column | str] = {"task": columns.task, "label": columns.label}
-    shown |= {name: own_name(name, taken) for name in _DETAILS}
-    shown["probabilities"] = Column(own_name("probabilities", taken), pa.map_(columns.label.type, pa.float64()))
+    shown |= {name: own_name(name, in_use) for name in _DETAILS}
+    shown["probabilities"] = Column(own_name("probabilities", in_use), pa.map_(columns.label.type, pa.float64()))
     shown |= {"group": columns.group} if columns.group else {}
-    return shown | {name: own_name(name, taken) for name in more}
+    return shown | {name: own_name(name, in_use) for name in more}
 
 
 def labels_table(labels: Table, columns: VoteColumns, *more: str, is_sorted: bool = True) -> Table:
@@ -80,8 +84,12 @@ def label_rows(
         "overruled": lambda: ~is_gold & (agreeing < np.maximum.reduceat(shard.option_support, shard.voted.starts[:-1])),
         "gold": lambda: is_gold,
         "group": lambda: shard.groups,
+        WITHOUT_GOLD: lambda: taken(
+            _probability_maps(shard.hiding(None), decision, of_option, of_other, classes),
+            np.where(is_gold, np.arange(len(label)), NONE),
+        ),
     }
-    return pa.table({name: columns[name]() for name in names})
+    return pa.table({name: decision.extras[name] if name in decision.extras else columns[name]() for name in names})
 
 
 def _probability_maps(

@@ -14,7 +14,7 @@ from spark_lax.votes.repeats import REPEAT, repeating, superseded
 from spark_lax.votes.spelling import spelling_key, text_of
 from spark_lax.votes.text import each_distinct
 
-ABSTAINED, TOO_FEW = "abstained", "too few votes"
+ABSTAINED, TOO_FEW, EXCLUDED = "abstained", "too few votes", "excluded worker"
 
 
 @dataclass(frozen=True)
@@ -23,20 +23,19 @@ class Counting:
     abstain: tuple[str, ...] | None = None
     min_votes: int = 1
     repeats: str = "latest"
+    exclude: tuple[str, ...] = ()
 
     @staticmethod
-    def of(abstain: Any = None, min_votes: int = 1, repeats: str = "latest") -> "Counting":
+    def of(abstain: Any = None, min_votes: int = 1, repeats: str = "latest", exclude: Any = ()) -> "Counting":
         require_whole_number("min_votes", min_votes, 1, 10**9)
         if repeats not in ("latest", "all"):
             raise InputError(f"repeats is {repeats!r}. Give 'latest' or 'all'.")
-        if abstain is not None:
-            is_several = isinstance(abstain, Iterable) and not isinstance(abstain, str)
-            abstain = tuple(sorted(set(map(text_of, abstain if is_several else [abstain]))))
-        return Counting(abstain, int(min_votes), repeats)
+        excluded = () if exclude is None else texts_in(exclude, "exclude")
+        return Counting(None if abstain is None else texts_in(abstain, "abstain"), int(min_votes), repeats, excluded)
 
     @property
     def is_plain(self) -> bool:
-        return not self.abstain and self.min_votes == 1 and self.repeats == "latest"
+        return not self.abstain and not self.exclude and self.min_votes == 1 and self.repeats == "latest"
 
     def abstentions(self, labels: Array) -> pa.Array:
         """The reason, or null. Case and the spelling of a number are ignored."""
@@ -58,3 +57,12 @@ class Counting:
 
 
 PLAIN = Counting()
+
+
+def texts_in(values: Any, name: str) -> tuple[str, ...]:
+    """Of one value or several, sorted."""
+    if hasattr(values, "columns"):
+        raise InputError(f"{name} is a table. Give a list of values.")
+    is_several = isinstance(values, Iterable) and not isinstance(values, str | bytes)
+    plain = [each.as_py() if isinstance(each, pa.Scalar) else each for each in (values if is_several else [values])]
+    return tuple(sorted({each.hex().upper() if isinstance(each, bytes) else text_of(each) for each in plain}))

@@ -20,7 +20,7 @@ from spark_lax.votes.columns import (
     find_label,
     is_number,
 )
-from spark_lax.votes.counting import PLAIN, Counting
+from spark_lax.votes.counting import EXCLUDED, PLAIN, Counting
 from spark_lax.votes.gold_marks import gold_mark
 from spark_lax.votes.names import SYNONYMS, in_side_table, matching
 from spark_lax.votes.spelling import text_of
@@ -49,6 +49,8 @@ class VoteRows:
     spelling: Spelling | None = None
     # A reason for which readers leave a row out, and this kind of answer does not.
     waived: str | None = None
+    # Says of workers whether a store has excluded them.
+    bars: Callable[[Array], np.ndarray] | None = None
 
     def __post_init__(self) -> None:
         if self.columns.time:
@@ -59,7 +61,8 @@ class VoteRows:
     @property
     def made(self) -> list[Column]:
         present = [name for name, column in vars(self.columns).items() if column]
-        present += ["left_out"] * bool((self.counting.abstain or self.columns.question) and not self.columns.left_out)
+        has_reasons = self.counting.abstain or self.counting.exclude or self.columns.question or self.bars
+        present += ["left_out"] * bool(has_reasons and not self.columns.left_out)
         return [Column(name, _OTHER_TYPES.get(name, pa.string())) for name in present]
 
     def __call__(self, part: pa.Table) -> pa.Table:
@@ -72,6 +75,10 @@ class VoteRows:
             abstained = [self.counting.abstentions(self._values("label", part))] if self.counting.abstain else []
             nothing = pa.nulls(len(part), pa.string())
             given = [pc.if_else(pc.equal(each, self.waived), nothing, each) for each in given] if self.waived else given
+            if self.counting.exclude or self.bars:
+                workers, named = self._values("worker", part), pa.array(self.counting.exclude, pa.string())
+                is_barred = self.bars(workers) if self.bars else pc.is_in(workers, spelled_like(named, like.worker))
+                given.append(pc.if_else(is_barred, EXCLUDED, nothing))
             asked = [self._values("question", part)] if self.columns.question else []
             return pc.coalesce(
                 *given, *(pc.if_else(is_blank(each), BLANK_QUESTION, nothing) for each in asked), *abstained
@@ -140,6 +147,11 @@ class KnownLabels:
             return pa.concat_tables(known(part[name], question=pa.repeat(name, len(part))) for name in usable)
         asked = {"question": text_like(part[self.question.name], self.question.type)} if self.question else {}
         return known(part[self.label], **asked)
+
+
+def spelled_like(ids: pa.Array, column: Column) -> pa.Array:
+    """Bytes are already in hexadecimal."""
+    return ids if pa.types.is_binary(column.type) else text_like(ids, column.type)
 
 
 def known_label_names(

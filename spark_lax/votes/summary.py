@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 import pyarrow as pa
 
 from spark_lax import limits
+from spark_lax.core.arrays import positions
 from spark_lax.core.exact import on_grid
 from spark_lax.core.shard import NONE, Shard
 
@@ -52,20 +53,33 @@ class VoteSummary:
 
 def summary_of(shard: Shard) -> VoteSummary:
     classes = shard.vocabulary.classes
-    task_sizes = shard.sizes[shard.voted.task]
-    paired = task_sizes > 1
-    votes = shard.option_votes[paired]
     gold = shard.gold[shard.gold != NONE]
-    return VoteSummary(
+    return replace(
+        _pairs(shard, shard.option_votes, shard.sizes[shard.voted.task]),
         tasks=len(shard.tasks),
         gold_tasks=len(gold),
         shard_workers=len(shard.workers),
-        matching_pairs=float(on_grid(votes * (votes - 1) / (task_sizes[paired] - 1)).sum()),
         class_votes=_named(classes, np.bincount(shard.label)),
-        paired_votes=_named(classes, np.bincount(shard.voted.label[paired], votes)),
         gold_classes=_named(classes, np.bincount(gold)),
         prior_classes=_counted(None if shard.priors is None else shard.priors.keys, limits.MAX_CLASSES),
         groups=_counted(shard.groups, limits.MAX_GROUPS),
+    )
+
+
+def without_workers(workers: pa.Array, shard: Shard) -> VoteSummary:
+    """Just what `krippendorff_alpha` needs, of the other workers' votes."""
+    shard = shard.with_whole_votes()
+    stays = (positions(shard.workers, workers) == NONE)[shard.worker].astype(np.int64)
+    votes = np.add.reduceat(stays, shard.option_starts[:-1])
+    return _pairs(shard, votes, np.add.reduceat(stays, shard.starts[:-1])[shard.voted.task])
+
+
+def _pairs(shard: Shard, votes: np.ndarray, task_sizes: np.ndarray) -> VoteSummary:
+    paired = task_sizes > 1
+    votes = votes[paired]
+    return VoteSummary(
+        matching_pairs=float(on_grid(votes * (votes - 1) / (task_sizes[paired] - 1)).sum()),
+        paired_votes=_named(shard.vocabulary.classes, np.bincount(shard.voted.label[paired], votes)),
     )
 
 

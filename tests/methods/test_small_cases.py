@@ -92,7 +92,7 @@ def test_memory_follows_the_row_count(name):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (found.astype(int) == found.index.astype(int) % 2).all()
-    assert peak < 500 * len(task)
+    assert peak < 500 * len(task) * getattr(METHODS[name], "subtypes", 1)
 
 
 @pytest.mark.parametrize("name", [name for name in METHODS if name not in ("majority", "panel")])

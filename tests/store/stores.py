@@ -63,5 +63,5 @@ def dying_after(patch, writes):
 
         return call
 
-    for owner, name in ((Attempt, "write"), (Location, "write_text"), (Location, "delete")):
+    for owner, name in ((Attempt, "write"), (Location, "write_bytes"), (Location, "delete")):
         patch.setattr(owner, name, dying(getattr(owner, name)))

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from spark_lax import limits
 from spark_lax.core.arrays import Array, numbers, positions, whole
-from spark_lax.engines.base import Engine, Part, Parts, RunCache, Split, Stretch, Table
+from spark_lax.engines.base import Engine, Part, Parts, Ranges, RunCache, Split, Stretch, Table
 from spark_lax.engines.files import Location, PathLike, file_key, path_text, through_arrow
 from spark_lax.engines.memory import capacity, files
 from spark_lax.engines.memory.frames import Copied, FrameTable, kind_of
@@ -77,18 +77,28 @@ class MemoryEngine(Engine):
         capacity.require_room([self.locate(file) for file in paths], container)
         return files.read_typed(self, name, container, paths)
 
-    def read_own(self, columns: Sequence[Column], folders: Sequence[Location]) -> Table:
-        return of_rows(self, columns, files.read_own(self, columns, folders))
+    def read_own(self, columns: Sequence[Column], sources: Sequence[tuple[Sequence[Location], Ranges]]) -> Table:
+        def within(rows: pa.Table, ranges: Ranges) -> pa.Table:
+            for name, bounds in ranges.items():
+                for compare, bound in zip((pc.greater_equal, pc.less_equal), bounds, strict=True):
+                    rows = rows if bound is None else rows.filter(compare(rows[name], bound))
+            return rows
+
+        return of_rows(
+            self,
+            columns,
+            pa.concat_tables(within(files.read_own(self, columns, each), ranges) for each, ranges in sources),
+        )
 
     def among(self, table: Table, keys: Table, size: int | None = None) -> Table:
         (key,), wanted = keys.names, whole(collected(keys, keys.columns).column(0))
         return rows_where(table, [key], lambda rows: pc.is_in(rows[key], wanted))
 
-    def newest(self, table: Table, key: str, by: str, present: str) -> Table:
+    def newest(self, table: Table, key: str, by: str, present: str | None = None) -> Table:
         rows = collected(table, table.columns)
         highest = rows.group_by(key).aggregate([(by, "max")])
         is_newest = pc.equal(rows[by], highest[f"{by}_max"].take(positions(rows[key], highest[key])))
-        return of_rows(self, table.columns, rows.filter(pc.and_(is_newest, rows[present].is_valid())))
+        return of_rows(self, table.columns, rows.filter(pc.and_(is_newest, rows[present or key].is_valid())))
 
     def write(self, table: Table, folder: Location, format: str) -> None:
         if format == "delta":

@@ -1,7 +1,7 @@
 """The engine for Spark DataFrames. It uses the DataFrame API alone, so that it runs under Spark Connect."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 from pyspark.errors import AnalysisException
@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from spark_lax import limits
-from spark_lax.engines.base import Engine, Part, Parts, Split, Stretch, Table
+from spark_lax.engines.base import Engine, Part, Parts, Ranges, Split, Stretch, Table
 from spark_lax.engines.files import Location, PathLike
 from spark_lax.engines.memory.engine import MemoryEngine, collected
 from spark_lax.engines.spark import files
@@ -105,11 +105,21 @@ class SparkEngine(Engine):
                 return SparkTable(self, self.session.read.format("delta").load(patterns[0]))
             return SparkTable(self, self.session.read.format(container).option("mergeSchema", True).load(patterns))
 
-    def read_own(self, columns: Sequence[Column], folders: Sequence[Location]) -> Table:
+    def read_own(self, columns: Sequence[Column], sources: Sequence[tuple[Sequence[Location], Ranges]]) -> Table:
         schema = T.StructType([T.StructField(column.name, spark_type(column)) for column in columns])
-        if not folders:
-            return SparkTable(self, self.session.createDataFrame([], schema).limit(0))
-        return SparkTable(self, self.session.read.schema(schema).parquet(*(folder.pattern for folder in folders)))
+        frames = []
+        for folders, ranges in (each for each in sources if each[0]):
+            frame = self.session.read.schema(schema).parquet(*(folder.pattern for folder in folders))
+            for name, (low, high) in ranges.items():
+                frame = frame if low is None else frame.where(F.col(name) >= low)
+                frame = frame if high is None else frame.where(F.col(name) <= high)
+            frames.append(frame)
+        return SparkTable(
+            self,
+            reduce(lambda one, other: one.union(other), frames)
+            if frames
+            else self.session.createDataFrame([], schema).limit(0),
+        )
 
     def among(self, table: Table, keys: Table, size: int | None = None) -> Table:
         (key,), rows, wanted = keys.names, as_frame(table), as_frame(keys)
@@ -119,9 +129,9 @@ class SparkEngine(Engine):
         hashes = F.broadcast(wanted.select(F.xxhash64(key).alias("wanted")))
         return SparkTable(self, rows.join(hashes, F.xxhash64(key) == F.col("wanted"), "left_semi"))
 
-    def newest(self, table: Table, key: str, by: str, present: str) -> Table:
+    def newest(self, table: Table, key: str, by: str, present: str | None = None) -> Table:
         ranked = as_frame(table).withColumn("place", F.rank().over(Window.partitionBy(key).orderBy(F.desc(by))))
-        return SparkTable(self, ranked.where((F.col("place") == 1) & F.col(present).isNotNull()).drop("place"))
+        return SparkTable(self, ranked.where((F.col("place") == 1) & F.col(present or key).isNotNull()).drop("place"))
 
     def write(self, table: Table, folder: Location, format: str) -> None:
         frame = as_frame(table)
