@@ -6,9 +6,10 @@ import sys
 import threading
 import time
 from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
 
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 import spark_lax as sl
@@ -72,6 +73,13 @@ def saved(folder, name, make):
     return str(path)
 
 
+def multiplied(spark, folder, times):
+    """The usual table that many times, each time with tasks of its own."""
+    usual = spark.read.parquet(saved(folder, "usual", lambda: votes_table(spark, 10_000_000)))
+    copies = [usual.withColumn("task", F.concat("task", F.lit(str(copy)))) for copy in range(times)]
+    return saved(folder, f"usual-{times}", lambda: reduce(DataFrame.union, copies))
+
+
 def write(table, folder):
     table.write.mode("overwrite").parquet(str(Path(folder, "out")))
 
@@ -81,8 +89,9 @@ def plain_majority(spark, path, folder):
     write(counts.groupBy("task").agg(F.max_by("label", "count").alias("label")), folder)
 
 
-def ours(spark, path, folder, **settings):
-    with sl.aggregate(spark.read.parquet(path), **settings) as result:
+def ours(spark, path, folder, where=None, **settings):
+    votes = spark.read.parquet(path)
+    with sl.aggregate(votes.where(where) if where else votes, **settings) as result:
         write(result.labels.select("task", "label"), folder)
 
 

@@ -48,12 +48,16 @@ def against_one_off(spark, folder, repeats):
     votes = spark.read.parquet(saved(folder, "million", lambda: votes_table(spark, 1_000_000)))
     store, numbers = sl.LabelStore(spark, tempfile.mkdtemp(dir=folder)), count()
 
+    paths = [
+        saved(folder, f"million-{night}", partial(votes.withColumn, "task", F.concat("task", F.lit(f"-{night}"))))
+        for night in range(repeats + 2)
+    ]
+
     def night():
-        number = next(numbers)
-        store.update(votes.withColumn("task", F.concat("task", F.lit(f"-{number}"))), str(number))
+        store.update(spark.read.parquet(paths[number := next(numbers)]), str(number))
 
     def one_off():
-        with sl.aggregate(votes) as result:
+        with sl.aggregate(spark.read.parquet(paths[0])) as result:
             write(result.labels, folder)
 
     medians({"night": night, "one-off": one_off}, 2)

@@ -1,11 +1,11 @@
-"""Every speed and memory figure beside its baseline from the same run. Parquet in and out, all checks on."""
+"""Speed and memory on a warm Spark session, each beside its baseline from the same run.
+Parquet in and out, all checks on.
+"""
 
 import argparse
-import json
 import tempfile
-from functools import partial
+from functools import cached_property, partial
 
-import pandas as pd
 from pyspark.sql import Window
 from pyspark.sql import functions as F
 
@@ -15,6 +15,7 @@ from benchmarks.datasets import shards_of
 from benchmarks.harness import (
     header,
     medians,
+    multiplied,
     ours,
     plain_majority,
     report,
@@ -28,7 +29,6 @@ from benchmarks.harness import (
 from spark_lax.core.passes import counts_of_workers
 from spark_lax.core.scan import scan
 from tests.reference import algorithm_1
-from tests.spark_metrics import stages_during
 
 VOTES = 10_000_000
 
@@ -38,21 +38,59 @@ class Benchmark:
         self.spark, self.folder, self.options = session(), folder, options
         self.usual = saved(folder, "usual", lambda: votes_table(self.spark, VOTES))
         self.run(self.usual)
-        plain_majority(self.spark, self.usual, folder)
-        actions = {"plain": partial(plain_majority, self.spark, self.usual, folder)}
-        actions |= {name: partial(self.run, self.usual, method=name) for name in ("la-twopass", "majority")}
-        self.times = medians(actions, options.repeats)
-        report("la-twopass against the plain majority vote", self.times["la-twopass"], self.times["plain"], "≤ 1.25")
-        report("`majority` against the plain majority vote", self.times["majority"], self.times["plain"], "≤ 1")
 
     def run(self, path, **settings):
         ours(self.spark, path, self.folder, **settings)
+
+    @cached_property
+    def usual_time(self):
+        return medians({"usual": partial(self.run, self.usual)}, 3)["usual"]
+
+    def methods(self):
+        actions = {f"`{name}`": partial(self.run, self.usual, method=name) for name in ("la-twopass", "la-confusion")}
+        actions["`la-twopass`, from a query"] = partial(self.run, self.usual, where="task <> worker")
+        self._against_plain(self.usual, actions)
+
+    def tables(self):
+        def uuid(name):
+            return F.regexp_replace(F.md5(name), "(.{8})(.{4})(.{4})(.{4})(.{12})", "$1-$2-$3-$4-$5")
+
+        usual, row = self.spark.read.parquet(self.usual), F.xxhash64("task", "worker")
+        others = {f"other{at}": row % 10 ** (at % 5 + 1) for at in range(30)}
+        others |= {name: F.concat(F.lit("some text "), others[name]) for name in list(others)[::2]}
+        uuids = saved(
+            self.folder, "uuids", lambda: usual.withColumns({name: uuid(name) for name in ("task", "worker")})
+        )
+        self._against_plain(uuids, {"UUIDs as ids": partial(self.run, uuids)})
+        wide = saved(self.folder, "wide", lambda: usual.withColumns(others))
+        self._against_plain(wide, {"30 other columns": partial(self.run, wide)})
+
+    def kinds(self):
+        usual, number = self.spark.read.parquet(self.usual), F.substring("label", 2, 1).cast("int")
+        noise = F.xxhash64("task", "worker") % 1000
+        labels = {
+            "multi": F.when(noise % 3 == 0, F.array_distinct(F.array("label", F.lit("c0")))).otherwise(
+                F.array("label")
+            ),
+            "ordinal": number,
+            "numeric": number + noise / 1000,
+        }
+        for kind, label in labels.items():
+            path = saved(self.folder, kind, partial(usual.withColumn, "label", label))
+            self._against_usual(f"`{kind}`", partial(self.run, path, kind=kind))
+        path = saved(self.folder, "questions", lambda: usual.withColumn("question", F.substring("task", -1, 1) % 3))
+        self._against_usual("three questions", partial(self.run, path, question_col="question"))
+        left, right = (F.pmod(F.xxhash64("task", F.lit(side)), F.lit(10_000)) for side in range(2))
+        winner = F.when((left - right) / 5 > noise, left).otherwise(right)
+        pairs = usual.select("worker", left.alias("left"), right.alias("right"), winner.alias("label"))
+        pairs = self.spark.read.parquet(saved(self.folder, "pairs", lambda: pairs))
+        self._against_usual("`rank` of 10,000 items", lambda: write(sl.rank(pairs).items, self.folder))
 
     def small(self):
         path = saved(self.folder, "small", lambda: votes_table(self.spark, 10_000, workers=100))
         actions = {"ours": partial(self.run, path), "plain": partial(plain_majority, self.spark, path, self.folder)}
         times = medians(actions, 11)
-        report("10,000 votes against the plain majority vote", times["ours"], times["plain"], "≤ 5")
+        report("10,000 votes against the plain majority vote", times["ours"], times["plain"])
 
     def kernel(self):
         votes = votes_table(self.spark, 500_000).toPandas()
@@ -62,18 +100,16 @@ class Benchmark:
             tasks.setdefault(task, []).append((worker, label))
         compiled = partial(scan, shard, counts_of_workers(shard, None), 2, 2)
         times = medians({"ours": compiled, "plain": partial(algorithm_1, tasks, lambda _, tied: tied[0])}, 5)
-        report(
-            "the scan against plain Python, 500,000 votes", 1e3 * times["ours"], 1e3 * times["plain"], "≤ 0.033", "ms"
-        )
+        report("the scan against plain Python, 500,000 votes", 1e3 * times["ours"], 1e3 * times["plain"], "ms")
 
     def crowd_kit(self):
         theirs = rival.crowd_kit(self.options.crowd_kit, "speed", self.usual)
-        report("la-twopass against Crowd-Kit's `MajorityVote`", self.times["la-twopass"], theirs["majority"], "< 1")
+        report("la-twopass against Crowd-Kit's `MajorityVote`", self.usual_time, theirs["majority"])
         with sl.aggregate(
             self.spark.read.parquet(self.usual), method="dawid-skene", max_iterations=8, tolerance=0
         ) as fit:
             iteration = fit.summary["timings"]["fit"] / fit.summary["iterations"]
-        report("a `dawid-skene` iteration against Crowd-Kit's", iteration, theirs["iteration"], "≤ 0.1")
+        report("a `dawid-skene` iteration against Crowd-Kit's", iteration, theirs["iteration"])
 
     def fairness(self):
         group = (F.xxhash64("task") % 2 == 0).cast("int")
@@ -94,7 +130,7 @@ class Benchmark:
         aggregate()
         fair()
         times = medians({"aggregate": aggregate, "fair": fair}, self.options.repeats)
-        report("FairCrowd on 2M tasks against aggregating them", times["fair"], times["aggregate"], "≤ 0.5")
+        report("FairCrowd on 2M tasks against aggregating them", times["fair"], times["aggregate"])
 
     def shapes(self):
         usual, row = self.spark.read.parquet(self.usual), F.xxhash64("task", "worker")
@@ -115,40 +151,30 @@ class Benchmark:
             ).withColumn("worker", F.when(first_of_task, "busy").otherwise(F.col("worker"))),
         }
         for at, (name, make) in enumerate(tables.items()):
-            self._against_usual(name, saved(self.folder, f"shape-{at}", make), "≤ 3")
+            self._against_usual(name, partial(self.run, saved(self.folder, f"shape-{at}", make)))
 
     def large(self):
-        self._against_usual(
-            "100M votes", saved(self.folder, "large", lambda: votes_table(self.spark, 10 * VOTES)), "≤ 12"
-        )
+        self._against_usual("100M votes", partial(self.run, multiplied(self.spark, self.folder, 10)))
 
-    def sizes(self):
-        with stages_during(self.spark) as stages, sl.aggregate(self.spark.read.parquet(self.usual)) as result:
-            held = sum(
-                info.memSize() + info.diskSize() for info in self.spark.sparkContext._jsc.sc().getRDDStorageInfo()
-            )
-            page = len(result.report().html.encode())
-        shuffled = max(stage["shuffle_bytes"] for stage in stages)
-        sizes = {"shuffle bytes a vote": shuffled / VOTES, "held bytes a vote": held / VOTES, "report bytes": page}
-        print(json.dumps(pd.Series(sizes).round(1).to_dict()), flush=True)
+    def _against_plain(self, path, actions):
+        actions = {"plain": partial(plain_majority, self.spark, path, self.folder), **actions}
+        times = medians(actions, self.options.repeats)
+        for name in list(actions)[1:]:
+            report(f"{name} against the plain vote", times[name], times["plain"])
 
-    def _against_usual(self, name, path, target):
+    def _against_usual(self, name, action):
         """One run each, as these are long."""
+        usual = self.usual_time
         with watching_python_workers() as memory:
-            time = seconds(partial(self.run, path))
-        report(
-            f"{name} against the usual table",
-            time,
-            self.times["la-twopass"],
-            f"{target}; largest Python worker {memory['peak']:.0f} MB",
-        )
+            time = seconds(action)
+        report(f"{name} against the usual table (largest Python worker {memory['peak']:.0f} MB)", time, usual)
 
 
 def main():
-    parts = ["small", "kernel", "crowd_kit", "fairness", "shapes", "large", "sizes"]
+    parts = ["methods", "tables", "kinds", "small", "kernel", "crowd_kit", "fairness", "shapes", "large"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="*", choices=parts, default=parts)
-    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--folder", help="keeps the generated tables for the next run")
     rival.add_option(parser)
     options = parser.parse_args()

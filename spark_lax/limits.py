@@ -26,6 +26,8 @@ MAX_WORKBOOK_CELLS = 10_000_000
 
 VOTES_PER_SHARD = 1_000_000
 SCORES_PER_SHARD = 4_000_000
+# From this size on, Python workers read a plain Parquet source themselves.
+SCANNED_BYTES = 1_000_000
 # Up to this many rows, with the stored ones that it needs, a batch is worked out in one Spark task.
 ROWS_IN_ONE_PLACE = 2_000_000
 # From this many tasks on, a store keeps its fairness rule for as long as that still fits.

@@ -21,7 +21,8 @@ def stages_during(spark):
             stage = store.lastStageAttempt(number)
             if stage.numCompleteTasks():
                 counts = {"read": stage.inputRecords(), "shuffled": stage.shuffleWriteRecords()}
-                stages.append({"job": job, **counts, "shuffle_bytes": stage.shuffleWriteBytes()})
+                sizes = {"shuffle_bytes": stage.shuffleWriteBytes(), "result_bytes": stage.resultSize()}
+                stages.append({"job": job, **counts, **sizes})
 
 
 def cached_tables(spark):

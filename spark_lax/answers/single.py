@@ -60,7 +60,10 @@ def pack(
     kept = slice(None) if usable.all() else np.flatnonzero(usable)
 
     def voted(codes: np.ndarray, texts: pa.Array) -> np.ndarray:
-        return np.ones(len(texts), bool) if isinstance(kept, slice) else _used(codes[kept], len(texts))
+        """A coded column lists texts that only other shards have."""
+        return (
+            np.ones(len(texts), bool) if isinstance(kept, slice) and texts is tasks else _used(codes[kept], len(texts))
+        )
 
     order = _scan_order(tasks, keys, voted(task, tasks), task[kept], None if times is None else times[kept])
     scanned = tasks.take(order)
@@ -122,7 +125,8 @@ def pack(
 
 def encode(column: Array) -> tuple[pa.Array, np.ndarray]:
     """The distinct texts, and each row's position among them; NONE where null or blank."""
-    encoded = whole(column).dictionary_encode()
+    encoded = whole(column)
+    encoded = encoded if pa.types.is_dictionary(encoded.type) else encoded.dictionary_encode()
     codes = numbers(encoded.indices.fill_null(NONE) if encoded.null_count else encoded.indices)
     if (blank := mask(is_blank(encoded.dictionary))).any():
         codes = np.where(np.append(blank, False)[codes], NONE, codes)

@@ -1,7 +1,11 @@
 """Spark's `xxhash64` on arrays. Stored rules, models and label stores rely on these values."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
+
+from spark_lax.core.compiling import compiled
 
 _PRIME_1 = np.uint64(0x9E3779B185EBCA87)
 _PRIME_2 = np.uint64(0xC2B2AE3D27D4EB4F)
@@ -12,6 +16,8 @@ _STRIPE = 32
 SPARK_SEED = np.array([42], dtype=np.uint64)
 # Hashing this many at once keeps the work in the processor's cache.
 _AT_ONCE = 32_768
+# Fewer texts belong to a table that NumPy hashes in less time than Numba takes to load.
+_WORTH_COMPILING = 150_000
 
 
 def text_keys(texts: pa.Array, salt: str = "") -> np.ndarray:
@@ -35,17 +41,46 @@ def hash_longs(values: np.ndarray, seed: np.ndarray) -> np.ndarray:
 def hash_texts(texts: pa.Array, seed: np.ndarray) -> np.ndarray:
     """A null is hashed as empty text."""
     texts = texts.fill_null("") if texts.null_count else texts
+    helpers = (_rotate, _with_word, _with_half_word, _with_byte, _finished, _with_stripe, _with_lane)
+    if len(texts) >= _WORTH_COMPILING and (kernel := compiled(_hash_each, *helpers)):
+        kernel(*_words_of(texts), seed[0], found := np.empty(len(texts), np.uint64))
+        return found
     hashes = [_hash_some(texts[at : at + _AT_ONCE], seed) for at in range(0, len(texts), _AT_ONCE)]
     return np.concatenate([np.zeros(0, np.uint64), *hashes])
 
 
-def _hash_some(texts: pa.Array, seed: np.ndarray) -> np.ndarray:
+def _words_of(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """The eight bytes that start at each position, and the position of each text."""
     _, offset_buffer, text_buffer = texts.buffers()
     offsets = np.frombuffer(offset_buffer, np.int32)[texts.offset :][: len(texts) + 1].astype(np.int64)
     text = np.frombuffer(text_buffer or b"", np.uint8)[offsets[0] : offsets[-1]]
     padded, offsets = np.concatenate([text, np.zeros(8, np.uint8)]), offsets - offsets[0]
-    # The eight bytes that start at each position.
-    words: np.ndarray = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
+    return np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,)), offsets
+
+
+def _hash_each(words: Any, offsets: Any, seed: Any, hashes: Any) -> None:
+    for text in range(len(hashes)):
+        at, end, state = offsets[text], offsets[text + 1], seed + _PRIME_5
+        if end - at >= _STRIPE:
+            a, b, c, d = seed + _PRIME_1 + _PRIME_2, seed + _PRIME_2, seed, seed - _PRIME_1
+            while end - at >= _STRIPE:
+                a, b = _with_stripe(a, words[at]), _with_stripe(b, words[at + 8])
+                c, d = _with_stripe(c, words[at + 16]), _with_stripe(d, words[at + 24])
+                at += _STRIPE
+            state = _rotate(a, 1) + _rotate(b, 7) + _rotate(c, 12) + _rotate(d, 18)
+            state = _with_lane(_with_lane(_with_lane(_with_lane(state, a), b), c), d)
+        state += np.uint64(end - offsets[text])
+        while end - at >= 8:
+            state, at = _with_word(state, words[at]), at + 8
+        if end - at >= 4:
+            state, at = _with_half_word(state, words[at]), at + 4
+        while at < end:
+            state, at = _with_byte(state, words[at]), at + 1
+        hashes[text] = _finished(state)
+
+
+def _hash_some(texts: pa.Array, seed: np.ndarray) -> np.ndarray:
+    words, offsets = _words_of(texts)
     starts, lengths = offsets[:-1], np.diff(offsets)
     hashes = np.empty(len(texts), np.uint64)
     # Texts whose lengths leave the same tail after the stripes take the same steps.
@@ -72,12 +107,20 @@ def _striped(words: np.ndarray, at: np.ndarray, stripes: np.ndarray, seed: np.nd
     left, done = np.arange(len(at)), 0
     while len(left := left[stripes[left] > done]):
         stripe = words[at[left, None] + done * _STRIPE + np.arange(0, _STRIPE, 8)]
-        lanes[left] = _rotate(lanes[left] + stripe * _PRIME_2, 31) * _PRIME_1
+        lanes[left] = _with_stripe(lanes[left], stripe)
         done += 1
     state = np.sum([_rotate(lane, bits) for lane, bits in zip(lanes.T, (1, 7, 12, 18), strict=True)], axis=0)
     for lane in lanes.T:
-        state = (state ^ (_rotate(lane * _PRIME_2, 31) * _PRIME_1)) * _PRIME_1 + _PRIME_4
+        state = _with_lane(state, lane)
     return state
+
+
+def _with_stripe(lane: np.ndarray, word: np.ndarray) -> np.ndarray:
+    return _rotate(lane + word * _PRIME_2, 31) * _PRIME_1
+
+
+def _with_lane(state: np.ndarray, lane: np.ndarray) -> np.ndarray:
+    return (state ^ (_rotate(lane * _PRIME_2, 31) * _PRIME_1)) * _PRIME_1 + _PRIME_4
 
 
 def _with_word(state: np.ndarray, word: np.ndarray) -> np.ndarray:

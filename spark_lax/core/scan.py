@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 
+from spark_lax.core.compiling import compiled
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.exact import UNIT
 from spark_lax.core.shard import NONE, Shard
@@ -54,17 +54,8 @@ def scan(shard: Shard, start: WorkerCounts, alpha: float, beta: float) -> Scan:
     return Scan(np.asarray(scores, np.int64), np.asarray(votes), np.asarray(agreed), is_large and not kernel)
 
 
-@cache
 def compiled_kernel() -> Callable[..., None] | None:
-    """Compiled once per process. None without Numba."""
-    try:
-        from numba import njit
-    except ImportError:
-        return None
-    try:
-        return njit(cache=True, nogil=True)(_kernel)
-    except RuntimeError:  # No folder to keep the compiled code in.
-        return njit(nogil=True)(_kernel)
+    return compiled(_kernel)
 
 
 def _kernel(

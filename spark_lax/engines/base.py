@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import Enum, auto
+from functools import partial
 from typing import IO, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import pyarrow as pa
@@ -17,6 +18,8 @@ Part = TypeVar("Part")
 Other = TypeVar("Other")
 # By column: the lowest and the highest value that a row may have. None is no limit.
 Ranges = Mapping[str, tuple[Any, Any]]
+# The most parts that one process adds up at once, unless they are large.
+FAN_IN = 32
 
 
 class Parts(ABC, Generic[Part]):
@@ -44,8 +47,12 @@ class Parts(ABC, Generic[Part]):
         """The parts are pairs of an address below `count` and a piece. `gather` gets each address's pieces."""
 
     @abstractmethod
-    def total(self, add: Callable[[list[Part]], Part], fan_in: int = 32) -> Part | None:
+    def total(self, add: Callable[[list[Part]], Part], fan_in: int = FAN_IN) -> Part | None:
         """The sum of the parts, or None if there are none. The caller answers for a sum being small."""
+
+    def total_of_sums(self, add: Callable[[list[Part]], Part]) -> Part | None:
+        """The same, where each run has at most one part."""
+        return self.total(add)
 
 
 def united(parts: Sequence[Parts[Part]]) -> Parts[Part]:
@@ -104,6 +111,18 @@ class RunCache(ABC):
     @abstractmethod
     def hold(self, parts: Parts[Part]) -> Parts[Part]: ...
 
+    def hold_apart(self, pairs: Parts[tuple[int, Any]], count: int) -> list[Parts[Any]]:
+        """For each address below `count`, its pieces. An error reaches only those who read the first."""
+        held = self.hold(pairs)
+        return [held.flat_map(partial(_piece_at, address)) for address in range(count)]
+
+    def hold_and_total(
+        self, pairs: Parts[tuple[Part, Other]], add: Callable[[list[Other]], Other]
+    ) -> tuple[Parts[Part], Any]:
+        """Holds the first of each pair, and adds up the second. The sum of none is None."""
+        sums, held = self.hold_apart(pairs.through(partial(_apart, add)), 2)
+        return held, sums.total_of_sums(add)
+
     @abstractmethod
     def release(self) -> None: ...
 
@@ -120,6 +139,19 @@ class RunCache(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.release()
+
+
+def _piece_at(address: int, pair: tuple[int, Any]) -> list[Any]:
+    return [pair[1]] if pair[0] == address else []
+
+
+def _apart(add: Callable[[list[Any]], Any], pairs: Iterator[tuple[Any, Any]]) -> Iterator[tuple[int, Any]]:
+    sums: list[Any] = []
+    for held, own in pairs:
+        yield 1, held
+        sums = [*sums, own] if len(sums) < FAN_IN else [add(sums), own]
+    if sums:
+        yield 0, add(sums)
 
 
 class NoCache(RunCache):
@@ -219,6 +251,10 @@ class Engine(ABC):
     @abstractmethod
     def write(self, table: Table, folder: Location, format: str) -> None:
         """As a folder of part files. For CSV, all columns are text."""
+
+    def write_own(self, table: Table, folder: Location) -> None:
+        """Parquet for `read_own`, in a folder that nobody reads before this returns."""
+        self.write(table, folder, "parquet")
 
     def describe(self, step: str) -> None:  # noqa: B027
         """Names the work that follows, where the engine shows its work."""

@@ -13,6 +13,7 @@ from spark_lax.core.hashing import task_keys
 from spark_lax.core.placement import by_address, shard_of
 from spark_lax.engines.base import Parts
 from spark_lax.errors import InputError
+from spark_lax.votes.coding import joined
 
 Sides = dict[str, pa.Table]
 
@@ -73,4 +74,4 @@ def _joined(most_rows: int | None, pieces: Iterator[tuple[str, pa.Table]]) -> Si
             f"One shard would hold {size:,} rows; the limit is {most_rows:,}. "
             "Ask for more shards, and check that the task column tells the tasks apart."
         )
-    return {side: pa.concat_tables(tables).combine_chunks() for side, tables in sides.items()}
+    return {side: joined(tables) for side, tables in sides.items()}

@@ -17,6 +17,7 @@ from spark_lax.core.shard import Shard
 from spark_lax.engines.base import Engine, Parts, RunCache
 from spark_lax.engines.grouping import Sides, grouped
 from spark_lax.errors import InputError
+from spark_lax.votes.coding import coded
 from spark_lax.votes.counting import PLAIN, Counting
 from spark_lax.votes.summary import VoteSummary
 from spark_lax.wording import listed
@@ -34,6 +35,8 @@ class Found(NamedTuple):
 
 # Each shard that has votes, with its address; and what was found in them.
 Packed = tuple[Parts[tuple[int, Shard]], Found]
+# A question, an address, and that shard.
+_Held = tuple[str, int, Shard]
 
 
 @dataclass(frozen=True)
@@ -48,16 +51,19 @@ class Packing:
     ) -> dict[str, Packed]:
         """By question, always with NO_QUESTION."""
         most_workers, votes = engine.driver_workers, rows if self.is_open else rows.map(_peeked)
+        votes = votes.map(partial(coded, count)) if count > 1 else votes
         sides = grouped("task", count, int(self.seed), limits.MAX_SHARD_ROWS, votes=votes, gold=gold)
-        held = cache.hold(sides.flat_map(partial(self._packed, most_workers)))
-        found = held.map(lambda each: {each[0]: each[3]}).total(partial(_add, most_workers)) or {}
+        held, found = cache.hold_and_total(
+            sides.flat_map(partial(self._packed, most_workers)), partial(_add, most_workers)
+        )
+        found = found or {}
         pa.default_memory_pool().release_unused()  # NumPy cannot use what Arrow keeps of the pieces.
         found.setdefault(NO_QUESTION, Found(VoteSummary()))
         return {
             question: (held.flat_map(partial(_of_question, question)), found[question]) for question in sorted(found)
         }
 
-    def _packed(self, most_workers: int, group: tuple[int, Sides]) -> Iterator[tuple[str, int, Shard, Found]]:
+    def _packed(self, most_workers: int, group: tuple[int, Sides]) -> Iterator[tuple[_Held, dict[str, Found]]]:
         address, sides = group
         nothing = pa.table(dict.fromkeys(("task", "worker", "label"), pa.array([], pa.string())))
         votes, gold = (by_question(sides.pop(name, None)) for name in ("votes", "gold"))
@@ -68,7 +74,7 @@ class Packing:
             if self.first_pass and 0 < len(shard.workers) <= most_workers:
                 # A copy, so that what the statistic works out on the way is not kept with the shard.
                 counts = self.first_pass(shard.within(shard.vocabulary), counts_of_workers(shard, None))
-            yield question, address, shard, Found(summary, counts)
+            yield (question, address, shard), {question: Found(summary, counts)}
 
 
 def by_question(rows: pa.Table | None) -> dict[str, pa.Table]:
@@ -90,7 +96,7 @@ def _require_few(questions: list[str]) -> None:
         )
 
 
-def _of_question(question: str, held: tuple[str, int, Shard, Found]) -> list[tuple[int, Shard]]:
+def _of_question(question: str, held: _Held) -> list[tuple[int, Shard]]:
     return [held[1:3]] if held[0] == question and len(held[2].tasks) else []
 
 

@@ -38,7 +38,7 @@ class Attempt:
         }
 
     def write(self, name: str, table: Table) -> None:
-        table.engine.write(table, self.folder / name, "parquet")
+        table.engine.write_own(table, self.folder / name)
         self.manifest["files"][name] = parts_in(self.folder / name)
 
     @property

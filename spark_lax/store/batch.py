@@ -107,8 +107,10 @@ class Batch:
         labels = before.read("labels", before.segments, **span)  # type: ignore[arg-type]
         labels = self.engine.among(labels, tasks, size or None) if tasks else labels
         names = list(dict.fromkeys([*KNOWN, *fair_sums.INPUTS * bool(state["fairness"])]))
-        inputs["known"] = known = self.cache.hold(labels.parts(names))
-        found = known.map(_found_in).total(_add_found)
+        known, found = self.cache.hold_and_total(
+            labels.parts(names).map(lambda rows: (rows, _found_in(rows))), _add_found
+        )
+        inputs["known"] = known
         if found and found[0] and self.settings.keep_votes:
             holding = sorted({before.segment_holding(commit) for commit in found[0]})
             stored = before.read("votes", holding, task=found[1])
@@ -145,10 +147,10 @@ class Batch:
         if self.engine.name == "memory" or size + tallies > limits.ROWS_IN_ONE_PLACE:
             return deciding.run(self.engine, inputs, size, self.cache)
         pieces = united([parts.map(partial(_addressed, name)) for name, parts in inputs.items()])
-        held = self.cache.hold(pieces.shard(1, partial(_in_one_place, deciding, list(inputs), size)))
-        outcome = held.flat_map(partial(_named, None)).total(itemgetter(0))
-        outcome = outcome or Outcome(state)
-        return outcome, {name: held.flat_map(partial(_named, name)) for name in outcome.tables}
+        made = pieces.shard(1, partial(_in_one_place, deciding, list(inputs), size))
+        outcomes, *tables = self.cache.hold_apart(made, 1 + len(TABLES))
+        outcome = outcomes.total_of_sums(itemgetter(0)) or Outcome(state)
+        return outcome, {name: parts for name, parts in zip(TABLES, tables, strict=True) if name in outcome.tables}
 
     def _sample(self) -> pa.Table | None:
         before, number = self.before, self.before.state["sample"]
@@ -194,19 +196,15 @@ def _addressed(name: str, rows: pa.Table) -> tuple[int, tuple[str, pa.Table]]:
 
 def _in_one_place(
     deciding: Deciding, names: list[str], size: int, _: int, arrived: Iterator[tuple[str, pa.Table]]
-) -> Iterator[tuple[str | None, Any]]:
+) -> Iterator[tuple[int, Any]]:
     """On the memory engine, inside one Spark task, which saves some twenty jobs."""
     engine, pieces = MemoryEngine(), list(arrived)
     inputs = {name: engine.parts([rows for own, rows in pieces if own == name]) for name in names}
     outcome, tables = deciding.run(engine, inputs, size, engine.cache())
-    yield None, outcome
+    yield 0, outcome
     for name, parts in tables.items():
         assert isinstance(parts, MemoryParts)
-        yield from ((name, rows) for rows in parts.run())
-
-
-def _named(wanted: str | None, piece: tuple[str | None, Any]) -> list[Any]:
-    return [piece[1]] if piece[0] == wanted else []
+        yield from ((1 + list(TABLES).index(name), rows) for rows in parts.run())
 
 
 _Found = tuple[Counter[int], Any]

@@ -46,12 +46,12 @@ class Intake:
     @staticmethod
     def of(votes: Table, rule: VoteRows, gold: Table | None, cache: RunCache) -> Intake:
         columns = rule.like or rule.columns
-        held = cache.hold(votes.parts(rule.columns.inputs).map(partial(_taken_in, rule)))
-        seen, known = held.map(lambda each: each[1]), None
+        rows, seen = cache.hold_and_total(votes.parts(rule.columns.inputs).map(partial(_taken_in, rule)), _add)
+        known, seen_in_gold = None, None
         if gold is not None:
-            known = cache.hold(known_rows(gold, "gold", columns).map(_gold_in))
-            seen = seen.union(known.map(_seen_in_gold))
-        return Intake(held.map(lambda each: each[0]), known, columns, seen.total(_add) or Seen())
+            given = known_rows(gold, "gold", columns).map(_gold_in)
+            known, seen_in_gold = cache.hold_and_total(given.map(lambda each: (each, _seen_in_gold(each))), _add)
+        return Intake(rows, known, columns, _add([each for each in (seen, seen_in_gold) if each]))
 
     @property
     def votes(self) -> int:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from spark_lax.core.arrays import last_of_runs, mask, numbers, sort_order, whole
 from spark_lax.core.ties import class_marks, tie_priority
+from spark_lax.votes.coding import plain
 
 REPEAT = "repeat"
 NO_TIME = np.iinfo(np.int64).min
@@ -32,9 +33,10 @@ def repeating(usable: np.ndarray, pair: np.ndarray) -> np.ndarray:
 
 def superseded(rows: pa.Table, pair: np.ndarray, keys: np.ndarray, **facts: Any) -> np.ndarray:
     """The positions of the rows that lose to another of their pair. `keys` are those of their tasks."""
-    labels = whole(rows["label"]).dictionary_encode()
+    texts = plain(whole(rows["label"]))
+    labels = texts.dictionary_encode()
     marks = class_marks(labels.dictionary.to_pylist())[numbers(labels.indices)]
-    facts |= {"time": times_of(rows), "priority": tie_priority(keys, marks), "label": rows["label"]}
+    facts |= {"time": times_of(rows), "priority": tie_priority(keys, marks), "label": texts}
     order = sort_order(pair=pair, **by_precedence(facts))
     return order[~last_of_runs(pair[order])]
 

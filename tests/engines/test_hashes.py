@@ -6,6 +6,7 @@ import pytest
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_type
 
+from spark_lax.core import hashing
 from spark_lax.core.hashing import task_keys
 from spark_lax.core.placement import shard_of
 from spark_lax.core.ties import class_marks, tie_priority
@@ -16,7 +17,7 @@ from tests.frames import frame
 
 @pytest.mark.portable
 @pytest.mark.parametrize("seed", [0, -(2**63)])
-def test_the_hashes_on_arrays_are_sparks(spark, seed):
+def test_the_hashes_on_arrays_are_sparks(spark, seed, monkeypatch):
     texts = [(start + "0123456789" * 20)[:length] for start in ("", "é猫🙂") for length in range(140)]
     key = F.xxhash64(F.lit(seed).cast("long"), "task")
     rows = frame(spark, [(text, "w", text[::-1]) for text in texts]).select(
@@ -30,6 +31,8 @@ def test_the_hashes_on_arrays_are_sparks(spark, seed):
     assert task_keys(pa.array(tasks), seed).tolist() == keys
     assert tie_priority(task_keys(pa.array(tasks), seed), class_marks(labels)).tolist() == priorities
     assert shard_of(task_keys(pa.array(tasks), seed), 17).tolist() == shards
+    monkeypatch.setattr(hashing, "_WORTH_COMPILING", 0)
+    assert task_keys(pa.array(["cut off", *tasks])[1:], seed).tolist() == keys
 
 
 @pytest.mark.portable

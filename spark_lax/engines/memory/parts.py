@@ -11,7 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from spark_lax.engines.base import Other, Part, Parts, RunCache, folded
+from spark_lax.engines.base import FAN_IN, Other, Part, Parts, RunCache, folded
 
 # Each thread holds a shard, and more than these gain little, as they wait for Python's lock.
 _MOST_THREADS = 8
@@ -50,7 +50,7 @@ class MemoryParts(Parts[Part]):
 
         return MemoryParts(jobs)
 
-    def total(self, add: Callable[[list[Part]], Part], fan_in: int = 32) -> Part | None:
+    def total(self, add: Callable[[list[Part]], Part], fan_in: int = FAN_IN) -> Part | None:
         return next(iter(folded(add, fan_in, self.run())), None)
 
     def run(self) -> Iterator[Part]:

@@ -1,15 +1,18 @@
 """The one place where an intermediate result is kept for later passes."""
 
 import uuid
+from typing import Any
 
+import numpy as np
 from pyspark import StorageLevel
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
 from spark_lax.engines.base import Part, Parts, RunCache
 from spark_lax.engines.files import Location, PathLike
 from spark_lax.engines.spark.files import locate
-from spark_lax.engines.spark.parts import SparkParts
+from spark_lax.engines.spark.parts import SparkParts, pieces
 
 
 class SparkCache(RunCache):
@@ -26,6 +29,12 @@ class SparkCache(RunCache):
     def hold(self, parts: Parts[Part]) -> Parts[Part]:
         assert isinstance(parts, SparkParts)
         return SparkParts(self.hold_frame(parts.cells()), width=None if self._scratch else parts.width)
+
+    def hold_apart(self, pairs: Parts[tuple[int, Any]], count: int) -> list[Parts[Any]]:
+        """Spark picks the cells, so that Python is sent only those that it wants."""
+        assert isinstance(pairs, SparkParts)
+        frame, width = self.hold_frame(pairs.cells(np.arange(count))), None if self._scratch else pairs.width
+        return [SparkParts(frame.where(F.col("slot") == slot), pieces, width) for slot in range(count)]
 
     def hold_frame(self, frame: DataFrame) -> DataFrame:
         if self._scratch is not None:

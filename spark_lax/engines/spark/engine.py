@@ -17,7 +17,8 @@ from spark_lax.engines.spark import files
 from spark_lax.engines.spark.backends import ReaderFiles
 from spark_lax.engines.spark.cache import SparkCache
 from spark_lax.engines.spark.catalog import delta_options, needs_delta, sql_name
-from spark_lax.engines.spark.frames import SparkTable, as_frame, spark_type
+from spark_lax.engines.spark.frames import SparkTable, as_frame, native_frame, spark_type
+from spark_lax.engines.spark.parquet_write import write_by_workers
 from spark_lax.engines.spark.parts import SparkParts
 from spark_lax.engines.spark.session import is_classic
 from spark_lax.engines.tables import Computed
@@ -145,6 +146,12 @@ class SparkEngine(Engine):
             raise InputError(
                 f"Spark wrote to '{folder}', and this client sees nothing there. Use a path that both can see."
             )
+
+    def write_own(self, table: Table, folder: Location) -> None:
+        if is_classic(self.session) and folder.uri.startswith("file:") and native_frame(table) is None:
+            write_by_workers(table, folder)
+        else:
+            self.write(table, folder, "parquet")
 
     def describe(self, step: str) -> None:
         if is_classic(self.session):

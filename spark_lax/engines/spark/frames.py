@@ -13,6 +13,7 @@ from spark_lax.core.chunks import runs_of_rows
 from spark_lax.engines.base import Engine, Parts, Table
 from spark_lax.engines.memory.arrow_frames import in_plain_type
 from spark_lax.engines.spark.catalog import quoted
+from spark_lax.engines.spark.parquet_scan import scanned
 from spark_lax.engines.spark.parts import Batches, SparkParts
 from spark_lax.engines.tables import Derived
 from spark_lax.votes.columns import Column, plain_type
@@ -39,7 +40,8 @@ class SparkTable(Table):
     def parts(self, names: Sequence[str]) -> Parts[pa.Table]:
         # `mapInArrow` cannot take a column with a dot in its name.
         chosen = self.frame.select(*(F.col(quoted(name)).alias(f"c{at}") for at, name in enumerate(names)))
-        return SparkParts(chosen, partial(_as_rows, {name: self.column(name).type for name in names}))
+        types = {name: self.column(name).type for name in names}
+        return scanned(self.engine, chosen, types) or SparkParts(chosen, partial(_as_rows, types))
 
     def count(self) -> int:
         return self.frame.count()

@@ -6,7 +6,9 @@ These cells live only as long as one run. Nothing that users store is pickled.
 from __future__ import annotations
 
 import pickle
+import sys
 import uuid
+import zipimport
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -22,7 +24,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from spark_lax.core.placement import shard_of
-from spark_lax.engines.base import Other, Part, Parts, folded
+from spark_lax.engines.base import FAN_IN, Other, Part, Parts, folded
 from spark_lax.errors import InputError
 
 Batches = Iterable[pa.RecordBatch]
@@ -37,6 +39,11 @@ def opened(batches: Batches) -> Iterator[Any]:
             if isinstance(part, InputError):
                 raise part
             yield part
+
+
+def pieces(batches: Batches) -> Iterator[Any]:
+    """Of cells that have an address."""
+    return map(itemgetter(1), opened(batches))
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,7 @@ class SparkParts(Parts[Part]):
         frame = self.cells(_slots(count)).repartition(count, "slot")
         return SparkParts(frame, partial(_gathered, gather), count)
 
-    def total(self, add: Callable[[list[Part]], Part], fan_in: int = 32) -> Part | None:
+    def total(self, add: Callable[[list[Part]], Part], fan_in: int = FAN_IN) -> Part | None:
         """Adds up in a tree, so that no process holds more than `fan_in` parts."""
         fold = partial(folded, add, fan_in)
         sums, width = self.through(fold), self.width
@@ -68,10 +75,13 @@ class SparkParts(Parts[Part]):
             width = 1 if width is None else -(-width // fan_in)
             frame = sums.cells().repartition(width, F.spark_partition_id() % width)
             sums = SparkParts(frame, opened, width).through(fold)
-        parts = [pickle.loads(row[0]) for row in sums.cells().select("contents").collect()]  # At most `fan_in`.
-        if errors := [part for part in parts if isinstance(part, InputError)]:
-            raise min(errors, key=str)
-        return add(parts) if parts else None
+        return add(parts) if (parts := _collected(sums.cells())) else None
+
+    def total_of_sums(self, add: Callable[[list[Part]], Part]) -> Part | None:
+        """A few cells need no Python worker."""
+        if self.read is not pieces or self.width is None or self.width > FAN_IN:
+            return self.total(add)
+        return add(parts) if (parts := [piece for _, piece in _collected(self.frame)]) else None
 
     def rows(self, schema: T.StructType) -> DataFrame:
         """For parts that are batches of that schema."""
@@ -104,6 +114,22 @@ class _Union(SparkParts[Part]):
         return one.union(other)
 
 
+def _collected(cells: DataFrame) -> list[Any]:
+    parts = [pickle.loads(row[0]) for row in cells.select("contents").collect()]  # One a partition.
+    if errors := [part for part in parts if isinstance(part, InputError)]:
+        raise min(errors, key=str)
+    return parts
+
+
+def _forget_archives() -> None:
+    """Before each task, Spark has every importer of a zip file read its whole directory again.
+    They come back on demand.
+    """
+    for path, importer in list(sys.path_importer_cache.items()):
+        if isinstance(importer, zipimport.zipimporter):
+            del sys.path_importer_cache[path]
+
+
 def _wrapped(
     run_id: str, read: Callable[[Batches], Iterable[Any]], slots: np.ndarray | None, batches: Batches
 ) -> Iterator[pa.RecordBatch]:
@@ -119,6 +145,7 @@ def _wrapped(
         # Raised here, it would be retried and then reach the user inside a Java stack trace.
         yield cell(0, error)
     deque(batches, 0)  # Spark can fail a task whose input was not read to its end.
+    _forget_archives()
 
 
 def _gathered(gather: Callable[[int, Iterator[Any]], Iterable[Other]], batches: Batches) -> Iterator[Other]:

@@ -1,0 +1,45 @@
+"""Workers and labels repeat, so they cross the shuffle as small numbers beside their distinct texts."""
+
+import pyarrow as pa
+
+from spark_lax.core.arrays import whole
+
+_LOOKED_AT = 50_000
+
+
+def coded(shards: int, rows: pa.Table) -> pa.Table:
+    """Each shard's piece carries all the distinct texts, so a column stays plain unless those are few."""
+    for name in ("worker", "label"):
+        values, most = whole(rows[name]), len(rows) // (2 * shards)
+        if len(rows) < 2 * _LOOKED_AT or len(values[:_LOOKED_AT].unique()) > min(most, _LOOKED_AT // 2):
+            continue
+        found = values.dictionary_encode()
+        if (size := len(found.dictionary)) <= min(most, 2**15):
+            codes = found.indices.cast(pa.int8() if size <= 2**7 else pa.int16(), safe=False)
+            values = pa.DictionaryArray.from_arrays(codes, found.dictionary, safe=False)
+            rows = rows.set_column(rows.column_names.index(name), name, values)
+    return rows
+
+
+def joined(pieces: list[pa.Table]) -> pa.Table:
+    """A column stays coded if it is in every piece."""
+    kinds = {name: {piece.schema.field(name).type for piece in pieces} for name in pieces[0].column_names}
+    if not any(pa.types.is_dictionary(kind) for own in kinds.values() for kind in own):
+        return pa.concat_tables(pieces).combine_chunks()
+
+    def column(name: str) -> pa.Array:
+        chunks = [whole(piece[name]) for piece in pieces]
+        if all(map(pa.types.is_dictionary, kinds[name])):
+            texts = pa.concat_arrays([chunk.dictionary for chunk in chunks]).dictionary_encode()
+            codes, start = [], 0
+            for chunk in chunks:
+                codes.append(texts.indices[start : start + len(chunk.dictionary)].take(chunk.indices))
+                start += len(chunk.dictionary)
+            return pa.DictionaryArray.from_arrays(pa.concat_arrays(codes), texts.dictionary, safe=False)
+        return pa.concat_arrays([plain(chunk) for chunk in chunks])
+
+    return pa.table({name: column(name) for name in kinds})
+
+
+def plain(values: pa.Array) -> pa.Array:
+    return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
