@@ -8,7 +8,7 @@ from spark_lax.api.model import Model
 from spark_lax.api.result import KindResult, QuestionsResult, Result
 from spark_lax.core.probabilities import UNCALIBRATED
 from spark_lax.engines.base import Table
-from spark_lax.fitting.checks import failures_counted
+from spark_lax.fitting.checks import failures_counted, workers_spelled_twice
 from spark_lax.fitting.fitted import Fitted
 from spark_lax.fitting.fitted_kind import FittedKind
 from spark_lax.fitting.packing import NO_QUESTION
@@ -74,7 +74,7 @@ class Run:
             model = Model(
                 votes.engine, state(solution.method, solution.fit.counts, shards.vocabulary, solution.calibration)
             )
-            summary["warnings"] += self._warnings(shards.summary, counting)
+            summary["warnings"] += self._warnings(shards.summary, counting) + workers_spelled_twice(solution.fit.counts)
             result = Result(ResultTables(fitted, votes, rows, self.seed), model, summary)
         names = {f"{role}_col": name for role, name in columns.names.items()}
         settings = {"method": self.method, **names, "seed": self.seed, **model.settings}

@@ -7,16 +7,19 @@ from spark_lax import limits
 from spark_lax.answers.choices import SEVERAL
 from spark_lax.answers.hints import example_of_several, other_kind
 from spark_lax.answers.single import too_many_classes
+from spark_lax.core.counts import Counts, SummedCounts
 from spark_lax.core.shard import Vocabulary
 from spark_lax.errors import InputError
 from spark_lax.methods.survey import Survey
 from spark_lax.votes.columns import VoteColumns
 from spark_lax.votes.repeats import REPEAT
-from spark_lax.votes.spelling import spelling_key
+from spark_lax.votes.spelling import folded, spelling_key
 from spark_lax.votes.summary import VoteSummary
 from spark_lax.wording import counted, listed
 
 _FEWEST_ID_LIKE = 30
+# Among more workers than this, ids are made by a machine, and may differ in case by chance.
+_MOST_TYPED_IDS = 1_000
 _FAILURE = (
     r"(\w+[ _-]?)?(error|exception)(\W.*)?|err|refus(al|ed?)|abstain(ed)?|time[d ]*[ _-]?out|unpars\w+|rate.?limit\w*"
 )
@@ -112,6 +115,16 @@ def failures_counted(summary: VoteSummary) -> list[str]:
     names = [name for name in names if not re.match(r"(no|not|has|without|t)[ _-]?e", name, re.IGNORECASE)]
     advice = "If they are no verdicts, name them with abstain= (--abstain); if they are, pass abstain=[]."
     return [f"These classes are named like a failure, and count as votes: {listed(names, 5)}. {advice}"] * bool(names)
+
+
+def workers_spelled_twice(counts: SummedCounts) -> list[str]:
+    if not isinstance(counts, Counts) or counts.size > _MOST_TYPED_IDS:
+        return []
+    spellings: dict[object, list[str]] = {}
+    for name in sorted(counts.workers.to_pylist()):
+        spellings.setdefault(folded(name), []).append(f"'{name}'")
+    twins = [" and ".join(names) for names in spellings.values() if len(names) > 1]
+    return [f"These count as different workers: {listed(twins, 5)}. If they are one, spell them alike."] * bool(twins)
 
 
 def near_copies_in(survey: Survey) -> list[list[str]]:

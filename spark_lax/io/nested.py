@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from spark_lax.answers.choices import VALUE_KEYS
 from spark_lax.engines.files import file_key
+from spark_lax.errors import InputError
 from spark_lax.io.json_files import Record
 from spark_lax.votes.text import json_text
 
@@ -60,7 +61,10 @@ def sagemaker_rows(response: Record, file: str, jobs: Mapping[str, str] = {}) ->
 
 def prodigy_rows(example: Record, file: str) -> Iterator[Record]:
     """With options, the label is what was accepted of them; without, it is the verdict itself."""
-    verdict, has_options = example.get("answer"), "options" in example or "accept" in example
+    verdict = (example.get("answer") or "ignore").strip().lower()
+    if verdict not in ("accept", "reject", "ignore"):
+        raise InputError(f"'{file}' has the answer {verdict[:60]!r}. Prodigy's are accept, reject and ignore: use one.")
+    has_options = "options" in example or "accept" in example
     row = {
         **{name: example.get(name) for name in ("_task_hash", "_input_hash", "_timestamp")},
         "_annotator_id": example.get("_annotator_id") or example.get("_session_id"),

@@ -1,5 +1,6 @@
 """Which spellings of a label are one class."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal, InvalidOperation
@@ -24,14 +25,19 @@ def text_of(value: object) -> str:
 
 
 def spelling_key(text: str) -> str | Decimal:
-    """Equal for labels that differ only in case or in how an accent is encoded, or that spell the same number."""
+    """Equal for labels that are `folded` alike, or that spell the same number."""
     try:
         number = Decimal(text)
         if number.is_finite() and "_" not in text:
             return number
     except InvalidOperation:
         pass
-    return unicodedata.normalize("NFC", text.casefold())
+    return folded(text)
+
+
+def folded(text: str) -> str:
+    """Equal for texts that differ only in case, in how an accent is encoded, or in the spaces between their words."""
+    return unicodedata.normalize("NFC", re.sub("[ \u00a0]+", " ", text.casefold()))
 
 
 def find_class(value: object, classes: Sequence[str]) -> str | None:

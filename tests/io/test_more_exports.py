@@ -157,6 +157,17 @@ def test_the_verdict_of_a_binary_prodigy_task_is_its_label(tmp_path):
     )
 
 
+def test_a_prodigy_verdict_is_never_taken_for_an_option(tmp_path):
+    def read(*verdicts):
+        rows = [{"_task_hash": 1, "accept": ["cat"], "answer": each, "_session_id": str(each)} for each in verdicts]
+        return sl.read_votes(saved(tmp_path / "out.jsonl", rows), "prodigy")
+
+    result = sl.aggregate(read("accept", " ACCEPT", "Reject", None, ""))
+    assert result.summary["votes_by_class"] == {"cat": 2}
+    with pytest.raises(sl.InputError, match="the answer 'maybe'"):
+        read("accept", "maybe")
+
+
 def test_any_format_with_a_file_for_each_worker(tmp_path):
     for worker in ("ann.lee", "bob"):
         saved(tmp_path / f"{worker}.csv", [{"id": 1, "annotator": 1, "annotation_id": 1, "tone": worker[0]}])

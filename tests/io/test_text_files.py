@@ -185,6 +185,13 @@ def test_spellings_of_a_label_are_one_class_but_ids_are_exact(tmp_path):
     assert len({label for _, _, label in read(path, exact_labels=True)}) == 4
 
 
+def test_spaces_within_a_label_do_not_split_it_and_a_worker_spelled_twice_is_named(tmp_path):
+    path = saved(tmp_path, "task,worker,label\n1,Bob,red dog\n1,ann,red\u00a0dog\n1,cy,red  dog\n2,bob,red dog\n")
+    summary = sl.aggregate(sl.read_votes(path)).summary
+    assert summary["classes"] == ["red dog"]
+    assert "different workers: 'Bob' and 'bob'" in summary["warnings"][-1]
+
+
 @pytest.mark.parametrize(
     ("times", "options"),
     [
