@@ -37,6 +37,7 @@ def audit_sheet(summary: dict[str, Any]) -> Sheet:
         )
     costs = ("gap", "measured_gap", "flips", "expected_accuracy_cost", "measured_accuracy_cost")
     errors = ("tasks", "rate", "true_rate", "accuracy", "false_positive_rate", "false_negative_rate")
+    has_truth = any(row.get("accuracy") is not None for row in groups)
     chart = Card(
         "Positive rates", "Lines are 95% intervals.", partial(drawing.intervals, groups[:20], "group", "rate", "rate_")
     )
@@ -57,7 +58,7 @@ def audit_sheet(summary: dict[str, Any]) -> Sheet:
                 chart,
                 *_table(
                     "Groups",
-                    "The largest first. Errors are against the truth.",
+                    "The largest first." + " Errors are against the truth." * has_truth,
                     groups[:_SHOWN_GROUPS],
                     "group",
                     errors,

@@ -71,3 +71,10 @@ def test_every_result_shows_itself_in_a_notebook():
     for shown in (sl.fair_crowd(result.labels, epsilon=0.02, **options), sl.audit(result.labels, **options)):
         assert "&lt;b&gt;&amp;" in shown._repr_html_()
         assert len(repr(shown)) < 100
+
+
+def test_an_audit_speaks_of_the_truth_only_when_it_has_one():
+    labels = sl.aggregate(crowd()[0], group_col="group").labels
+    options = {"group_col": "group", "positive": "c1"}
+    assert "against the truth" in sl.audit(labels, truth=labels[["task", "label"]], **options).report().html
+    assert "against the truth" not in sl.audit(labels, **options).report().html
