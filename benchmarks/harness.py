@@ -84,14 +84,17 @@ def write(table, folder):
     table.write.mode("overwrite").parquet(str(Path(folder, "out")))
 
 
-def plain_majority(spark, path, folder):
-    counts = spark.read.parquet(path).groupBy("task", "label").count()
+def _votes(spark, source):
+    return spark.read.parquet(source) if isinstance(source, str) else source
+
+
+def plain_majority(spark, source, folder):
+    counts = _votes(spark, source).groupBy("task", "label").count()
     write(counts.groupBy("task").agg(F.max_by("label", "count").alias("label")), folder)
 
 
-def ours(spark, path, folder, where=None, **settings):
-    votes = spark.read.parquet(path)
-    with sl.aggregate(votes.where(where) if where else votes, **settings) as result:
+def ours(spark, source, folder, **settings):
+    with sl.aggregate(_votes(spark, source), **settings) as result:
         write(result.labels.select("task", "label"), folder)
 
 

@@ -20,7 +20,6 @@ from benchmarks.harness import (
     plain_majority,
     report,
     saved,
-    seconds,
     session,
     votes_table,
     watching_python_workers,
@@ -35,7 +34,7 @@ VOTES = 10_000_000
 
 class Benchmark:
     def __init__(self, options, folder):
-        self.spark, self.folder, self.options = session(), folder, options
+        self.spark, self.folder, self.options = session(with_delta="sources" in options.only), folder, options
         self.usual = saved(folder, "usual", lambda: votes_table(self.spark, VOTES))
         self.run(self.usual)
 
@@ -48,8 +47,15 @@ class Benchmark:
 
     def methods(self):
         actions = {f"`{name}`": partial(self.run, self.usual, method=name) for name in ("la-twopass", "la-confusion")}
-        actions["`la-twopass`, from a query"] = partial(self.run, self.usual, where="task <> worker")
         self._against_plain(self.usual, actions)
+
+    def sources(self):
+        """Tables that only Spark can read, and so hands over row by row."""
+        usual, path = self.spark.read.parquet(self.usual), f"{self.folder}/delta"
+        usual.write.format("delta").mode("ignore").save(path)
+        tables = {"a Delta table": self.spark.read.format("delta").load(path), "a query": usual.where("task <> worker")}
+        for name, votes in tables.items():
+            self._against_plain(votes, {f"`la-twopass` from {name}": partial(self.run, votes)})
 
     def tables(self):
         def uuid(name):
@@ -163,15 +169,14 @@ class Benchmark:
             report(f"{name} against the plain vote", times[name], times["plain"])
 
     def _against_usual(self, name, action):
-        """One run each, as these are long."""
-        usual = self.usual_time
         with watching_python_workers() as memory:
-            time = seconds(action)
-        report(f"{name} against the usual table (largest Python worker {memory['peak']:.0f} MB)", time, usual)
+            times = medians({"usual": partial(self.run, self.usual), name: action}, min(self.options.repeats, 3))
+        what = f"{name} against the usual table (largest Python worker so far {memory['peak']:.0f} MB)"
+        report(what, times[name], times["usual"])
 
 
 def main():
-    parts = ["methods", "tables", "kinds", "small", "kernel", "crowd_kit", "fairness", "shapes", "large"]
+    parts = ["methods", "sources", "tables", "kinds", "small", "kernel", "crowd_kit", "fairness", "shapes", "large"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="*", choices=parts, default=parts)
     parser.add_argument("--repeats", type=int, default=5)

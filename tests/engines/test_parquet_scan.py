@@ -55,3 +55,16 @@ def test_the_labels_are_the_same(spark, folder):
     (votes := crowd()[0]).to_parquet(path := folder.parent / "crowd.parquet", row_group_size=100)
     with sl.aggregate(spark.read.parquet(str(path)), shards=3) as result:
         assert_close(in_order(result.labels), in_order(sl.aggregate(votes, shards=3).labels))
+
+
+@pytest.mark.parametrize("is_legacy", [False, True])
+def test_lists_are_read_as_spark_wrote_them(spark, folder, is_legacy):
+    rows = [("a", ["x", None], [1]), ("b", [], None), ("c", None, [2, 3])]
+    votes = spark.createDataFrame(rows, "task string, label array<string>, numbers array<int>")
+    spark.conf.set("spark.sql.parquet.writeLegacyFormat", is_legacy)
+    try:
+        votes.write.parquet(path := str(folder.parent / "lists"))
+        votes.dropna().select("task", F.array(F.lit("x")).alias("label")).write.mode("append").parquet(path)
+    finally:
+        spark.conf.unset("spark.sql.parquet.writeLegacyFormat")
+    assert by_python(spark.read.schema(votes.schema).parquet(path).select("label", "numbers"))

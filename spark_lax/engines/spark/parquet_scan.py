@@ -24,6 +24,7 @@ from spark_lax.votes.columns import plain_type
 _FORMAT = "org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat"
 # Spark and Arrow read these alike. Dates and times they do not, as Spark may move them to another calendar.
 _TYPES = (pa.string(), pa.bool_(), pa.int8(), pa.int16(), pa.int32(), pa.int64(), pa.float64())
+_LISTS = tuple(map(pa.list_, _TYPES))
 _HARMLESS_OPTIONS = {"path", "paths", "mergeschema"}
 _CHANGE_WHAT_IS_READ = (
     "spark.sql.caseSensitive",
@@ -49,7 +50,7 @@ class _Stripe(NamedTuple):
 
 def scanned(engine: Engine, frame: DataFrame, types: dict[str, pa.DataType]) -> Parts[pa.Table] | None:
     """The frame's columns under those names; None if only Spark can tell what the frame holds."""
-    if not is_classic(frame.sparkSession) or any(kind not in _TYPES for kind in types.values()):
+    if not is_classic(frame.sparkSession) or any(kind not in _TYPES + _LISTS for kind in types.values()):
         return None
     try:
         if not (found := _plain_scan(frame)):

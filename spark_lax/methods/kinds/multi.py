@@ -87,7 +87,7 @@ class Multi(Kind):
     def labels(self, label: Column, shard: OpenShard, known: WorkerCounts) -> Columns:
         classes, marks = shard.vocabulary.classes, class_marks(shard.vocabulary.classes)
         by_size, pieces = self._by_size(known), []
-        for tasks, logits, gold in _blocks(shard, known, len(by_size)):
+        for tasks, logits, gold in _blocks(shard, known, len(by_size), *multi.ticks(shard.answers, shard.label)):
             # Votes share some mistakes. Tempering all terms alike changes no label.
             temper = 1 / (1 + _OVERLAP * (shard.voters[tasks] - 1))
             priority = tie_priority(np.tile(shard.keys[tasks], len(marks)), np.repeat(marks, len(temper)))
@@ -154,7 +154,7 @@ class Multi(Kind):
         by_size = self._by_size(known) if known.totals else np.zeros((1, 1))
         right, true, task = np.zeros(len(vote)), np.zeros(len(shard.tasks)), shard.task[vote]
         (of_class, seen), sizes = np.zeros((2, classes)), np.zeros(limits.MAX_LABELS + 1)
-        for tasks, scores, gold in _blocks(shard, known, len(by_size)):
+        for tasks, scores, gold in _blocks(shard, known, len(by_size), vote, label):
             is_free = shard.gold[tasks] == NONE
             if known.totals:
                 belief, of_size, _ = subsets.marginals(scores, by_size)
@@ -165,7 +165,10 @@ class Multi(Kind):
             belief = np.where(is_free, belief, gold)
             sizes += _by_count(gold.sum(axis=0)[~is_free])
             own = slice(*np.searchsorted(task, [tasks.start, tasks.stop]))
-            right[own], true[tasks] = belief[label[own], task[own] - tasks.start], belief.sum(axis=0)
+            right[own], true[tasks] = (
+                belief.take(label[own] * len(is_free) + task[own] - tasks.start),
+                belief.sum(axis=0),
+            )
             of_class += belief.sum(axis=1)
             seen += (belief * shard.voters[tasks]).sum(axis=1)
         portion = shard.portions[vote]
@@ -188,9 +191,11 @@ class Multi(Kind):
         return tally(shard.workers, [votes, agreed, hits, true, ticks], **totals, fitted_classes=votes.sum() * classes)
 
 
-def _blocks(shard: OpenShard, known: WorkerCounts, sizes: int) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+def _blocks(
+    shard: OpenShard, known: WorkerCounts, sizes: int, vote: np.ndarray, label: np.ndarray
+) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
     """Some tasks; each class's logit on them or, with nothing known, its ticks; and 1 for each class of their gold."""
-    classes, (vote, label) = shard.vocabulary.class_count, multi.ticks(shard.answers, shard.label)
+    classes = shard.vocabulary.class_count
     portions, weigh = shard.portions, partial(_weights, *_rates(known)) if known.totals else None
     table = weigh(np.arange(len(shard.workers))) if weigh and len(shard.workers) * classes <= _NUMBERS_AT_ONCE else None
     gold_tasks = np.flatnonzero(shard.gold != NONE)
@@ -211,12 +216,12 @@ def _blocks(shard: OpenShard, known: WorkerCounts, sizes: int) -> Iterator[tuple
         weight, base = portions[vote[own]], np.zeros((classes, 1))
         if weigh:
             silence, tick = table or weigh(shard.worker[votes])
-            row = shard.worker[votes] if table else np.arange(len(silence))
-            base = np.add.reduceat(silence[row] * portions[votes, None], shard.starts[first:end] - votes.start).T
-            base, weight = (
-                base + _logit(_class_rates(known))[:, None],
-                weight * tick[row[vote[own] - votes.start], label[own]],
-            )
+            row = shard.worker[votes].astype(np.intp) if table else np.arange(len(silence))
+            silent = silence.take(row, axis=0)
+            silent = silent if shard.share is None else silent * portions[votes, None]
+            base = np.add.reduceat(silent, shard.starts[first:end] - votes.start).T
+            base = base + _logit(_class_rates(known))[:, None]
+            weight = weight * tick.take(row.take(vote[own] - votes.start) * classes + label[own])
         scores = dense(shard.task[vote[own]] - first, label[own], weight, end - first) + base
         yield slice(first, end), scores, dense(gold_task[given] - first, gold_label[given], None, end - first)
 
