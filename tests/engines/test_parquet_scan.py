@@ -32,6 +32,7 @@ def by_python(frame):
     """Whether Spark's own scan is left out. Either way the rows are those that Spark gives."""
     parts = engine_for(frame.sparkSession).table(frame, "votes").parts(frame.columns)
     found = parts.total(pa.concat_tables).to_pylist()
+    found = [row | {"chances": dict(row["chances"])} if row.get("chances") is not None else row for row in found]
     assert sorted(map(repr, found)) == sorted(repr(row.asDict()) for row in frame.collect())
     return parts.frame.columns == ["id"]
 
@@ -58,13 +59,15 @@ def test_the_labels_are_the_same(spark, folder):
 
 
 @pytest.mark.parametrize("is_legacy", [False, True])
-def test_lists_are_read_as_spark_wrote_them(spark, folder, is_legacy):
-    rows = [("a", ["x", None], [1]), ("b", [], None), ("c", None, [2, 3])]
-    votes = spark.createDataFrame(rows, "task string, label array<string>, numbers array<int>")
+def test_lists_and_maps_are_read_as_spark_wrote_them(spark, folder, is_legacy):
+    rows = [("a", ["x", None], [1], {"x": 0.5, "y": None}), ("b", [], None, {}), ("c", None, [2, 3], None)]
+    votes = spark.createDataFrame(
+        rows, "task string, label array<string>, numbers array<int>, chances map<string, double>"
+    )
     spark.conf.set("spark.sql.parquet.writeLegacyFormat", is_legacy)
     try:
         votes.write.parquet(path := str(folder.parent / "lists"))
         votes.dropna().select("task", F.array(F.lit("x")).alias("label")).write.mode("append").parquet(path)
     finally:
         spark.conf.unset("spark.sql.parquet.writeLegacyFormat")
-    assert by_python(spark.read.schema(votes.schema).parquet(path).select("label", "numbers"))
+    assert by_python(spark.read.schema(votes.schema).parquet(path).select("label", "numbers", "chances"))

@@ -69,10 +69,11 @@ def as_frame(table: Table) -> DataFrame:
     if (native := native_frame(table)) is not None:
         return native
     parts, columns = table.parts(table.names), table.columns
-    schema = T.StructType([T.StructField(f"c{at}", spark_type(column)) for at, column in enumerate(columns)])
+    fields = [T.StructField(f"c{at}", spark_type(each), metadata=dict(each.notes)) for at, each in enumerate(columns)]
     batches = parts.flat_map(_as_batches)
     assert isinstance(batches, SparkParts)
-    return _named(batches.rows(schema), schema.names, columns)
+    # One call for all columns: an alias for each would take 3 ms a column.
+    return batches.rows(T.StructType(fields)).toDF(*(column.name for column in columns))
 
 
 def native_frame(table: Table) -> DataFrame | None:

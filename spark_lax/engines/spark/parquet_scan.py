@@ -18,13 +18,14 @@ from spark_lax import limits
 from spark_lax.core.chunks import runs_of_rows
 from spark_lax.engines.base import Engine, Parts
 from spark_lax.engines.files import unreadable
+from spark_lax.engines.memory.arrow_frames import in_plain_type
 from spark_lax.engines.spark.session import is_classic
 from spark_lax.votes.columns import plain_type
 
 _FORMAT = "org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat"
 # Spark and Arrow read these alike. Dates and times they do not, as Spark may move them to another calendar.
 _TYPES = (pa.string(), pa.bool_(), pa.int8(), pa.int16(), pa.int32(), pa.int64(), pa.float64())
-_LISTS = tuple(map(pa.list_, _TYPES))
+_NESTED = (*map(pa.list_, _TYPES), *(pa.map_(kind, pa.float64()) for kind in _TYPES))
 _HARMLESS_OPTIONS = {"path", "paths", "mergeschema"}
 _CHANGE_WHAT_IS_READ = (
     "spark.sql.caseSensitive",
@@ -50,7 +51,7 @@ class _Stripe(NamedTuple):
 
 def scanned(engine: Engine, frame: DataFrame, types: dict[str, pa.DataType]) -> Parts[pa.Table] | None:
     """The frame's columns under those names; None if only Spark can tell what the frame holds."""
-    if not is_classic(frame.sparkSession) or any(kind not in _TYPES + _LISTS for kind in types.values()):
+    if not is_classic(frame.sparkSession) or any(kind not in _TYPES + _NESTED for kind in types.values()):
         return None
     try:
         if not (found := _plain_scan(frame)):
@@ -136,6 +137,8 @@ def _as(values: pa.Array, kind: pa.DataType) -> pa.Array:
     """Only whole numbers are widened. Spark refuses other differences between files too."""
     stored = plain_type(values.type)
     is_widened = pa.types.is_integer(stored) and pa.types.is_integer(kind)
-    if stored != kind and not is_widened and values.null_count < len(values):
+    if values.null_count == len(values):
+        return pa.nulls(len(values), kind)
+    if stored != kind and not is_widened:
         raise ValueError(f"a column has the type {stored}, and {kind} in the table")
-    return values.cast(kind)
+    return in_plain_type(values, kind)
