@@ -14,7 +14,7 @@ from spark_lax.wording import listed
 
 EXPECTED = (
     "The limit holds for the expected error rates, with the probabilities in the truth's place. The true rates follow "
-    "only if those are calibrated in each group: use method='bayes' with gold."
+    "only if those are calibrated in each group: use method='bayes', and check the rates on gold."
 )
 _OTHER_EPSILONS = (0.01, 0.05, 0.1, 0.2)
 _MOST_RATES = 2_000
