@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 import tempfile
 from itertools import product
 from pathlib import Path
@@ -30,7 +29,7 @@ def earlier_labels(python, data, methods):
 def main():
     parser = parser_for(__doc__)
     parser.add_argument("--methods", nargs="*", default=["la-twopass", "la-confusion"])
-    parser.add_argument("--earlier", default=sys.executable, metavar="PYTHON", help="a Python with another release")
+    parser.add_argument("--earlier", required=True, metavar="PYTHON", help="a Python with another release")
     options = parser.parse_args()
     earlier, spark, runs = earlier_labels(options.earlier, options.data, options.methods), session(), []
     for dataset in accuracy_sets(options.data):
