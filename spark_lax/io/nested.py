@@ -61,7 +61,7 @@ def sagemaker_rows(response: Record, file: str, jobs: Mapping[str, str] = {}) ->
 
 def prodigy_rows(example: Record, file: str) -> Iterator[Record]:
     """With options, the label is what was accepted of them; without, it is the verdict itself."""
-    verdict = (example.get("answer") or "ignore").strip().lower()
+    verdict = str(example.get("answer") or "ignore").strip().lower()
     if verdict not in ("accept", "reject", "ignore"):
         raise InputError(f"'{file}' has the answer {verdict[:60]!r}. Prodigy's are accept, reject and ignore: use one.")
     has_options = "options" in example or "accept" in example

@@ -166,6 +166,8 @@ def test_a_prodigy_verdict_is_never_taken_for_an_option(tmp_path):
     assert result.summary["votes_by_class"] == {"cat": 2}
     with pytest.raises(sl.InputError, match="the answer 'maybe'"):
         read("accept", "maybe")
+    with pytest.raises(sl.InputError, match="the answer 'true'"):
+        read("accept", True)
 
 
 def test_any_format_with_a_file_for_each_worker(tmp_path):
