@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from spark_lax import limits
 from spark_lax.answers.choices import choices_in, parsed
 from spark_lax.core.arrays import NONE, Array, mask, numbers, positions, whole
-from spark_lax.core.open_shard import OpenShard
+from spark_lax.core.open_shard import OpenShard, spans
 from spark_lax.core.shard import Vocabulary
 from spark_lax.errors import InputError
 from spark_lax.votes.blanks import BLANKS, null_if_blank
@@ -95,11 +95,8 @@ def members(answers: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 def ticks(answers: pa.Array, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each class of each of the `chosen` answers: the position in `chosen`, and the class."""
     sizes, label = members(answers)
-    ends = np.cumsum(sizes.take(chosen))
-    # Counting where answers end is several times faster than `np.repeat`.
-    position = np.cumsum(np.bincount(ends))[:-1]
-    shift = np.cumsum(sizes).take(chosen) - ends
-    return position, label.take(shift.take(position) + np.arange(len(position)))
+    position, at = spans((np.cumsum(sizes) - sizes).take(chosen), sizes.take(chosen))
+    return position, label.take(at)
 
 
 def lists_of_classes(task: np.ndarray, label: np.ndarray, tasks: int, classes: pa.Array) -> pa.Array:

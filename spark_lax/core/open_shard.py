@@ -63,9 +63,12 @@ def opened(shard: Shard, answers: pa.Array | None = None) -> OpenShard:
     return OpenShard(**{each.name: getattr(shard, each.name) for each in fields(Shard)}, answers=answers)
 
 
-def spans(firsts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """The positions from each of `firsts` on, that many each."""
-    return np.repeat(firsts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+def spans(firsts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For the positions from each of `firsts` on, that many each: which span each is in, and the position."""
+    ends = np.cumsum(sizes)
+    # Counting where spans end is several times faster than `np.repeat`.
+    span = np.cumsum(np.bincount(ends))[:-1]
+    return span, (firsts + sizes - ends).take(span) + np.arange(len(span))
 
 
 def pairs_within(group: np.ndarray, most: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -73,7 +76,8 @@ def pairs_within(group: np.ndarray, most: int) -> Iterator[tuple[np.ndarray, np.
     at = np.arange(len(group))
     later = np.searchsorted(group, group, "right") - at - 1
     for some in np.split(at, np.flatnonzero(np.diff(np.cumsum(later) // most)) + 1):
-        yield np.repeat(some, later[some]), spans(some + 1, later[some])
+        span, other = spans(some + 1, later[some])
+        yield some.take(span), other
 
 
 def _sorted(texts: pa.Array) -> pa.Array:

@@ -9,6 +9,7 @@ import numpy as np
 
 from spark_lax.core.counts import AGREED, VOTES, WorkerCounts
 from spark_lax.core.exact import fixed
+from spark_lax.core.open_shard import spans
 from spark_lax.core.shard import NONE, Shard
 from spark_lax.core.vote import Decision, WorkerWeights, decide, voted_scores
 from spark_lax.methods.base import Method
@@ -26,9 +27,10 @@ def vote_showing_ties(method: Method, shard: Shard, known: WorkerCounts) -> Deci
         return decision
     sizes, task = shard.option_votes[rivals], options.task[rivals]
     firsts, has_won = np.cumsum(sizes) - sizes, rivals == decision.winner[task]
-    rows = known.rows[shard.worker[np.repeat(shard.option_starts[rivals] - firsts, sizes) + np.arange(sizes.sum())]]
+    rival, votes = spans(shard.option_starts[rivals], sizes)
+    rows = known.rows[shard.worker[votes]]
     rows[:, VOTES] -= 1
-    rows[:, AGREED] -= np.repeat(has_won, sizes)
+    rows[:, AGREED] -= has_won[rival]
     elsewhere = method.weights(replace(known, rows=np.maximum(rows, 0)))
     assert isinstance(elsewhere, WorkerWeights)
     without = np.add.reduceat(fixed(elsewhere.per_worker), firsts)
