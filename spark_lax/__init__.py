@@ -4,7 +4,17 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from spark_lax.errors import MISSING_SPARK, ConcurrentWriteError, GateError, InputError
+from spark_lax.errors import (
+    MISSING_SPARK,
+    ArgumentWarning,
+    ConcurrentWriteError,
+    GateError,
+    InputError,
+    InputWarning,
+    PerformanceWarning,
+    ReliabilityWarning,
+    SparkLaxWarning,
+)
 from spark_lax.gates import Gates
 from spark_lax.version import __version__
 
@@ -24,11 +34,16 @@ if TYPE_CHECKING:
     from spark_lax.store.store import LabelStore
 
 __all__ = [
+    "ArgumentWarning",
     "ConcurrentWriteError",
     "GateError",
     "Gates",
     "InputError",
+    "InputWarning",
     "LabelStore",
+    "PerformanceWarning",
+    "ReliabilityWarning",
+    "SparkLaxWarning",
     "__version__",
     "aggregate",
     "agreement",

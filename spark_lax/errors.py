@@ -1,4 +1,4 @@
-"""The errors that spark-lax raises on purpose. Each message names a cause and a remedy."""
+"""The errors and warnings that spark-lax raises on purpose. Each message names a cause and a remedy."""
 
 MISSING_SPARK = (
     "pyspark is not installed. Where no platform provides it, run: pip install 'spark-lax[spark]' "
@@ -16,3 +16,23 @@ class ConcurrentWriteError(RuntimeError):
 
 class GateError(RuntimeError):
     """The result breaches a quality gate, and was not published."""
+
+
+class SparkLaxWarning(UserWarning):
+    """The base of all our warnings, so that one filter can silence them or turn them into errors."""
+
+
+class InputWarning(SparkLaxWarning):
+    """The votes, the gold or a file may not mean what they were taken to mean."""
+
+
+class ArgumentWarning(SparkLaxWarning):
+    """An argument has no effect on this call."""
+
+
+class ReliabilityWarning(SparkLaxWarning):
+    """On this data, a label, interval, probability or threshold may not keep its promise."""
+
+
+class PerformanceWarning(SparkLaxWarning):
+    """The result is right, but it takes longer than it needs to."""

@@ -1,11 +1,18 @@
-"""Logging and timing the steps of a run."""
+"""Telling the user about a run: its steps, their times, and its warnings."""
 
 import logging
+import sys
 import time
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from types import FrameType
+
+from spark_lax.errors import SparkLaxWarning
 
 log = logging.getLogger("spark_lax")
+# Without a handler, logging would print each warning a second time.
+log.addHandler(logging.NullHandler())
 
 
 class Steps:
@@ -19,3 +26,22 @@ class Steps:
         started = time.perf_counter()
         yield
         self.seconds[name] = round(self.seconds.get(name, 0) + time.perf_counter() - started, 3)
+
+
+def announce(raised: Iterable[SparkLaxWarning]) -> list[str]:
+    """Logs each distinct warning and gives it to Python's `warnings`. Returns the texts, for the summary."""
+    by_text = {str(warning): warning for warning in raised}
+    for text, warning in by_text.items():
+        log.warning(text)
+        warnings.warn(warning, stacklevel=_depth_of_caller())
+    return list(by_text)
+
+
+def _depth_of_caller() -> int:
+    """The `stacklevel` at which a warning points at the user's own line."""
+    depth = 1
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("spark_lax."):
+        frame = frame.f_back
+        depth += 1
+    return depth

@@ -3,11 +3,12 @@
 import re
 import sys
 import traceback
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
 from spark_lax.cli.arguments import Arguments, parse
-from spark_lax.errors import ConcurrentWriteError, GateError, InputError
+from spark_lax.errors import ConcurrentWriteError, GateError, InputError, SparkLaxWarning
 
 FAILED, BAD_INPUT, GATE_BREACHED, INTERRUPTED = 1, 2, 3, 130
 _STORE, _UPKEEP = "store_commands", "upkeep_commands"
@@ -67,7 +68,9 @@ def _execute(arguments: Arguments) -> None:
     from spark_lax.cli.engine_choice import chosen_engine
     from spark_lax.cli.progress import showing_progress
 
-    with chosen_engine(arguments) as engine, showing_progress(engine, verbose):
+    with chosen_engine(arguments) as engine, showing_progress(engine, verbose), warnings.catch_warnings():
+        # A command prints its warnings once, with the summary.
+        warnings.simplefilter("ignore", SparkLaxWarning)
         getattr(import_module(f"spark_lax.cli.{module}"), f"run_{command}")(engine, arguments)
 
 
