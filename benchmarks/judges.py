@@ -10,8 +10,8 @@ import pandas as pd
 
 import spark_lax as sl
 from benchmarks.datasets import accuracy_sets, parser_for, print_markdown
-from spark_lax.core import rates
 from spark_lax.core.intervals import wilson
+from spark_lax.evaluation import ppi
 from spark_lax.methods import METHODS
 
 GOLD_TASKS, FEWEST_TRUTHS, RATE_DRAWS = 100, 200, 1000
@@ -44,8 +44,8 @@ def rate_draws(dataset, truth):
     is_true, covered, widths = truth.to_numpy()[:, None] == predicted.columns.to_numpy(), [], np.zeros(2)
     for _ in range(RATE_DRAWS):
         is_gold = (random.permutation(len(truth)) < GOLD_TASKS)[:, None]
-        terms = rates.terms(predicted.to_numpy(), is_gold, is_true & is_gold)
-        _, low, high = rates.estimates({name: term.sum(axis=0) for name, term in zip(rates.SUMS, terms, strict=True)})
+        terms = ppi.terms(predicted.to_numpy(), is_gold, is_true & is_gold)
+        _, low, high = ppi.estimates({name: term.sum(axis=0) for name, term in zip(ppi.SUMS, terms, strict=True)})
         covered.append((low <= is_true.mean(axis=0)) & (is_true.mean(axis=0) <= high))
         widths += (high - low).sum(), np.ptp(wilson((is_true & is_gold).sum(axis=0), GOLD_TASKS), axis=0).sum()
     return {"coverage": np.mean(covered), "width against gold alone": widths[0] / widths[1]}

@@ -20,7 +20,7 @@ from spark_lax.version import __version__
 
 if TYPE_CHECKING:
     from spark_lax.api.aggregation import aggregate
-    from spark_lax.api.agreeing import agreement
+    from spark_lax.api.agreement import agreement
     from spark_lax.api.auditing import audit
     from spark_lax.api.comparison import compare_methods
     from spark_lax.api.evaluation import evaluate
@@ -64,7 +64,7 @@ __all__ = [
 _HOMES = {
     "LabelStore": "store.store",
     "aggregate": "api.aggregation",
-    "agreement": "api.agreeing",
+    "agreement": "api.agreement",
     "audit": "api.auditing",
     "charts": "report.charts",
     "compare_methods": "api.comparison",

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.answers.pairwise import PairRows
 from spark_lax.core.counts import Counts
 from spark_lax.core.probabilities import UNCALIBRATED
 from spark_lax.core.shard import Vocabulary
@@ -15,9 +14,10 @@ from spark_lax.engines import table_of
 from spark_lax.engines.base import Engine, Parts, Table
 from spark_lax.engines.files import PathLike
 from spark_lax.engines.tables import Derived, Made, all_of, of_rows, presented, with_columns
-from spark_lax.fitting.ranking import Ranked, ranked
 from spark_lax.formats.model import ModelState, write_model
 from spark_lax.methods.ranking import Ranking, as_counts, left_wins
+from spark_lax.ranking.fitting import Ranked, ranked
+from spark_lax.ranking.rows import PairRows
 from spark_lax.steps import Steps, log
 from spark_lax.votes.columns import LEFT_OUT_COL, Column
 from spark_lax.votes.counting import Counting
@@ -59,7 +59,7 @@ class RankResult:
     def __init__(self, table: Table, rule: PairRows, found: Ranked, summary: dict[str, Any]) -> None:
         self._table, self._rule, self._found, self.summary = table, rule, found, summary
         names = {role: getattr(rule, role).name for role in ("worker", "left", "right", "label")}
-        state = ModelState(Ranking(), as_counts(*found.names, found.point), Vocabulary(()), UNCALIBRATED, names, 0)
+        state = ModelState(Ranking(), as_counts(*found.names, *found.point), Vocabulary(()), UNCALIBRATED, names, 0)
         self.model = RankModel(table.engine, state)
 
     @cached_property

@@ -7,8 +7,8 @@ from spark_lax import limits
 from spark_lax.engines import table_of
 from spark_lax.engines.files import PathLike
 from spark_lax.errors import InputError
+from spark_lax.evaluation.rates import RANDOM_GOLD, Rates
 from spark_lax.fitting.checks import too_many_groups
-from spark_lax.fitting.rates import RANDOM_GOLD, Rates
 from spark_lax.fitting.sharding import Sharding, vote_rows
 from spark_lax.methods import AUTO, candidates_named
 from spark_lax.methods.solving import Request

@@ -1,6 +1,6 @@
 """spark-lax agreement"""
 
-from spark_lax.api.agreeing import KIND_OF_LEVEL, agreement, level_named
+from spark_lax.api.agreement import KIND_OF_LEVEL, agreement, level_named
 from spark_lax.cli import inputs
 from spark_lax.cli.arguments import Arguments
 from spark_lax.cli.printing import figure, print_notes, print_table, print_warnings

@@ -12,7 +12,7 @@ from spark_lax.cli.arguments import Arguments
 from spark_lax.cli.printing import figure, print_table, print_warnings
 from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.tables import rows_where
-from spark_lax.fitting.rates import RANDOM_GOLD
+from spark_lax.evaluation.rates import RANDOM_GOLD
 from spark_lax.io.output import write_summary
 from spark_lax.votes.counting import Counting
 from spark_lax.votes.text import as_text

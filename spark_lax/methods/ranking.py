@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.bradley_terry import Point
 from spark_lax.core.counts import CELLS, Counts, tally
 from spark_lax.core.shard import Vocabulary
 from spark_lax.methods.base import Learner
@@ -25,9 +24,11 @@ class Ranking(Learner):
         return 2
 
 
-def as_counts(items: pa.Array, workers: pa.Array, point: Point) -> Counts:
+def as_counts(
+    items: pa.Array, workers: pa.Array, scores: np.ndarray, reliability: np.ndarray, bias: np.ndarray
+) -> Counts:
     names = pa.concat_arrays([_marked(_ITEM, items), _marked(_WORKER, workers)])
-    cells = np.append(point.scores, point.reliability - 1), np.append(np.zeros(len(items)), point.bias)
+    cells = np.append(scores, reliability - 1), np.append(np.zeros(len(items)), bias)
     return tally(names, [*np.zeros((CELLS, len(names))), *cells])
 
 

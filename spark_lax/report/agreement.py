@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from spark_lax.core.agreement import COEFFICIENTS
-from spark_lax.fitting.agreement import Agreed
+from spark_lax.reliability.tables import Agreed
 from spark_lax.report import drawing
 from spark_lax.report.facts import SHOWN_ROWS
 from spark_lax.report.findings import alpha_finding, rejected_finding

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from spark_lax.fitting.ranking import Ranked
+from spark_lax.ranking.fitting import Ranked
 from spark_lax.report import drawing
 from spark_lax.report.facts import SHOWN_ROWS, SHOWN_WORKERS
 from spark_lax.report.findings import rejected_finding

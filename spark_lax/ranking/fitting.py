@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 
 from spark_lax import limits
 from spark_lax.answers.single import encode
-from spark_lax.core import bradley_terry
 from spark_lax.core.arrays import positions
-from spark_lax.core.bradley_terry import Pairs, Point
 from spark_lax.core.intervals import Z_95
 from spark_lax.engines.base import Parts, RunCache
 from spark_lax.errors import InputError
+from spark_lax.ranking import bradley_terry
+from spark_lax.ranking.bradley_terry import Pairs, Point
 from spark_lax.wording import counted, listed
 
 # A known outcome counts as this many votes of a worker with no bias.

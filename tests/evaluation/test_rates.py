@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import spark_lax as sl
-from spark_lax.core import rates
+from spark_lax.evaluation import ppi
 from tests import panels
 from tests.frames import assert_close, in_order, on
 
@@ -27,8 +27,8 @@ def test_they_follow_from_the_probabilities_of_a_fit_without_gold():
     votes, truth = panels.favouring_b(tasks=400)
     labels = sl.aggregate(votes, method="auto").labels.set_index("task").loc[truth["task"]]
     is_gold, is_true = (np.arange(400) < 100)[:, None], truth["label"].to_numpy()[:, None] == [0, 1]
-    terms = rates.terms(pd.DataFrame(list(labels["probabilities"])).to_numpy(), is_gold, is_true & is_gold)
-    expected = rates.estimates({name: term.sum(axis=0) for name, term in zip(rates.SUMS, terms, strict=True)})
+    terms = ppi.terms(pd.DataFrame(list(labels["probabilities"])).to_numpy(), is_gold, is_true & is_gold)
+    expected = ppi.estimates({name: term.sum(axis=0) for name, term in zip(ppi.SUMS, terms, strict=True)})
     found = sl.estimate_rates(votes, truth[:100])
     assert pytest.approx(np.array(expected)) == found[["rate", "low", "high"]].to_numpy().T
     assert (found["high"] - found["low"]).max() < 2 * 1.96 * truth["label"][:100].sem()

@@ -7,7 +7,7 @@ from scipy.sparse import coo_matrix, csgraph
 
 import spark_lax as sl
 from spark_lax import limits
-from spark_lax.core.bradley_terry import joined
+from spark_lax.ranking.bradley_terry import joined
 from tests.frames import assert_close, keyed, on, records
 from tests.simulated import compared
 

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lax.answers.single import encode
-from spark_lax.core import rates
 from spark_lax.core.arrays import NONE, numbers, summed_by, taken
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.passes import GoldHidden
@@ -16,6 +15,7 @@ from spark_lax.core.shard import Shard
 from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.tables import of_rows, presented
 from spark_lax.errors import InputError
+from spark_lax.evaluation import ppi
 from spark_lax.fitting.shards import VoteShards
 from spark_lax.methods.solving import Request, Solution, solve
 from spark_lax.votes.columns import Column, VoteColumns
@@ -29,7 +29,7 @@ _MOST_COMPARED = 100
 class Rates:
     engine: Engine
     columns: VoteColumns
-    # `rates.SUMS` by group and label.
+    # `ppi.SUMS` by group and label.
     sums: pa.Table
 
     @staticmethod
@@ -39,7 +39,7 @@ class Rates:
         return Rates(shards.engine, columns, sums)
 
     def overall(self) -> Table:
-        return self._shown(_estimated(summed_by(self.sums, ["label"], rates.SUMS), ["label"]))
+        return self._shown(_estimated(summed_by(self.sums, ["label"], ppi.SUMS), ["label"]))
 
     def by_group(self) -> Table:
         return self._shown(self._groups())
@@ -74,7 +74,7 @@ class Rates:
 
 def _estimated(sums: pa.Table, keys: list[str]) -> pa.Table:
     sums = sums.sort_by([(name, "ascending") for name in keys])
-    rate, low, high = rates.estimates({name: numbers(sums[name]) for name in rates.SUMS})
+    rate, low, high = ppi.estimates({name: numbers(sums[name]) for name in ppi.SUMS})
     sizes = {"tasks": sums["tasks"].cast(pa.int64()), "gold_tasks": sums["gold"].cast(pa.int64())}
     bounds = {"rate": pa.array(rate, from_pandas=True), "low": low, "high": high}
     return pa.table({name: sums[name] for name in keys} | bounds | sizes)
@@ -88,11 +88,11 @@ def _sums(solution: Solution, shard: Shard, known: WorkerCounts) -> pa.Table:
     for label, name in enumerate(classes):
         predicted, own = of_other.copy(), decision.options.label == label
         predicted[decision.options.task[own]] = of_option[own]
-        terms = rates.terms(predicted, shard.gold != NONE, shard.gold == label)
-        sums = {each: np.bincount(group + 1, term, len(names)) for each, term in zip(rates.SUMS, terms, strict=True)}
+        terms = ppi.terms(predicted, shard.gold != NONE, shard.gold == label)
+        sums = {each: np.bincount(group + 1, term, len(names)) for each, term in zip(ppi.SUMS, terms, strict=True)}
         tables.append(pa.table({"group": names, "label": [name] * len(names), **sums}).filter(sums["tasks"] > 0))
     return pa.concat_tables(tables)
 
 
 def _add(parts: list[pa.Table]) -> pa.Table:
-    return summed_by(pa.concat_tables(parts), ["group", "label"], rates.SUMS)
+    return summed_by(pa.concat_tables(parts), ["group", "label"], ppi.SUMS)

@@ -14,7 +14,6 @@ from spark_lax.engines.files import PathLike
 from spark_lax.engines.tables import presented
 from spark_lax.errors import InputError
 from spark_lax.fitting import checks
-from spark_lax.fitting.agreement import Agreed
 from spark_lax.fitting.fitted_kind import read_answers
 from spark_lax.fitting.packing import NO_QUESTION
 from spark_lax.fitting.sharding import Sharding, kind_rows
@@ -24,6 +23,7 @@ from spark_lax.methods.agreeing import LEVELS
 from spark_lax.methods.base import Learner
 from spark_lax.methods.kinds import SINGLE, kind_named
 from spark_lax.methods.kinds.base import Kind
+from spark_lax.reliability.tables import Agreed
 from spark_lax.require import require_whole_number
 from spark_lax.steps import Steps, log
 from spark_lax.tables.questions import all_questions

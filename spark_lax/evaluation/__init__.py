@@ -1,0 +1,1 @@
+"""Measuring against the truth: true rates from biased judges and a little gold."""
