@@ -1,0 +1,1 @@
+"""One file for each family of promises. Each has a list `PROMISES`, which the battery finds by itself."""
