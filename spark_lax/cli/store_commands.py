@@ -21,9 +21,9 @@ from spark_lax.io.source import NoRowsError
 from spark_lax.io.writing import output_format, write_table
 from spark_lax.require import require_whole_number
 from spark_lax.steps import Steps
-from spark_lax.store.sources import Prepare, open_stream, rewritten_files
+from spark_lax.store.spark.stream_sources import Prepare, open_stream, rewritten_files
+from spark_lax.store.spark.streaming import run_to_end
 from spark_lax.store.store import LabelStore
-from spark_lax.store.streaming import run_to_end
 from spark_lax.votes import names
 from spark_lax.votes.columns import TIME_COL, Column
 from spark_lax.wording import counted, listed

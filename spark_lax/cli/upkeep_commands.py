@@ -11,7 +11,7 @@ from spark_lax.engines.spark.engine import SparkEngine
 from spark_lax.formats.store import BATCH_KINDS
 from spark_lax.io.output import write_summary
 from spark_lax.io.writing import output_format, write_table
-from spark_lax.store.explaining import explained
+from spark_lax.store.explanation import explained
 from spark_lax.store.store import LabelStore
 from spark_lax.store.view import StoreView
 from spark_lax.wording import counted

@@ -12,7 +12,7 @@ from spark_lax.engines.spark.frames import native_frame
 from spark_lax.engines.tables import Computed, all_of, presented, with_columns
 from spark_lax.fairness.flipping import applied
 from spark_lax.fairness.scores import ScoreColumns
-from spark_lax.store import tally_book
+from spark_lax.store import tallies as tally_book
 from spark_lax.store.question_keys import MARK, id_in, of_question, question_in, with_column
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.tables.labels import shown_columns

@@ -6,9 +6,9 @@ import pyarrow as pa
 
 from spark_lax.engines.base import Parts
 from spark_lax.engines.grouping import Sides, grouped, shards_for
-from spark_lax.store.damage import parts_in
-from spark_lax.store.merging import current_rows
+from spark_lax.store.log.damage import parts_in
 from spark_lax.store.snapshot import Snapshot
+from spark_lax.store.update.merge import current_rows
 
 _FEWEST = 4
 # Of Parquet, which holds about a million votes. This bounds what one batch spends on it.

@@ -16,8 +16,8 @@ from spark_lax.errors import InputError
 from spark_lax.formats.rule import Cuts
 from spark_lax.formats.shapes import damaged
 from spark_lax.formats.store import EMPTY_STATE, MANIFEST, TABLES, numbers_in, ranges_of, read_manifest
-from spark_lax.store.commit_log import id_digest
-from spark_lax.store.recovery import commits_of
+from spark_lax.store.log.commit_log import id_digest
+from spark_lax.store.log.recovery import commits_of
 from spark_lax.store.settings import StoreSettings
 from spark_lax.votes.columns import VoteColumns
 

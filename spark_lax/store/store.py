@@ -19,19 +19,21 @@ from spark_lax.formats.store import numbers_in
 from spark_lax.gates import Gates
 from spark_lax.require import require_whole_number
 from spark_lax.steps import Steps
-from spark_lax.store import publishing, upkeep, window
-from spark_lax.store.changing import changes_between
-from spark_lax.store.committing import Commit, replayed
+from spark_lax.store import maintenance as upkeep
 from spark_lax.store.contents import as_shown, columns_shown
-from spark_lax.store.damage import require_whole
-from spark_lax.store.erasing import remove_traces
-from spark_lax.store.explaining import Explanation, explained
-from spark_lax.store.fitting_in import shared_columns
-from spark_lax.store.intake import Intake, Seen
-from spark_lax.store.roster import Roster
+from spark_lax.store.diff import changes_between
+from spark_lax.store.erasure import remove_traces
+from spark_lax.store.exclusions import Roster
+from spark_lax.store.explanation import Explanation, explained
+from spark_lax.store.log.damage import require_whole
+from spark_lax.store.schema import shared_columns
 from spark_lax.store.settings import COLUMNS, StoreSettings
 from spark_lax.store.snapshot import Snapshot
-from spark_lax.store.streaming import Sink
+from spark_lax.store.spark import publishing
+from spark_lax.store.spark.streaming import Sink
+from spark_lax.store.update import window
+from spark_lax.store.update.intake import Intake, Seen
+from spark_lax.store.update.transaction import Commit, replayed
 from spark_lax.store.view import StoreView
 from spark_lax.tables.crossing import crossed
 from spark_lax.tables.rejected import rejected_table

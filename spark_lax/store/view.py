@@ -17,8 +17,8 @@ from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.engines.tables import Derived, all_of, rows_where, with_columns
 from spark_lax.formats.store import BATCH_KINDS, numbers_in
 from spark_lax.store import contents
+from spark_lax.store.exclusions import Roster
 from spark_lax.store.question_keys import MARK
-from spark_lax.store.roster import Roster
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.votes.columns import Column
 

@@ -10,7 +10,7 @@ import pytest
 import spark_lax as sl
 from spark_lax.engines import engine_for
 from spark_lax.engines.files import ArrowFiles
-from spark_lax.store.batch import Batch
+from spark_lax.store.update.batch import Batch
 from tests import sessions
 from tests.frames import frame, keyed, pandas_votes
 from tests.platforms import s3

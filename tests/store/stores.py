@@ -50,7 +50,7 @@ def files_of(folder):
 def dying_after(patch, writes):
     """Every write or deletion after that many fails, as it would in a killed process."""
     from spark_lax.engines.files import Location
-    from spark_lax.store.attempt import Attempt
+    from spark_lax.store.log.attempt import Attempt
 
     left = [writes]
 

@@ -15,7 +15,7 @@ from spark_lax.formats.rule import PARITY, Cuts
 from spark_lax.formats.store import FAIR_SUMS
 from spark_lax.steps import Steps
 from spark_lax.store import contents, fair_sums
-from spark_lax.store.attempt import Attempt
+from spark_lax.store.log.attempt import Attempt
 from spark_lax.store.settings import StoreSettings
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.wording import listed

@@ -15,8 +15,8 @@ from spark_lax.engines.spark.frames import as_frame
 from spark_lax.engines.table_names import is_table_name
 from spark_lax.errors import InputError
 from spark_lax.store import contents
-from spark_lax.store.changing import rows_since
-from spark_lax.store.commit_log import id_digest
+from spark_lax.store.diff import rows_since
+from spark_lax.store.log.commit_log import id_digest
 from spark_lax.store.snapshot import Snapshot
 
 _OWNER = "spark_lax.store_id"

@@ -3,7 +3,7 @@
 from spark_lax.engines.files import Location
 from spark_lax.errors import InputError
 from spark_lax.formats.store import MANIFEST, RECEIPT, read_manifest
-from spark_lax.store.commit_log import CommitLog, attempts_in, number_of
+from spark_lax.store.log.commit_log import CommitLog, attempts_in, number_of
 from spark_lax.wording import listed
 
 

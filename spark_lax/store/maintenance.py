@@ -6,9 +6,9 @@ from spark_lax.engines.base import RunCache
 from spark_lax.engines.tables import of_parts
 from spark_lax.formats.store import FAIR_SUMS, SAMPLE, TABLES, numbers_in, ranges_of
 from spark_lax.store import segments
-from spark_lax.store.attempt import Attempt
-from spark_lax.store.commit_log import CommitLog, attempts_in, number_of
-from spark_lax.store.damage import require_whole
+from spark_lax.store.log.attempt import Attempt
+from spark_lax.store.log.commit_log import CommitLog, attempts_in, number_of
+from spark_lax.store.log.damage import require_whole
 from spark_lax.store.snapshot import Snapshot
 
 

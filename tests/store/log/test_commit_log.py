@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from spark_lax import ConcurrentWriteError
 from spark_lax.engines.files import Location, through_arrow
-from spark_lax.store import commit_log
-from spark_lax.store.commit_log import CommitLog, new_attempt
+from spark_lax.store.log import commit_log
+from spark_lax.store.log.commit_log import CommitLog, new_attempt
 
 
 class Writer(threading.Thread):

@@ -16,9 +16,9 @@ from spark_lax.core.hashing import SPARK_SEED, hash_longs, text_keys
 from spark_lax.engines.base import Parts, RunCache, Table
 from spark_lax.errors import InputError
 from spark_lax.fitting.sharding import known_rows
-from spark_lax.store import window
-from spark_lax.store.fitting_in import require_storable
 from spark_lax.store.question_keys import keyed
+from spark_lax.store.schema import require_storable
+from spark_lax.store.update import window
 from spark_lax.votes.blanks import is_blank, null_if_blank, unusable_reasons
 from spark_lax.votes.columns import VoteColumns
 from spark_lax.votes.counting import ABSTAINED

@@ -17,12 +17,13 @@ from spark_lax.engines.grouping import grouped
 from spark_lax.engines.tables import of_rows, presented
 from spark_lax.errors import InputError
 from spark_lax.formats.store import numbers_in
-from spark_lax.store import contents, tally_book
-from spark_lax.store.deciding import questions_of
-from spark_lax.store.merging import current_rows
+from spark_lax.store import contents
+from spark_lax.store import tallies as tally_book
+from spark_lax.store.exclusions import Roster
 from spark_lax.store.question_keys import MARK, of_question
-from spark_lax.store.roster import Roster
 from spark_lax.store.snapshot import Snapshot
+from spark_lax.store.update.merge import current_rows
+from spark_lax.store.update.relabel import questions_of
 from spark_lax.tables.explanation import votes_on
 from spark_lax.votes.columns import Column
 from spark_lax.votes.counting import texts_in

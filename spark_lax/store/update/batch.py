@@ -18,16 +18,17 @@ from spark_lax.engines.memory.parts import MemoryParts
 from spark_lax.engines.tables import Computed, of_parts
 from spark_lax.formats.store import SAMPLE, TABLES, numbers_in, ranges_of
 from spark_lax.steps import Steps
-from spark_lax.store import fair_sums, sampling, segments
-from spark_lax.store.attempt import Attempt
-from spark_lax.store.deciding import Deciding, Inputs, Outcome
-from spark_lax.store.erasing import erased_tables
-from spark_lax.store.fair_refit import read_followed
-from spark_lax.store.intake import Intake
-from spark_lax.store.merging import KNOWN, Merge
-from spark_lax.store.roster import Roster
+from spark_lax.store import fair_sums, segments
+from spark_lax.store.erasure import erased_tables
+from spark_lax.store.exclusions import Roster
+from spark_lax.store.log.attempt import Attempt
 from spark_lax.store.settings import StoreSettings
 from spark_lax.store.snapshot import Snapshot, stored_columns
+from spark_lax.store.update import sampling
+from spark_lax.store.update.fair_refit import read_followed
+from spark_lax.store.update.intake import Intake
+from spark_lax.store.update.merge import KNOWN, Merge
+from spark_lax.store.update.relabel import Deciding, Inputs, Outcome
 from spark_lax.votes.columns import Column
 from spark_lax.votes.counting import EXCLUDED
 from spark_lax.votes.repeats import REPEAT

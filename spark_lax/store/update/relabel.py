@@ -32,11 +32,13 @@ from spark_lax.methods.base import Method
 from spark_lax.methods.calibrating import Evidence
 from spark_lax.methods.la_onepass import LaOnePass
 from spark_lax.methods.solving import Request
-from spark_lax.store import fair_sums, sampling, tally_book
-from spark_lax.store.changing import changes_among
-from spark_lax.store.merging import Merge, Merged
+from spark_lax.store import fair_sums
+from spark_lax.store import tallies as tally_book
+from spark_lax.store.diff import changes_among
 from spark_lax.store.question_keys import MARK, id_in, keyed, of_question, question_in, with_column
 from spark_lax.store.settings import StoreSettings
+from spark_lax.store.update import sampling
+from spark_lax.store.update.merge import Merge, Merged
 from spark_lax.tables.labels import label_columns, label_rows, typed_classes
 from spark_lax.votes.columns import Column, VoteColumns
 from spark_lax.votes.rows import VoteRows

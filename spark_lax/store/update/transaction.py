@@ -10,15 +10,15 @@ from spark_lax.errors import InputError
 from spark_lax.formats.store import numbers_in, ranges_of
 from spark_lax.gates import Gates
 from spark_lax.steps import Steps, log
-from spark_lax.store import window
-from spark_lax.store.attempt import Attempt
-from spark_lax.store.batch import Batch
-from spark_lax.store.changing import changes_between
-from spark_lax.store.fair_refit import fit_fairness, follow_fairness, require_measurable
-from spark_lax.store.intake import Intake
-from spark_lax.store.roster import Roster
+from spark_lax.store.diff import changes_between
+from spark_lax.store.exclusions import Roster
+from spark_lax.store.log.attempt import Attempt
 from spark_lax.store.settings import StoreSettings
 from spark_lax.store.snapshot import Snapshot
+from spark_lax.store.update import window
+from spark_lax.store.update.batch import Batch
+from spark_lax.store.update.fair_refit import fit_fairness, follow_fairness, require_measurable
+from spark_lax.store.update.intake import Intake
 from spark_lax.votes.columns import NOTES, WARNINGS
 
 _WILD_TIMES = (

@@ -10,8 +10,8 @@ from spark_lax.engines.files import Location
 from spark_lax.errors import ConcurrentWriteError, GateError, InputError
 from spark_lax.formats.store import MANIFEST, RECEIPT
 from spark_lax.formats.versions import stamp
-from spark_lax.store.commit_log import CommitLog, new_attempt
-from spark_lax.store.damage import parts_in
+from spark_lax.store.log.commit_log import CommitLog, new_attempt
+from spark_lax.store.log.damage import parts_in
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.version import __version__
 

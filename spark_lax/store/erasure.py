@@ -9,10 +9,12 @@ import pyarrow as pa
 from spark_lax.engines.base import RunCache
 from spark_lax.engines.grouping import grouped
 from spark_lax.formats.store import MANIFEST, SPARE_MANIFEST, no_rows, ranges_of
-from spark_lax.store import segments, tally_book, upkeep
-from spark_lax.store.deciding import Inputs, Outcome
-from spark_lax.store.roster import Roster
+from spark_lax.store import maintenance as upkeep
+from spark_lax.store import segments
+from spark_lax.store import tallies as tally_book
+from spark_lax.store.exclusions import Roster
 from spark_lax.store.snapshot import Snapshot
+from spark_lax.store.update.relabel import Inputs, Outcome
 
 _NAMES_WORKERS = "These workers are near copies"
 

@@ -13,8 +13,8 @@ from spark_lax.core.arrays import NONE, Array, last_of_runs, mask, numbers, only
 from spark_lax.core.hashing import task_keys
 from spark_lax.engines.grouping import Sides
 from spark_lax.formats.store import no_rows
-from spark_lax.store import tally_book
-from spark_lax.store.roster import Roster
+from spark_lax.store import tallies as tally_book
+from spark_lax.store.exclusions import Roster
 from spark_lax.votes.repeats import NO_TIME, repeating, superseded, times_of
 
 _VOTE = ["task", "worker", "label", "time"]

@@ -1,0 +1,1 @@
+"""Atomic commits: attempts, the commit log, and recovery from damage (docs/formats.md)."""
