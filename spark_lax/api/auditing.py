@@ -80,6 +80,7 @@ def audit(
     require_seed(seed)
     table = crossed(table_of(labels, "labels"), group_col := crossed_name(group_col))
     engine = table.engine
+    truth = None if truth is None else engine.table(truth, "truth")
     columns = ScoreColumns.of(table, group_col, positive, task_col, label_col, score_col, needs_score=False)
     with engine.cache(scratch) as cache:
         with Steps().step("rates", "Measuring each group's positive rate"):

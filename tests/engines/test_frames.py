@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import spark_lax as sl
-from tests.frames import crowd, frame, in_order, keyed
+from tests.frames import crowd, frame, in_order, keyed, on
 
 KINDS = {
     "pandas": lambda table: table,
@@ -133,3 +133,89 @@ def test_a_long_text_column_may_turn_to_other_values_anywhere():
     labels = np.array(["x"] * 20_000 + [1, None, "half \ud83d"], object)
     votes = pd.DataFrame({"task": np.arange(len(labels)), "worker": "a", "label": labels})
     assert sl.aggregate(votes).summary["votes_by_class"] == {"1": 1, "half \\ud83d": 1, "x": 20_000}
+
+
+class OneShotStream:
+    """A table of some other library, which gives its rows only once."""
+
+    def __init__(self, frame):
+        self.unread = [pa.Table.from_pandas(frame)]
+
+    def __arrow_c_stream__(self, requested_schema=None):
+        return self.unread.pop().__arrow_c_stream__(requested_schema)
+
+
+@pytest.mark.portable
+def test_every_argument_may_be_a_stream_that_is_read_once():
+    votes, truth = crowd()
+    votes.loc[0, "label"] = None
+    options = {"group_col": "group", "positive": "c1"}
+    labels = sl.aggregate(votes, group_col="group").labels[["task", "label", "group"]].assign(score=0.5)
+
+    def outputs(given):
+        result = sl.aggregate(given(votes), gold=given(truth[:5]), group_col="group")
+        audit = sl.audit(given(labels), votes=given(votes), truth=given(truth), **options)
+        fair = sl.fair_crowd(given(labels), epsilon=0.02, truth=given(truth), **options)
+        tables = [result.labels, result.rejected, result.model.predict(given(votes)), sl.read_votes(given(votes))]
+        tables += [audit.workers, fair.labels, fair.rule.apply(given(labels))]
+        tables += [sl.agreement(given(votes)).workers, sl.estimate_rates(given(votes), given(truth[:50]))]
+        return tables, sl.evaluate(given(labels), given(truth))["accuracy"]
+
+    tables, accuracy = outputs(OneShotStream)
+    expected_tables, expected_accuracy = outputs(pa.Table.from_pandas)
+    assert accuracy == expected_accuracy
+    for table, expected in zip(tables, expected_tables, strict=True):
+        assert isinstance(table, pa.Table)
+        assert in_order(table) == in_order(expected)
+
+
+def test_gold_may_be_a_stream_beside_votes_on_spark(spark):
+    gold = OneShotStream(pd.DataFrame({"task": [1], "label": [1]}))
+    with sl.aggregate(on(spark, NUMBERS), gold=gold) as result:
+        assert keyed(result.labels) == {1: 1, 2: 1}
+
+
+@pytest.mark.parametrize("settings", ["", "SET arrow_output_version = '1.4'; SET produce_arrow_string_view = true"])
+def test_a_duckdb_relation_with_its_own_types(settings):
+    if settings:
+        pytest.importorskip("pyarrow", minversion="18")
+    connection = pytest.importorskip("duckdb").connect()
+    connection.execute(settings)
+    votes = connection.sql("""
+        SELECT (2::HUGEINT << 100) + task AS task, worker, label::ENUM('cat', 'dog') AS label,
+               uuid() AS vote_id, 'a comment that is too long to be inlined' AS note, {'seconds': 3} AS details
+        FROM (VALUES (1, 'a', 'cat'), (1, 'b', 'cat'), (2, 'a', 'dog'), (2, 'b', NULL)) AS t(task, worker, label)
+    """)
+    result = sl.aggregate(votes)
+    assert keyed(result.labels) == {2**101 + 1: "cat", 2**101 + 2: "dog"}
+    assert result.rejected.select(["worker", "details"]).to_pylist() == [{"worker": "b", "details": {"seconds": 3}}]
+
+
+def test_a_stream_that_is_used_up_or_is_no_table_is_refused():
+    reader = pa.Table.from_pandas(NUMBERS).to_reader()
+    assert keyed(sl.aggregate(reader).labels) == {1: 0, 2: 1}
+    with pytest.raises(sl.InputError, match="can be read only once"):
+        sl.aggregate(reader)
+    with pytest.raises(sl.InputError, match="votes is a ChunkedArray"):
+        sl.aggregate(pa.chunked_array([[1, 2]]))
+
+
+@pytest.mark.parametrize("dtype", ["Int128", "UInt128"])
+@pytest.mark.parametrize("first_id", [9, 2**126])
+def test_polars_integers_of_128_bits_stay_exact(dtype, first_id):
+    pl = pytest.importorskip("polars")
+    wide = getattr(pl, dtype)
+    votes = pl.DataFrame(
+        {
+            "task": pl.Series([first_id, first_id, first_id + 1, first_id + 1], dtype=wide),
+            "worker": pl.Series([1, 2, 1, 2], dtype=wide),
+            "label": pl.Series([7, 7, 8, None], dtype=wide),
+        }
+    ).with_columns(unused=pl.struct("task"), ticked=pl.concat_list("worker"))
+    result = sl.aggregate(votes)
+    assert result.labels.dtypes[:2] == [wide, wide]
+    assert result.labels.select("task", "label").rows() == [(first_id, 7), (first_id + 1, 8)]
+    assert result.rejected.drop("reason").equals(votes[3:])
+    assert sl.read_votes(votes)["task"].equals(votes["task"])
+    assert sl.aggregate(votes, kind="numeric").labels["label"].to_list() == pytest.approx([7, 8], abs=0.2)
+    assert len(sl.aggregate(votes, kind="multi", label_col="ticked").labels) == 2

@@ -1,6 +1,6 @@
 """The memory engine: a loop over shards, with threads."""
 
 from spark_lax.engines.memory.engine import MemoryEngine
-from spark_lax.engines.memory.frames import kind_of
+from spark_lax.engines.memory.libraries import kind_of
 
 __all__ = ["MemoryEngine", "kind_of"]

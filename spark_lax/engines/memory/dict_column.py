@@ -1,6 +1,7 @@
 """A pandas column whose cells read as dicts and are kept as an Arrow map.
 
 Real dicts would take ten times the memory, and `to_parquet` refuses those whose keys are not text.
+Pickles of results name this module and its two classes, so they must keep their names.
 """
 
 from __future__ import annotations
@@ -18,17 +19,15 @@ from spark_lax.core.arrays import NONE, maps_of, mask, taken
 
 
 def maps_from(cells: Iterable[Any]) -> pa.Array:
-    """From dicts, or from the lists of pairs that pandas reads from Parquet."""
+    """Makes Arrow maps from dicts, or from the lists of pairs that pandas reads from Parquet."""
     dicts = [dict(cell) if isinstance(cell, dict | list | tuple | np.ndarray) else None for cell in cells]
-    row = np.repeat(np.arange(len(dicts)), [len(each or ()) for each in dicts])
-    keys = pa.array([key for each in dicts for key in each or ()])
-    values = pa.array([value for each in dicts for value in (each or {}).values()], pa.float64())
-    return maps_of(
-        row,
-        keys if len(keys) else pa.array([], pa.string()),
-        values,
-        np.array([each is not None for each in dicts], bool),
-    )
+    is_present = np.array([cell is not None for cell in dicts], bool)
+    entries = [cell or {} for cell in dicts]
+    row_of_entry = np.repeat(np.arange(len(entries)), [len(cell) for cell in entries])
+    keys = [key for cell in entries for key in cell]
+    values = [value for cell in entries for value in cell.values()]
+    key_array = pa.array(keys) if keys else pa.array([], pa.string())
+    return maps_of(row_of_entry, key_array, pa.array(values, pa.float64()), is_present)
 
 
 class DictDtype(ExtensionDtype):
@@ -59,9 +58,9 @@ class DictArray(ExtensionArray):
 
     @classmethod
     def _concat_same_type(cls, to_concat: Sequence[DictArray]) -> Any:
-        if len({each._maps.type for each in to_concat}) > 1:
-            return np.concatenate([np.asarray(each) for each in to_concat])
-        return cls(pa.concat_arrays([each._maps for each in to_concat]))
+        if len({array._maps.type for array in to_concat}) > 1:
+            return np.concatenate([np.asarray(array) for array in to_concat])
+        return cls(pa.concat_arrays([array._maps for array in to_concat]))
 
     @property
     def dtype(self) -> DictDtype:
@@ -76,15 +75,15 @@ class DictArray(ExtensionArray):
 
     def __iter__(self) -> Iterator[dict[Any, float] | None]:
         for start in range(0, len(self), 10_000):
-            yield from (
-                pairs if pairs is None else dict(pairs) for pairs in self._maps[start : start + 10_000].to_pylist()
-            )
+            for pairs in self._maps[start : start + 10_000].to_pylist():
+                yield None if pairs is None else dict(pairs)
 
     def __getitem__(self, key: Any) -> Any:
         if pd.api.types.is_integer(key):
             pairs = self._maps[int(key)].as_py()
-            return pairs if pairs is None else dict(pairs)
-        key = key if isinstance(key, slice | tuple) else check_array_indexer(self, key)
+            return None if pairs is None else dict(pairs)
+        if not isinstance(key, slice | tuple):
+            key = check_array_indexer(self, key)
         return self.take(np.arange(len(self))[key])
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -106,7 +105,8 @@ class DictArray(ExtensionArray):
         return mask(self._maps.is_null())
 
     def take(self, indices: Any, *, allow_fill: bool = False, fill_value: Any = None) -> DictArray:
-        return DictArray(taken(self._maps, take(np.arange(len(self)), indices, allow_fill=allow_fill, fill_value=NONE)))
+        rows = take(np.arange(len(self)), indices, allow_fill=allow_fill, fill_value=NONE)
+        return DictArray(taken(self._maps, rows))
 
     def copy(self) -> DictArray:
         return DictArray(self._maps)

@@ -15,7 +15,8 @@ from spark_lax.core.arrays import Array, numbers, positions, whole
 from spark_lax.engines.base import Engine, Part, Parts, Ranges, RunCache, Split, Stretch, Table
 from spark_lax.engines.files import Location, PathLike, file_key, path_text, through_arrow
 from spark_lax.engines.memory import capacity, files
-from spark_lax.engines.memory.frames import Copied, FrameTable, kind_of
+from spark_lax.engines.memory.frames import Copied, FrameTable
+from spark_lax.engines.memory.libraries import open_frame
 from spark_lax.engines.memory.pandas_frames import PandasTable
 from spark_lax.engines.memory.parts import MemoryCache, MemoryParts
 from spark_lax.engines.tables import POSITION, of_rows, rows_where
@@ -35,7 +36,7 @@ class MemoryEngine(Engine):
         return sys.maxsize
 
     def table(self, frame: Any, name: str) -> Table:
-        return frame if isinstance(frame, Table) else kind_of(frame, name)(self, frame)  # type: ignore[call-arg]
+        return frame if isinstance(frame, Table) else open_frame(self, frame, name)
 
     def frame(self, table: Table) -> Any:
         origins = {name: table.origin(name) for name in table.names}

@@ -11,14 +11,16 @@ from spark_lax.core.arrays import Array, whole
 from spark_lax.engines.base import Engine
 from spark_lax.engines.memory.arrow_frames import in_plain_type
 from spark_lax.engines.memory.dict_column import DictArray, maps_from
-from spark_lax.engines.memory.frames import Copied, FrameTable
+from spark_lax.engines.memory.frames import Copied, FrameTable, NewColumns
 from spark_lax.votes.columns import Column, plain_type
 from spark_lax.votes.spelling import text_of
 from spark_lax.votes.text import encodable
 
 _NOTES_KEY = "spark_lax"
-_SAMPLE = 10_000
-_CONTAINERS = (dict, list, tuple, set, frozenset, np.ndarray)
+# How many cells are looked at to tell whether a column repeats its string objects.
+_SAMPLE_SIZE = 10_000
+_SEQUENCES = (list, tuple, set, frozenset, np.ndarray)
+_CONTAINERS = (dict, *_SEQUENCES)
 
 
 class PandasTable(FrameTable):
@@ -30,30 +32,34 @@ class PandasTable(FrameTable):
         series = self._series(name)
         notes = self.frame.attrs.get(_NOTES_KEY, {})
         if series.dtype == object and pd.api.types.infer_dtype(series.to_numpy()[:1000]) == "string":
-            return Column(name, pa.string(), series.dtype, notes)
-        self._converted[name] = _as_arrow(series)
-        return Column(name, plain_type(self._converted[name].type), series.dtype, notes)
+            return Column(name, pa.string(), native=series.dtype, notes=notes)
+        self._converted[name] = _to_arrow(series)
+        return Column(name, plain_type(self._converted[name].type), native=series.dtype, notes=notes)
 
     def values(self, column: Column, start: int, stop: int) -> Array:
         if column.name in self._converted:
             return in_plain_type(self._converted[column.name][start:stop], column.type)
-        # Python's strings are converted a run at a time, so that no copy of them all is kept.
-        return _strings(self._series(column.name).to_numpy()[start:stop])
+        # Python's strings are converted one slice at a time, so that no copy of them all is kept.
+        return _strings_to_arrow(self._series(column.name).to_numpy()[start:stop])
 
     def _series(self, name: str) -> pd.Series:
-        return self.frame.iloc[:, self.places[name]]
+        return self.frame.iloc[:, self.column_index[name]]
 
     @staticmethod
-    def build(made: dict[str, tuple[Column, Array] | Copied]) -> pd.DataFrame:
-        columns, index, notes = {}, None, dict[str, Any]()
-        for name, entry in made.items():
+    def build(columns: NewColumns) -> pd.DataFrame:
+        series = {}
+        index = None
+        notes: dict[str, Any] = {}
+        for name, entry in columns.items():
             if isinstance(entry, Copied):
-                copied = entry.table.frame.iloc[entry.positions, entry.table.places[entry.name]]
-                columns[name], index = copied.reset_index(drop=True), copied.index
+                copied = entry.table.frame.iloc[entry.positions, entry.table.column_index[entry.name]]
+                series[name] = copied.reset_index(drop=True)
+                index = copied.index
             else:
-                columns[name] = _as_pandas(*entry)
-                notes |= entry[0].notes
-        frame = pd.DataFrame(columns, copy=False)
+                column, values = entry
+                series[name] = _to_pandas(column, values)
+                notes |= column.notes
+        frame = pd.DataFrame(series, copy=False)
         if index is not None:
             frame.index = index
         if notes:
@@ -61,76 +67,110 @@ class PandasTable(FrameTable):
         return frame
 
 
-def _as_arrow(series: pd.Series) -> Array:
-    """Values of several types, as a spreadsheet gives them, become text."""
+def _to_arrow(series: pd.Series) -> Array:
+    """A column with values of several types, as a spreadsheet gives them, becomes text."""
     if isinstance(series.dtype, pd.CategoricalDtype):
         codes = series.cat.codes.to_numpy()
-        return pa.DictionaryArray.from_arrays(
-            pa.array(codes, mask=codes < 0), whole(_as_arrow(series.cat.categories.to_series()))
-        )
-    first = next(iter(series.dropna()), None) if series.dtype == object else None
-    if isinstance(first, _CONTAINERS[1:]) and (lists := _as_lists(series)) is not None:
-        return lists
+        categories = whole(_to_arrow(series.cat.categories.to_series()))
+        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), categories)
+    if series.dtype == object and isinstance(next(iter(series.dropna()), None), _CONTAINERS):
+        return _containers_to_arrow(series)
     try:
-        return maps_from(series) if isinstance(first, _CONTAINERS) else pa.array(series, from_pandas=True)
+        return pa.array(series, from_pandas=True)
     except (ValueError, TypeError, OverflowError, NotImplementedError):
-        if isinstance(first, _CONTAINERS):
-            return pa.nulls(len(series), pa.list_(pa.list_(pa.null())))
-        return _as_texts(series)
+        return _cells_as_text(series)
 
 
-def _as_lists(series: pd.Series) -> pa.Array | None:
-    """None unless they hold plain values. A value beside lists is a list of one."""
-    cells = [list(cell) if isinstance(cell, _CONTAINERS[1:]) else None if pd.isna(cell) else [cell] for cell in series]
-    if isinstance(next((cell[0] for cell in cells if cell), None), _CONTAINERS):
+def _containers_to_arrow(series: pd.Series) -> pa.Array:
+    """Lists of plain values stay lists, and dicts or lists of pairs become maps."""
+    if isinstance(series.dropna().iloc[0], _SEQUENCES):
+        lists = _lists_to_arrow(series)
+        if lists is not None:
+            return lists
+    try:
+        return maps_from(series)
+    except (ValueError, TypeError, OverflowError, NotImplementedError):
+        # No argument takes a column of this type, so it is refused by name if it is used at all.
+        return pa.nulls(len(series), pa.list_(pa.list_(pa.null())))
+
+
+def _lists_to_arrow(series: pd.Series) -> pa.Array | None:
+    """None if the lists hold containers."""
+    cells = [_as_list(cell) for cell in series]
+    first_element = next((cell[0] for cell in cells if cell), None)
+    if isinstance(first_element, _CONTAINERS):
         return None
     try:
         return pa.array(cells, from_pandas=True)
     except (ValueError, TypeError, OverflowError):
-        return pa.array([cell and list(map(text_of, cell)) for cell in cells], pa.list_(pa.string()))
+        texts = [None if cell is None else [text_of(element) for element in cell] for cell in cells]
+        return pa.array(texts, pa.list_(pa.string()))
 
 
-def _strings(cells: np.ndarray) -> pa.Array:
-    """Converting holds Python's lock, so an object that many cells share, as pandas' readers make them, goes once."""
+def _as_list(cell: Any) -> list[Any] | None:
+    """In a column of lists, a single value counts as a list of one."""
+    if isinstance(cell, _SEQUENCES):
+        return list(cell)
+    return None if pd.isna(cell) else [cell]
+
+
+def _strings_to_arrow(cells: np.ndarray) -> pa.Array:
+    """Converting holds the GIL. pandas' readers share one object among equal cells, so each is converted only once."""
     addresses = np.frombuffer(cells.tobytes(), np.intp)
-    if len(cells) > _SAMPLE and len(np.unique(addresses[:_SAMPLE])) < 0.7 * _SAMPLE:
+    if len(cells) > _SAMPLE_SIZE and len(np.unique(addresses[:_SAMPLE_SIZE])) < 0.7 * _SAMPLE_SIZE:
         encoded = pa.array(addresses).dictionary_encode()
-        example = np.empty(len(encoded.dictionary), np.int64)
-        example[encoded.indices.to_numpy()] = np.arange(len(cells))
-        return pc.take(_strings(cells[example]), encoded.indices, boundscheck=False)
+        row_of_object = np.empty(len(encoded.dictionary), np.int64)
+        row_of_object[encoded.indices.to_numpy()] = np.arange(len(cells))
+        return pc.take(_strings_to_arrow(cells[row_of_object]), encoded.indices, boundscheck=False)
     try:
         return pa.array(cells, pa.string(), from_pandas=True)
     except (TypeError, ValueError):
-        return _as_texts(cells)
+        return _cells_as_text(cells)
 
 
-def _as_texts(cells: Any) -> pa.Array:
-    pairs = zip(cells, pd.isna(cells), strict=True)
-    return pa.array([None if blank else encodable(text_of(value)) for value, blank in pairs], pa.string())
+def _cells_as_text(cells: pd.Series | np.ndarray) -> pa.Array:
+    texts = [
+        None if is_missing else encodable(text_of(cell)) for cell, is_missing in zip(cells, pd.isna(cells), strict=True)
+    ]
+    return pa.array(texts, pa.string())
 
 
-def _as_pandas(column: Column, values: Array) -> Any:
-    dtype, kind = column.native, column.type
-    if pa.types.is_map(kind):
+def _to_pandas(column: Column, values: Array) -> pd.Series:
+    """A column that stands for one of the user's gets that column's dtype back."""
+    dtype = column.native
+    if pa.types.is_map(column.type):
         return pd.Series(DictArray(whole(values)))
-    if pa.types.is_list(kind):
+    if pa.types.is_list(column.type):
         return pd.Series(values.to_pylist(), dtype=object)
     if isinstance(dtype, pd.CategoricalDtype):
-        encoded, categories = whole(values).dictionary_encode(), dtype.categories
-        used = pd.Index(encoded.dictionary.to_pandas())
-        known = pd.Index(whole(_as_arrow(categories.to_series())).to_pandas())
-        if len(new := used.difference(known)):  # Gold can bring a class that no vote has.
-            known, categories = known.append(new), categories.append(new)
-        codes = np.append(known.get_indexer(used), -1)[encoded.indices.fill_null(-1).to_numpy()]
-        return pd.Series(pd.Categorical.from_codes(codes, categories, dtype.ordered))
+        return _to_categorical(values, dtype)
     if isinstance(dtype, pd.ArrowDtype) and not isinstance(dtype, pd.StringDtype):
-        return pd.Series(pd.arrays.ArrowExtensionArray(pa.chunked_array([whole(values).cast(dtype.pyarrow_dtype)])))
-    if values.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
-        # As floats, large ids would change.
-        nullable = pd.array(np.zeros(0, kind.to_pandas_dtype())).dtype
-        return pd.Series(nullable.__from_arrow__(values))
-    # Most ids are distinct, so looking for equal strings would only cost time.
-    is_few = not column.is_text or len(values[:1000].unique()) < 900
-    series = values.to_pandas(deduplicate_objects=is_few)
-    series = series if series.dtype == object else series.copy()  # Arrow's own memory is read-only.
-    return series.astype(dtype) if isinstance(dtype, pd.api.extensions.ExtensionDtype) else series
+        chunks = pa.chunked_array([whole(values).cast(dtype.pyarrow_dtype)])
+        return pd.Series(pd.arrays.ArrowExtensionArray(chunks))
+    if values.null_count and (pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)):
+        # By default these would become floats, which changes large ids.
+        nullable_dtype = pd.array(np.zeros(0, column.type.to_pandas_dtype())).dtype
+        return pd.Series(nullable_dtype.__from_arrow__(values))
+    # Most ids are distinct, so looking for equal strings among them would only cost time.
+    is_mostly_distinct = column.is_text and len(values[:1000].unique()) >= 900
+    series = values.to_pandas(deduplicate_objects=not is_mostly_distinct)
+    if series.dtype != object:
+        series = series.copy()  # Arrow's own memory is read-only.
+    if isinstance(dtype, pd.api.extensions.ExtensionDtype):
+        return series.astype(dtype)
+    return series
+
+
+def _to_categorical(values: Array, dtype: pd.CategoricalDtype) -> pd.Series:
+    encoded = whole(values).dictionary_encode()
+    used = pd.Index(encoded.dictionary.to_pandas())
+    categories = dtype.categories
+    # Categories of mixed types went in as text, so they are looked up as Arrow has them.
+    lookup = pd.Index(whole(_to_arrow(categories.to_series())).to_pandas())
+    added = used.difference(lookup)
+    if len(added):  # Gold can bring a class that no vote has.
+        lookup = lookup.append(added)
+        categories = categories.append(added)
+    code_of_used = np.append(lookup.get_indexer(used), -1)
+    codes = code_of_used[encoded.indices.fill_null(-1).to_numpy()]
+    return pd.Series(pd.Categorical.from_codes(codes, categories, dtype.ordered))

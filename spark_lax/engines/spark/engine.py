@@ -52,7 +52,7 @@ class SparkEngine(Engine):
                 self,
                 local.columns,
                 lambda names: self.parts([collected(local, list(map(local.column, names)))]),
-                len(frame),
+                local.count(),
             )
         if frame.isStreaming:
             raise InputError(f"{name} is a streaming DataFrame. Pass it to LabelStore.stream.")
