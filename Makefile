@@ -1,4 +1,5 @@
-# Each target makes the environment that it needs. PYTHON must be 3.11 or later; test-oldest needs 3.11.
+# Each target makes the environment that it needs. PYTHON must be 3.11 or later.
+# The oldest and the newest environment find or install their own Python, with conf/python.sh.
 PYTHON ?= python3
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
@@ -7,7 +8,7 @@ JAVA := java_home=$$(bash conf/java-home.sh 17 21); export JAVA_HOME=$$java_home
 JAVA_17 := java_home=$$(bash conf/java-home.sh 17); export JAVA_HOME=$$java_home;
 SPECS := pyproject.toml $(wildcard conf/constraints/*.txt)
 
-.PHONY: demo test test-slow test-oldest test-connect test-serverless lint
+.PHONY: demo test test-slow test-oldest test-newest test-connect test-serverless lint
 
 demo: .venv/installed
 	@.venv/bin/spark-lax demo --output demo-output
@@ -22,7 +23,11 @@ test-slow: .venv/tools
 test-oldest: .venv-oldest/installed
 	@$(JAVA_17) .venv-oldest/bin/pytest -q -m portable $(ARGS)
 
-# The newest Spark, through a Spark Connect server on loopback.
+# Python 3.14 and pandas 3: the tests that need no Spark.
+test-newest: .venv-newest/installed
+	@$(JAVA) .venv-newest/bin/pytest -q -m 'not spark and not slow' $(ARGS)
+
+# The same environment with the newest Spark, through a Spark Connect server on loopback.
 test-connect test-serverless: .venv-newest/installed
 	@$(JAVA) LAX_SESSION=$(@:test-%=%) .venv-newest/bin/pytest -q -m '$(if $(findstring connect,$@),portable and spark,serverless)' $(ARGS)
 
@@ -32,8 +37,11 @@ lint: .venv/tools
 	.venv/bin/mypy
 	.venv/bin/lint-imports --no-cache
 
-MAKE_VENV = $(PYTHON) -c 'import sys; sys.exit("Run make with PYTHON=python3.11, or later." * (sys.version_info < (3, 11)) or 0)'; \
+MAKE_VENV = $(PYTHON) -c 'import sys; sys.exit("Run make with PYTHON=python3.11, or later." if sys.version_info < (3, 11) else 0)'; \
 	test -x $(@D)/bin/pip || $(PYTHON) -m venv $(@D)
+# Takes a version of Python. A venv that was made with another one is replaced.
+MAKE_VENV_WITH = test -x $(@D)/bin/python$(1) -a -x $(@D)/bin/pip || \
+	{ python=$$(PYTHON=$(PYTHON) bash conf/python.sh $(1)); "$$python" -m venv --clear $(@D); }
 INSTALL = $(@D)/bin/pip install -q --disable-pip-version-check
 
 .venv/installed: $(SPECS)
@@ -46,11 +54,12 @@ INSTALL = $(@D)/bin/pip install -q --disable-pip-version-check
 	@touch $@
 
 .venv-oldest/installed: $(SPECS)
-	@$(MAKE_VENV)
+	@$(call MAKE_VENV_WITH,3.11)
 	$(INSTALL) -c conf/constraints/oldest.txt -e '.[test]' pyspark
+	$(@D)/bin/pip uninstall -q -y numba llvmlite
 	@touch $@
 
 .venv-newest/installed: $(SPECS)
-	@$(MAKE_VENV)
-	$(INSTALL) -c conf/constraints/newest.txt -e '.[spark,test]' 'pyspark[connect]'
+	@$(call MAKE_VENV_WITH,3.14)
+	$(INSTALL) -c conf/constraints/newest.txt -e '.[spark,test,test-statistics]' 'pyspark[connect]'
 	@touch $@

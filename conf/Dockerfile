@@ -15,7 +15,7 @@ COPY --from=spark /opt/entrypoint.sh /opt/decom.sh /opt/
 COPY pyproject.toml README.md LICENSE /opt/spark-lax/
 COPY spark_lax /opt/spark-lax/spark_lax
 COPY jobs /opt/spark-lax/jobs
-RUN pip install --no-cache-dir '/opt/spark-lax[numba]'
+RUN pip install --no-cache-dir /opt/spark-lax
 
 ENV SPARK_HOME=/opt/spark PYSPARK_PYTHON=python3
 WORKDIR /opt/spark/work-dir

@@ -33,7 +33,6 @@ resources:
             environment_version: "3"
             dependencies:
               - ./dist/*.whl
-              - numba
       tasks:
         - task_key: update
           environment_key: default

@@ -2,7 +2,7 @@
 # MAGIC %md
 # MAGIC # spark-lax: quick start
 # MAGIC From noisy votes to one label per task, and a quality per worker.
-# MAGIC Install the spark-lax wheel and `numba` first (docs/deployment.md), and set `FOLDER` to a volume of yours.
+# MAGIC Install the spark-lax wheel first (docs/deployment.md), and set `FOLDER` to a volume of yours.
 
 # COMMAND ----------
 

@@ -228,7 +228,7 @@ def test_date_spellings(times, options):
         ("v.csv", "task,worker,label\n1,a," + "x" * 1_000_001, {}, "more than 1,000,000 characters"),
         ("v.csv", ",".join(f"c{at}" for at in range(2001)), {}, "the limit is 2,000"),
         ("v.jsonl", '{"task": 1, "worker": 1, "label": 1}\n{"task": 2,\n', {}, "not valid JSON"),
-        ("v.json", "[" * 5000 + "]" * 5000, {}, "nested too deeply"),
+        ("v.json", "[" * 500_000 + "]" * 500_000, {}, "nested too deeply"),
         ("v.parquet", "text", {}, "Cannot read .* as parquet"),
         ("v.xlsx", "text", {}, "not an xlsx workbook"),
         ("v.dat", CLEAN, {}, "Cannot tell the format"),

@@ -82,6 +82,8 @@ def test_a_plain_install_runs_the_main_job_with_no_pyspark_and_no_java(source, t
     ]
     assert "Labelled 40 tasks" in run(*command, "--output", "out", cwd=tmp_path).stdout
     assert "<svg" in (tmp_path / "out" / "report.html").read_text()
+    is_compiled = "from spark_lax.core.compiling import compiled; assert compiled(lambda: None) is not None"
+    run(scripts / "python", "-c", is_compiled, cwd=tmp_path)
     assert (
         "pip install 'spark-lax[spark]'"
         in run(*command, "--output", "new", "--engine", "spark", cwd=tmp_path, status=2).stderr

@@ -14,7 +14,8 @@ def test_coded_votes_give_the_same_result(settings, monkeypatch):
     votes.loc[3:6, "label"], votes.loc[9:11, "worker"] = [None, " ", "rare", "c0"], [None, "", "once"]
     expected = sl.aggregate(votes, shards=3, **settings)
     monkeypatch.setattr(coding, "_LOOKED_AT", 100)
-    assert coding.coded(3, pa.table(votes)).schema.field("worker").type == pa.dictionary(pa.int8(), pa.string())
+    as_arrow = pa.table(votes.astype(object))
+    assert coding.coded(3, as_arrow).schema.field("worker").type == pa.dictionary(pa.int8(), pa.string())
     found = sl.aggregate(votes, shards=3, **settings)
     for name in ("labels", "workers"):
         assert_close(in_order(getattr(found, name)), in_order(getattr(expected, name)))
