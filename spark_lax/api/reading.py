@@ -5,7 +5,7 @@ from typing import Any
 
 from spark_lax.api.sessions import session_optional
 from spark_lax.engines import engine_for, engine_of
-from spark_lax.io.shapes import Named
+from spark_lax.io.layouts.shape import Named
 from spark_lax.io.tables import TextOptions
 from spark_lax.io.votes import Reading, is_path, votes_table
 from spark_lax.votes.spelling import text_of

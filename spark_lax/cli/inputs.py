@@ -15,8 +15,8 @@ from spark_lax.engines.tables import Derived, all_of, with_columns
 from spark_lax.errors import InputError
 from spark_lax.gates import Gates
 from spark_lax.io.classes import count_spellings
+from spark_lax.io.layouts.shape import Named
 from spark_lax.io.output import SUMMARY, OutputFolder
-from spark_lax.io.shapes import Named
 from spark_lax.io.side_tables import SideTables, with_numbers
 from spark_lax.io.source import CONTAINERS, TEXT_CONTAINERS, Source
 from spark_lax.io.tables import USUAL_NAMES, TextOptions, read_table

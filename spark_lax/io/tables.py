@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from spark_lax.engines.base import Table
-from spark_lax.io.delimited import read_delimited
-from spark_lax.io.json_files import read_json
 from spark_lax.io.source import Source
+from spark_lax.io.text.delimited import read_delimited
+from spark_lax.io.text.json_files import read_json
 from spark_lax.votes.names import SYNONYMS
 
 USUAL_NAMES = [name for names in SYNONYMS.values() for name in names]
@@ -26,7 +26,7 @@ def read_table(source: Source, expected: Sequence[str | None], options: TextOpti
         separator = "\t" if options.separator in ("tab", "\\t") else options.separator
         return read_delimited(source, names, options.encoding, separator)
     if source.container == "xlsx":
-        from spark_lax.io.workbook import read_workbooks  # openpyxl is slow to import.
+        from spark_lax.io.text.workbook import read_workbooks  # openpyxl is slow to import.
 
         return read_workbooks(source, names, options.sheet)
     if source.container == "json":

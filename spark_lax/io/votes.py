@@ -16,16 +16,16 @@ from spark_lax.engines.stacking import stacked
 from spark_lax.engines.tables import Derived, all_of, remembering, with_columns
 from spark_lax.errors import InputError
 from spark_lax.io import classes, times
-from spark_lax.io.export_shape import export_shape
-from spark_lax.io.exports import EXPORTS, FILE_COLUMN, looks_like
-from spark_lax.io.json_files import read_json
-from spark_lax.io.nested import sagemaker_jobs
+from spark_lax.io.exports.nested import sagemaker_jobs
+from spark_lax.io.exports.platforms import EXPORTS, FILE_COLUMN, looks_like
+from spark_lax.io.exports.shape import export_shape
+from spark_lax.io.exports.zooniverse import with_workflow
+from spark_lax.io.layouts.shape import Named, Shape, long_shape, wide_shape
+from spark_lax.io.layouts.survey import OWN_COLUMNS, survey_shape
 from spark_lax.io.questions import asked
-from spark_lax.io.shapes import Named, Shape, long_shape, wide_shape
 from spark_lax.io.source import CONTAINERS, TEXT_CONTAINERS, Source
-from spark_lax.io.survey import OWN_COLUMNS, survey_shape
 from spark_lax.io.tables import USUAL_NAMES, TextOptions, read_table
-from spark_lax.io.zooniverse import with_workflow
+from spark_lax.io.text.json_files import read_json
 from spark_lax.steps import log
 from spark_lax.votes import names
 from spark_lax.votes.columns import (

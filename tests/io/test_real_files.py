@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import spark_lax as sl
-from spark_lax.io import csv_rows
+from spark_lax.io.text import csv_rows
 from tests import exports
 from tests.frames import keyed, triples
 

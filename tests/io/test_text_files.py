@@ -15,8 +15,8 @@ from pyspark.sql import functions as F
 import spark_lax as sl
 from spark_lax import limits
 from spark_lax.engines.spark import files as spark_files
-from spark_lax.io import csv_rows
-from spark_lax.io.dialect import dialect_of
+from spark_lax.io.text import csv_rows
+from spark_lax.io.text.dialect import dialect_of
 from tests.frames import frame, triples
 
 CLEAN = "task,worker,label\n007,Zoë,NA\n7,Zoë,null\n7,€b,None\n"

@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from spark_lax.answers.choices import questions_in
-from spark_lax.io import nested, zooniverse
-from spark_lax.io.json_files import Flatten
+from spark_lax.io.exports import nested, zooniverse
+from spark_lax.io.text.json_files import Flatten
 from spark_lax.votes.names import plain
 
 # Holds the name of a row's file, where that is its worker.

@@ -19,9 +19,9 @@ from spark_lax import limits
 from spark_lax.core.arrays import Array, only_where
 from spark_lax.engines.base import Stretch
 from spark_lax.errors import InputError
-from spark_lax.io.dialect import Dialect, csv_rows, wrong_encoding
-from spark_lax.io.header import PADDING, without_padding
 from spark_lax.io.source import unzipped
+from spark_lax.io.text.dialect import Dialect, csv_rows, wrong_encoding
+from spark_lax.io.text.header import PADDING, without_padding
 
 BLOCK_CHARACTERS = 2_000_000
 

@@ -13,8 +13,8 @@ from spark_lax.core.chunks import runs_of_rows
 from spark_lax.engines.base import Split, Stretch, Table
 from spark_lax.engines.tables import Computed
 from spark_lax.errors import InputError
-from spark_lax.io.header import PADDING, require_few_columns
 from spark_lax.io.source import NoRowsError, Source, head_of, unzipped
+from spark_lax.io.text.header import PADDING, require_few_columns
 from spark_lax.votes.columns import Column
 from spark_lax.votes.names import distinct_names
 from spark_lax.votes.text import encodable, json_text

@@ -13,7 +13,7 @@ from charset_normalizer import from_bytes
 
 from spark_lax import limits
 from spark_lax.errors import InputError
-from spark_lax.io.header import PADDING, TITLE_ROWS, header_position, require_few_columns, without_padding
+from spark_lax.io.text.header import PADDING, TITLE_ROWS, header_position, require_few_columns, without_padding
 
 SEPARATORS = ",;\t|"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]

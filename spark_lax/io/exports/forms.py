@@ -10,8 +10,8 @@ import pyarrow as pa
 from spark_lax import limits
 from spark_lax.engines.base import Table
 from spark_lax.engines.tables import Made, all_of, with_columns
-from spark_lax.io.exports import columns_like
-from spark_lax.io.header import require_few_columns
+from spark_lax.io.exports.platforms import columns_like
+from spark_lax.io.text.header import require_few_columns
 from spark_lax.votes.columns import Column
 from spark_lax.votes.text import as_text, each_distinct, encodable, json_text
 

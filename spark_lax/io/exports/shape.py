@@ -12,10 +12,10 @@ from spark_lax.core.arrays import only_where, whole
 from spark_lax.engines.base import Table
 from spark_lax.engines.tables import Made, all_of, with_columns
 from spark_lax.errors import InputError
-from spark_lax.io.exports import FILE_COLUMN, Export, columns_like
-from spark_lax.io.forms import with_questions
-from spark_lax.io.nested import QUESTION
-from spark_lax.io.shapes import Named, Shape, time_column
+from spark_lax.io.exports.forms import with_questions
+from spark_lax.io.exports.nested import QUESTION
+from spark_lax.io.exports.platforms import FILE_COLUMN, Export, columns_like
+from spark_lax.io.layouts.shape import Named, Shape, time_column
 from spark_lax.votes import names
 from spark_lax.votes.columns import GOLD_COL, LEFT_OUT_COL, Column
 from spark_lax.votes.text import as_text, each_distinct, encodable, json_text

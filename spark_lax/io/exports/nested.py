@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from spark_lax.answers.choices import VALUE_KEYS
 from spark_lax.engines.files import file_key
 from spark_lax.errors import InputError
-from spark_lax.io.json_files import Record
+from spark_lax.io.text.json_files import Record
 from spark_lax.votes.text import json_text
 
 QUESTION = "answer."

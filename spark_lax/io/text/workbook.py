@@ -20,8 +20,8 @@ from spark_lax.engines.base import Table
 from spark_lax.engines.files import Location
 from spark_lax.engines.tables import of_rows
 from spark_lax.errors import InputError
-from spark_lax.io.header import TITLE_ROWS, header_position, require_few_columns, without_padding
 from spark_lax.io.source import NoRowsError, Source
+from spark_lax.io.text.header import TITLE_ROWS, header_position, require_few_columns, without_padding
 from spark_lax.votes.columns import Column
 from spark_lax.votes.names import distinct_names, matching
 from spark_lax.votes.spelling import text_of

@@ -12,9 +12,9 @@ from spark_lax.engines.base import Parts, Split, Stretch, Table
 from spark_lax.engines.files import file_key
 from spark_lax.engines.tables import Computed
 from spark_lax.errors import InputError
-from spark_lax.io.csv_rows import CsvRows
-from spark_lax.io.dialect import Dialect, dialect_of
 from spark_lax.io.source import NoRowsError, Source, head_of
+from spark_lax.io.text.csv_rows import CsvRows
+from spark_lax.io.text.dialect import Dialect, dialect_of
 from spark_lax.votes.columns import Column
 from spark_lax.votes.names import distinct_names, plain
 from spark_lax.wording import listed

@@ -12,7 +12,7 @@ from spark_lax.core.arrays import mask
 from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.tables import Computed
 from spark_lax.errors import InputError
-from spark_lax.io.shapes import Named, Shape, wide_shape
+from spark_lax.io.layouts.shape import Named, Shape, wide_shape
 from spark_lax.votes import names
 from spark_lax.votes.blanks import null_if_blank
 from spark_lax.votes.columns import LEFT_OUT_COL, Column

@@ -1,0 +1,1 @@
+"""Files whose cells have no declared types: CSV, JSON and workbooks."""
