@@ -15,12 +15,12 @@ from spark_lax.engines.tables import Derived, all_of, with_columns
 from spark_lax.errors import InputError
 from spark_lax.gates import Gates
 from spark_lax.io.classes import count_spellings
-from spark_lax.io.layouts.shape import Named
+from spark_lax.io.options import Named, Reading, TextOptions
 from spark_lax.io.output import SUMMARY, OutputFolder
 from spark_lax.io.side_tables import SideTables, with_numbers
 from spark_lax.io.source import CONTAINERS, TEXT_CONTAINERS, Source
-from spark_lax.io.tables import USUAL_NAMES, TextOptions, read_table
-from spark_lax.io.votes import Reading, votes_table
+from spark_lax.io.tables import USUAL_NAMES, read_table
+from spark_lax.io.votes import votes_table
 from spark_lax.io.writing import unguarded
 from spark_lax.steps import log
 from spark_lax.tables.crossing import crossed, parts_of
@@ -40,6 +40,9 @@ def reading_of(arguments: Arguments) -> Reading:
     passed = (
         "format",
         "worker_cols",
+        "answer_cols",
+        "class_cols",
+        "list_separator",
         "exact_labels",
         "day_first",
         "kind",

@@ -15,8 +15,9 @@ from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.engines.tables import Derived, Made, all_of, with_columns
 from spark_lax.errors import InputError
 from spark_lax.io.classes import count_spellings
+from spark_lax.io.options import TextOptions
 from spark_lax.io.source import TEXT_CONTAINERS, Source
-from spark_lax.io.tables import USUAL_NAMES, TextOptions, read_table
+from spark_lax.io.tables import USUAL_NAMES, read_table
 from spark_lax.steps import log
 from spark_lax.votes import names
 from spark_lax.votes.columns import Column, find_id

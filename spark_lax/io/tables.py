@@ -1,22 +1,15 @@
 """Any source as a table, with its columns as they are."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from spark_lax.engines.base import Table
+from spark_lax.io.options import TextOptions
 from spark_lax.io.source import Source
 from spark_lax.io.text.delimited import read_delimited
 from spark_lax.io.text.json_files import read_json
 from spark_lax.votes.names import SYNONYMS
 
 USUAL_NAMES = [name for names in SYNONYMS.values() for name in names]
-
-
-@dataclass(frozen=True)
-class TextOptions:
-    encoding: str | None = None
-    separator: str | None = None
-    sheet: str | None = None
 
 
 def read_table(source: Source, expected: Sequence[str | None], options: TextOptions) -> Table:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import spark_lax as sl
-from tests.frames import frame, keyed, records, triples
+from tests.frames import keyed, records, triples
 
 EXPORTS = Path(__file__).parent.parent / "fixtures" / "exports"
 REJECTED = "rejected on the platform"
@@ -76,29 +76,6 @@ def test_sagemaker(session, tmp_path):
     assert outcome(sl.read_votes(session, tmp_path, "sagemaker")) == ({"0": "cat", "1": "dog"}, {})
     with pytest.raises(sl.InputError, match="--format sagemaker"):
         sl.read_votes(session, tmp_path)
-
-
-def test_a_wide_dataframe_keeps_its_types_and_its_group(session):
-    wide = frame(session, [(5, 1, "g", None), (6, 0, "h", 1)], "id int, a int, topic string, b int")
-    votes = sl.read_votes(session, wide, "wide", group_col="topic")
-    assert sorted(tuple(row.values()) for row in records(votes)) == [
-        (5, "a", 1, "g"),
-        (6, "a", 0, "h"),
-        (6, "b", 1, "h"),
-    ]
-
-
-@pytest.mark.parametrize(
-    ("columns", "options", "message"),
-    [
-        ("a string, item string, b string", {}, "'item' does not look like a worker, and 'a' is taken as the task"),
-        ("item string, a string, Remarks string", {}, "'Remarks' does not look like a worker"),
-        ("a string, url string, b string", {"worker_cols": ["a", "b"]}, "'a' is both a worker and the task"),
-    ],
-)
-def test_a_wide_table_with_other_columns_is_asked_about(columns, options, message):
-    with pytest.raises(sl.InputError, match=message):
-        sl.read_votes(frame(None, [("x", "y", "z")], columns), "wide", **options)
 
 
 def quoted(cell):

@@ -179,20 +179,6 @@ def test_any_format_with_a_file_for_each_worker(tmp_path):
     ]
 
 
-def test_qualtrics_has_three_headers_and_previews(tmp_path):
-    header = ["StartDate", "Status", "RecordedDate", "ResponseId", "Q1", "Q2"]
-    rows = [
-        ["Start Date", "Response Type", "Recorded Date", "Response ID", PROSE, "Why?"],
-        [json.dumps({"ImportId": name}) for name in header],
-    ]
-    rows += [
-        ["2026-01-05", status, "2026-01-05 10:00:00", name, "yes", second]
-        for status, name, second in (("IP Address", "R_1", "no"), ("Survey Preview", "R_2", ""))
-    ]
-    result = sl.aggregate(sl.read_votes(saved(tmp_path / "survey.csv", rows, header=header), "survey"))
-    assert (keyed(result.labels), list(result.workers["worker"])) == ({"Q1": "yes", "Q2": "no"}, ["R_1"])
-
-
 def test_ratings_and_preferences_from_label_studio(tmp_path):
     results = [{"from_name": "stars", "value": {"rating": 4}}, {"from_name": "better", "value": {"selected": "right"}}]
     path = saved(

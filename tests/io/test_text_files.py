@@ -91,7 +91,7 @@ def test_a_folder_of_unlike_files_and_a_glob(tmp_path):
 @pytest.mark.portable
 def test_spark_reads_large_files_line_by_line_and_in_parallel(spark, tmp_path, monkeypatch):
     monkeypatch.setattr(spark_files, "WHOLE_FILE_BYTES", 0)
-    monkeypatch.setattr("spark_lax.io.votes._REMEMBERED_BYTES", 0)
+    monkeypatch.setattr("spark_lax.io.tidying._REMEMBERED_BYTES", 0)
     rows = sorted((f"t{at}", "wé", "x" + str(at % 3)) for at in range(300))
     plain = saved(tmp_path, ("Title\r\n" + delimited_text(rows, ",", "\r\n")).encode("utf-8-sig"))
     spanning = [(f"a\n\n{task}", *rest) for task, *rest in rows]
@@ -282,3 +282,16 @@ def test_encoding_separator_and_sheet_can_be_named(cli, tmp_path):
     for options in ({}, {"sheet": "Round 3"}):
         with pytest.raises(sl.InputError, match="has the sheets Sheet, Round 2"):
             read(tmp_path / "votes.xlsx", **options)
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("inner", ",;|")
+def test_names_and_cells_may_hold_another_separator(tmp_path, separator, inner):
+    question = f"Topic: law{inner} order{inner} courts{inner} police{inner} jail"
+    rows = [["user", "nr", "text", question], ["u", "1", f"one{inner} two", "yes"], ["u", "2", "three", "no"]]
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows(rows)
+    path = saved(tmp_path, text.getvalue())
+    assert read(path, task_col="nr", worker_col="user", label_col=question) == [("1", "u", "yes"), ("2", "u", "no")]
+    with pytest.raises(sl.InputError, match="The table has: user, nr, text, Topic"):
+        read(path)

@@ -3,15 +3,25 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, NamedTuple
 
 from spark_lax.answers.choices import questions_in
+from spark_lax.engines.base import Table
 from spark_lax.io.exports import nested, zooniverse
+from spark_lax.io.sample import sample_table
 from spark_lax.io.text.json_files import Flatten
 from spark_lax.votes.names import plain
 
 # Holds the name of a row's file, where that is its worker.
 FILE_COLUMN = "lax_file"
+
+
+class Rejection(NamedTuple):
+    """A row whose column has this value is rejected for this reason."""
+
+    column: str
+    value: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -25,8 +35,7 @@ class Export:
     signature: tuple[str, ...] = ()
     # The platform's own columns, which are no answers.
     not_label: tuple[str, ...] = ()
-    # The column, its value, and the reason why such a row is rejected.
-    left_out: tuple[tuple[str, str, str], ...] = ()
+    rejections: tuple[Rejection, ...] = ()
     # The column of known answers, from the name of the label column.
     gold: Callable[[str], str] | None = None
     # A column that is true where the row's own answer is the known one.
@@ -40,7 +49,10 @@ class Export:
     skips_questions: bool = False
     # Whether each worker has a file, named after them.
     by_file: bool = False
-    json_signature: str | None = None
+    # Whether the ids of tasks hold only within one project.
+    numbers_each_project: bool = False
+    # A column of nested JSON, and a key within it, that mark a file as this export.
+    json_signature: tuple[str, str] | None = None
     flatten: Flatten | None = None
 
     @property
@@ -55,14 +67,14 @@ EXPORTS = {
         label="Answer.*",
         times=("SubmitTime",),
         form=("Answer.taskAnswers", questions_in),
-        left_out=(("AssignmentStatus", "rejected", "rejected on the platform"),),
+        rejections=(Rejection("AssignmentStatus", "rejected", "rejected on the platform"),),
     ),
     "toloka": Export(
         task="INPUT:*",
         worker="ASSIGNMENT:worker_id",
         label="OUTPUT:*",
         times=("ASSIGNMENT:submitted", "ASSIGNMENT:started"),
-        left_out=(("ASSIGNMENT:status", "rejected", "rejected on the platform"),),
+        rejections=(Rejection("ASSIGNMENT:status", "rejected", "rejected on the platform"),),
         gold=lambda label: "GOLDEN:" + label.partition(":")[2],
     ),
     "appen": Export(
@@ -72,7 +84,7 @@ EXPORTS = {
         times=("_created_at",),
         signature=("_unit_id", "_worker_id", "_id"),
         not_label=("_*", "*_gold", "*_gold_reason", "orig_*"),
-        left_out=(("_tainted", "true", "tainted"),),
+        rejections=(Rejection("_tainted", "true", "tainted"),),
         gold=lambda label: f"{label}_gold",
         month_first=True,
     ),
@@ -84,12 +96,13 @@ EXPORTS = {
         signature=("id", "annotator", "annotation_id"),
         not_label=(
             *("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"),
-            *("was_cancelled", "ground_truth", "data.*"),
+            *("was_cancelled", "ground_truth", "data.*", "marks.*"),
         ),
-        left_out=(("was_cancelled", "true", "cancelled"),),
+        rejections=(Rejection("was_cancelled", "true", "cancelled"),),
         is_gold="ground_truth",
         has_choices=True,
-        json_signature="annotations",
+        numbers_each_project=True,
+        json_signature=("annotations", "result"),
         flatten=nested.label_studio_rows,
     ),
     "sagemaker": Export(
@@ -97,8 +110,8 @@ EXPORTS = {
         worker="workerId",
         label=nested.QUESTION + "*",
         times=("submissionTime",),
-        signature=("answers",),
-        json_signature="answers",
+        signature=("index", "workerId", "submissionTime"),
+        json_signature=("answers", "answerContent"),
         flatten=nested.sagemaker_rows,
     ),
     "zooniverse": Export(
@@ -107,7 +120,7 @@ EXPORTS = {
         label="Answer.*",
         times=("created_at",),
         signature=("subject_ids", "user_name", "annotations"),
-        left_out=((zooniverse.OTHER_WORKFLOW, "true", "another workflow"),),
+        rejections=(Rejection(zooniverse.OTHER_WORKFLOW, "true", "another workflow"),),
         is_gold="gold_standard",
         has_choices=True,
         form=("annotations", zooniverse.tasks_in),
@@ -119,7 +132,10 @@ EXPORTS = {
         label=nested.QUESTION + "*",
         times=("_timestamp",),
         signature=("_task_hash", "answer"),
-        left_out=(("passed_over", "ignore", "ignored"), ("refused", "reject", "rejected by the annotator")),
+        rejections=(
+            Rejection("passed_over", "ignore", "ignored"),
+            Rejection("refused", "reject", "rejected by the annotator"),
+        ),
         has_choices=True,
         flatten=nested.prodigy_rows,
     ),
@@ -131,7 +147,9 @@ EXPORTS = {
         signature=("id", "text", "label", "Comments"),
         has_choices=True,
         flatten=nested.doccano_rows,
+        not_label=("Comments",),
         by_file=True,
+        numbers_each_project=True,
     ),
 }
 
@@ -140,20 +158,27 @@ def columns_like(columns: Sequence[str], *patterns: str) -> list[str]:
     """Case and spacing are ignored, but not a leading underscore, which tells Appen's `_id` from `id`."""
 
     def spelled(name: str) -> str:
-        return "_" * name.startswith("_") + plain(name)
+        return "_" + plain(name) if name.startswith("_") else plain(name)
 
     def is_like(name: str, pattern: str) -> bool:
-        return (
-            fnmatchcase(name.strip().lower(), pattern.lower()) if "*" in pattern else spelled(name) == spelled(pattern)
-        )
+        if "*" in pattern:
+            return fnmatchcase(name.strip().lower(), pattern.lower())
+        return spelled(name) == spelled(pattern)
 
     return [name for name in columns if any(is_like(name, pattern) for pattern in patterns)]
 
 
-def looks_like(columns: Sequence[str], is_json: bool) -> str | None:
+def looks_like(table: Table, is_json: bool) -> str | None:
+    """The name of the export that has this table's columns."""
     for name, export in EXPORTS.items():
         signature = export.signature or (export.task, export.worker)
-        is_nested = is_json and export.json_signature and columns_like(columns, export.json_signature)
-        if is_nested or all(columns_like(columns, pattern) for pattern in signature):
+        if all(columns_like(table.names, pattern) for pattern in signature):
+            return name
+        if is_json and export.json_signature and _has_nested_key(table, *export.json_signature):
             return name
     return None
+
+
+def _has_nested_key(table: Table, column: str, key: str) -> bool:
+    columns = columns_like(table.names, column)[:1]
+    return bool(columns) and any(f'"{key}"' in cell for cell in sample_table(table, columns).filled(columns[0]))

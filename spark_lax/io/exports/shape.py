@@ -1,157 +1,164 @@
 """A platform's export, reduced to which column plays which role."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from spark_lax.answers.choices import SEVERAL, choices_in
-from spark_lax.core.arrays import only_where, whole
 from spark_lax.engines.base import Table
-from spark_lax.engines.tables import Made, all_of, with_columns
+from spark_lax.engines.tables import all_of, with_columns
 from spark_lax.errors import InputError
-from spark_lax.io.exports.forms import with_questions
-from spark_lax.io.exports.nested import QUESTION
-from spark_lax.io.exports.platforms import FILE_COLUMN, Export, columns_like
-from spark_lax.io.layouts.shape import Named, Shape, time_column
+from spark_lax.io.exports import items
+from spark_lax.io.exports.answers import GOLD, LABEL, LEFT_OUT, TASK, AnswerReader
+from spark_lax.io.exports.forms import Form, with_questions
+from spark_lax.io.exports.nested import DATA, MARKS, QUESTION
+from spark_lax.io.exports.platforms import EXPORTS, FILE_COLUMN, Export, columns_like
+from spark_lax.io.layouts.picking import quoted, spelled_option
+from spark_lax.io.layouts.shape import Shape, time_column
+from spark_lax.io.marks import marks_error
+from spark_lax.io.options import Reading
+from spark_lax.io.sample import sample_table
 from spark_lax.votes import names
 from spark_lax.votes.columns import GOLD_COL, LEFT_OUT_COL, Column
-from spark_lax.votes.text import as_text, each_distinct, encodable, json_text
-from spark_lax.wording import listed
+from spark_lax.wording import listed, option
 
-_TASK, _LABEL, _LEFT_OUT, _GOLD = "\0task", "\0label", "\0left out", "\0gold"
-
-
-def export_shape(table: Table, export: Export, name: str, given: Named, is_multi: bool = False) -> Shape:
-    table, questions, replaced = with_questions(table, *export.form) if export.form else (table, [], [])
-    columns = table.names
-
-    def required(pattern: str, role: str) -> list[str]:
-        if chosen := getattr(given, role):
-            return [names.named(columns, chosen, f"{role}_col")]
-        found = columns_like(columns, pattern)
-        if not found:
-            raise InputError(
-                f"The format {name} needs a column {pattern}, but this has: {listed(columns)}. Check the format."
-            )
-        return found
-
-    tasks = sorted(required(export.task, "task"), key=names.plain)
-    worker = names.only_one(required(export.worker, "worker"), columns, "worker", "worker_col")
-    # Beside a question with choices, free text is taken for a note.
-    label = _label_column(
-        columns if given.label else questions or [each for each in columns if each not in (*replaced, FILE_COLUMN)],
-        export,
-        given,
-    )
-    reader = _Reader(
-        tasks,
-        label,
-        (export.has_choices or label in questions) and table.column(label).is_text,
-        {
-            found: (value, reason)
-            for pattern, value, reason in export.left_out
-            for found in columns_like(columns, pattern)
-        },
-        next(iter(names.matching(columns, [export.gold(label)] if export.gold else [])), None),
-        next(iter(columns_like(columns, export.is_gold) if export.is_gold else []), None),
-        is_multi,
-        export.skips_questions,
-    )
-    made = {
-        _TASK: len(tasks) > 1,
-        _LABEL: reader.has_choices,
-        _LEFT_OUT: bool(reader.left_out or reader.has_choices),
-        _GOLD: bool(reader.gold or reader.is_gold),
-    }
-    ours = {name: Column(name) for name, is_made in made.items() if is_made}
-    roles = {
-        "task": _TASK if _TASK in ours else tasks[0],
-        "worker": worker,
-        "label": _LABEL if _LABEL in ours else label,
-    }
-    extras = {name: own for name, own in ((LEFT_OUT_COL, _LEFT_OUT), (GOLD_COL, _GOLD)) if own in ours}
-    time = time_column(table, given) or next(
-        (found for each in export.times for found in columns_like(columns, each)), None
-    )
-    return Shape(
-        with_columns(table, all_of(table) | ours, reader.inputs, reader), roles, [worker, label, *ours], time, extras
-    )
+_MOST_PROJECTS = 200
+_LOCAL_FILE = r"^/data/local-files/|^(https?|s3|gs|azure-blob)://"
 
 
 @dataclass(frozen=True)
-class _Reader:
-    tasks: Sequence[str]
-    label: str
-    has_choices: bool
-    # By column: the value that rejects a row, and the reason.
-    left_out: Mapping[str, tuple[str, str]]
-    gold: str | None
-    is_gold: str | None
-    is_multi: bool
-    skips_questions: bool
+class _Tasks:
+    """The columns that make the task, in a table that may have gained one for that."""
 
-    @property
-    def inputs(self) -> list[str]:
-        return [*self.tasks, self.label, *self.left_out, *filter(None, [self.gold, self.is_gold])]
-
-    def __call__(self, rows: pa.Table) -> Made:
-        nothing = pa.nulls(len(rows), pa.string())
-        answer = as_text(rows[self.label])
-        reasons = [pc.if_else(_is(rows[name], value), why, nothing) for name, (value, why) in self.left_out.items()]
-        if self.skips_questions:
-            reasons.append(pc.if_else(answer.is_null(), "blank label", nothing))
-        if self.has_choices and self.is_multi:
-            answer = each_distinct(answer, lambda text: encodable(str(json_text([*filter(None, choices_in(text))]))))
-        elif self.has_choices:
-            several = each_distinct(answer, lambda text: len(choices_in(text)) > 1, pa.bool_())
-            reasons.append(pc.if_else(several, SEVERAL, nothing))
-            answer = pc.if_else(several, answer, each_distinct(answer, _only_choice))
-        made = {_LABEL: answer, _LEFT_OUT: pc.coalesce(*reasons, nothing)}
-        if len(self.tasks) > 1:
-            made[_TASK] = _joined([whole(rows[name]) for name in self.tasks])
-        if self.gold:
-            # Appen lists several accepted answers on separate lines; then none is the one known answer.
-            gold = as_text(rows[self.gold])
-            made[_GOLD] = gold if self.is_multi else only_where(pc.invert(pc.match_substring(gold, "\n")), gold)
-        if self.is_gold:
-            made[_GOLD] = only_where(pc.and_(_is(rows[self.is_gold], "true"), made[_LEFT_OUT].is_null()), answer)
-        return made
+    table: Table
+    columns: list[str]
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
-def _is(values: pa.ChunkedArray, word: str) -> pa.Array:
-    return pc.equal(pc.utf8_lower(as_text(values)), word)
+def export_shapes(table: Table, reading: Reading, wanted_labels: Sequence[str | None], files: int) -> list[Shape]:
+    """One for each wanted label, of which None stands for the only one that there is."""
+    export = EXPORTS[str(reading.format)]
+    form = with_questions(table, *export.form) if export.form else Form(table)
+    table = form.table
+    tasks = _Tasks(table, sorted(_required(table, reading, "task", export.task), key=names.plain))
+    workers = _required(table, reading, "worker", export.worker)
+    worker = names.only_one(workers, table.names, "worker", "worker_col")
+    labels = [_label_column(form, export, wanted) for wanted in wanted_labels]
+    if export.numbers_each_project and 1 < files <= _MOST_PROJECTS:
+        tasks = _match_projects(tasks, export, reading, worker, labels)
+
+    usual_times = [name for pattern in export.times for name in columns_like(table.names, pattern)]
+    time = time_column(table, reading.named) or next(iter(usual_times), None)
+    shapes = []
+    for label in labels:
+        reader = AnswerReader(
+            export=export,
+            tasks=tasks.columns,
+            label=label,
+            has_choices=(export.has_choices or label in form.questions_with_choices) and table.column(label).is_text,
+            rejections={name: rule for rule in export.rejections for name in columns_like(table.names, rule.column)},
+            gold=next(iter(names.matching(table.names, [export.gold(label)])), None) if export.gold else None,
+            is_gold=next(iter(columns_like(table.names, export.is_gold)), None) if export.is_gold else None,
+            is_multi=reading.kind == "multi",
+        )
+        shapes.append(_shape(tasks, worker, reader, time))
+    return shapes
 
 
-def _only_choice(answer: str) -> str | None:
-    choice = next(iter(choices_in(answer)), None)
-    return choice and encodable(choice)
-
-
-def _joined(parts: list[pa.Array]) -> pa.Array:
-    """JSON keeps the parts of a task apart, whatever they contain. Label stores hold this spelling."""
-    if not all(pa.types.is_integer(part.type) for part in parts):
-        parts = list(map(as_text, parts))
-    tasks = zip(*(part.to_pylist() for part in parts), strict=True)
-    texts = (json_text(task) if any(each is not None for each in task) else None for task in tasks)
-    escapes = re.compile(r"\\(?:\\|u(00[01][a-f]))")
-    return pa.array(
-        [text and escapes.sub(lambda at: f"\\u{at[1].upper()}" if at[1] else at[0], text) for text in texts],
-        pa.string(),
+def _shape(tasks: _Tasks, worker: str, reader: AnswerReader, time: str | None) -> Shape:
+    made = reader.made
+    layout = all_of(tasks.table) | {name: Column(name) for name in made}
+    return Shape(
+        with_columns(tasks.table, layout, reader.inputs, reader),
+        roles={
+            "task": TASK if TASK in made else tasks.columns[0],
+            "worker": worker,
+            "label": LABEL if LABEL in made else reader.label,
+        },
+        used=[worker, reader.label, items.ITEM, *made],
+        time=time,
+        extras={public: name for public, name in ((LEFT_OUT_COL, LEFT_OUT), (GOLD_COL, GOLD)) if name in made},
+        notes=tasks.notes,
+        warnings=tasks.warnings,
     )
 
 
-def _label_column(columns: list[str], export: Export, given: Named) -> str:
-    candidates = [name for name in columns_like(columns, export.label) if not columns_like([name], *export.not_label)]
-    if given.label is None:
-        if len(candidates) > 1:
-            raise InputError(
-                f"Several columns could be the label: {listed(candidates)}. Name one with label_col= (--label-col), or "
-                "several questions with label_cols= (--label-cols)."
-            )
-        return names.only_one(candidates, columns, "label", "label_col")
-    prefixes = ("", export.label.rstrip("*"), QUESTION)
-    found = names.matching(columns, [prefix + given.label for prefix in prefixes])
-    return given.label if given.label in columns else names.only_one(found, columns, given.label, "label_col")
+def _required(table: Table, reading: Reading, role: str, pattern: str) -> list[str]:
+    if named := getattr(reading.named, role):
+        return [names.named(table.names, named, f"{role}_col")]
+    columns = columns_like(table.names, pattern)
+    if not columns:
+        raise InputError(
+            f"The format {reading.format} needs a column {pattern}, but this has: {listed(table.names)}. "
+            "Check the format."
+        )
+    return columns
+
+
+def _label_column(form: Form, export: Export, wanted: str | None) -> str:
+    columns = form.table.names
+    marks = [name for name in columns if name.startswith(MARKS)]
+    if wanted is not None:
+        if wanted in columns and wanted not in marks:
+            return wanted
+        spellings = [prefix + wanted for prefix in ("", export.label.rstrip("*"), QUESTION)]
+        matches = [name for name in names.matching(columns, spellings) if name not in marks]
+        if not matches and names.matching(marks, [wanted, MARKS + wanted]):
+            raise marks_error(f"'{wanted}'")
+        return names.only_one(matches, columns, wanted, "label_col")
+
+    # Beside a question with choices, free text is taken for a note.
+    offered = form.questions_with_choices or [name for name in columns if name not in (*form.replaced, FILE_COLUMN)]
+    candidates = [name for name in columns_like(offered, export.label) if not columns_like([name], *export.not_label)]
+    if not candidates and marks:
+        raise marks_error(quoted([name.removeprefix(MARKS) for name in marks]))
+    if len(candidates) > 1 and export.numbers_each_project:
+        candidates = _without_addresses(form.table, candidates) or candidates
+    if len(candidates) > 1:
+        raise InputError(
+            f"Several columns could be the label: {listed(candidates)}. Name one with label_col= (--label-col), or "
+            "several questions with label_cols= (--label-cols)."
+        )
+    return names.only_one(candidates, columns, "label", "label_col")
+
+
+def _without_addresses(table: Table, columns: list[str]) -> list[str]:
+    """The address of a picture or a recording is what a task shows, and no answer."""
+    sample = sample_table(table, columns)
+    address = re.compile(f"{items.UPLOAD_PREFIX}|{_LOCAL_FILE}")
+    return [name for name in columns if not sample.filled(name) or not all(map(address.match, sample.filled(name)))]
+
+
+def _match_projects(tasks: _Tasks, export: Export, reading: Reading, worker: str, labels: list[str]) -> _Tasks:
+    table = tasks.table
+    id_columns = columns_like(table.names, export.task)
+    if not id_columns or (tasks.columns == id_columns[:1] and reading.named.task):
+        return tasks
+    id_column = id_columns[0]
+    if reading.named.task:
+        if not items.needs_prefix_stripped(table, id_column, worker, tasks.columns[0]):
+            return tasks
+        note = f"Took '{tasks.columns[0]}' for the task, without the prefix that each upload got."
+        return _Tasks(items.with_items(table, items.ItemKey((tasks.columns[0],))), [items.ITEM], [note])
+
+    answers = (*labels, *columns_like(table.names, QUESTION + "*", *export.not_label))
+    shown = [name for name in table.names if name.startswith(DATA)]
+    shown = shown or [name for name in table.names if name not in (id_column, worker, FILE_COLUMN, *answers)]
+    match = items.best_match(table, id_column, worker, shown) if shown else None
+    if match is None or match.ids_agree:
+        return tasks
+    if worker == FILE_COLUMN and match.tells_items_apart:
+        note = f"Took {quoted(match.key.columns)} for the task, because '{id_column}' means other items in each file."
+        return _Tasks(items.with_items(table, match.key), [items.ITEM], [note])
+
+    if match.tells_items_apart:
+        remedy = f"Name the item with {spelled_option('task_col', match.key.columns[:1], table.names)}."
+    elif worker == FILE_COLUMN:
+        remedy = f"No other column tells the items apart, so name the task with {option('task_col')}."
+    else:
+        remedy = "If each file holds one worker's answers, pass worker_from_file=True (--worker-from-file)."
+    message = f"The files seem to come from different projects, as '{id_column}' means other items in each. {remedy}"
+    if match.reused_ids:
+        raise InputError(message)
+    # No two items are mixed up, and one project may well show an item twice.
+    return replace(tasks, warnings=[message])

@@ -3,20 +3,21 @@
 import csv
 import io
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from charset_normalizer import from_bytes
 
 from spark_lax import limits
 from spark_lax.errors import InputError
-from spark_lax.io.text.header import PADDING, TITLE_ROWS, header_position, require_few_columns, without_padding
+from spark_lax.io.text.header import TITLE_ROWS, header_position, require_few_columns, without_padding
+from spark_lax.votes.names import matching
 
 SEPARATORS = ",;\t|"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_CHARACTERS_TRIED = 250_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,18 @@ class Dialect:
     # The lines up to the end of the header, and the fields of the row below it, with any blank ones at its end.
     header_lines: int
     fields: int
+
+
+class _Fit(NamedTuple):
+    """How well a separator makes a table of a file. The earlier fields weigh more."""
+
+    splits_most_rows: bool
+    known_names: int
+    rows_within_header: int
+    # Unlike commas, tabs seldom stand within a cell.
+    is_tab: bool
+    rows_as_wide: int
+    columns: int
 
 
 def dialect_of(
@@ -76,11 +89,26 @@ def _encoding_of(head: bytes, file: str) -> str:
 
 
 def _separator_of(text: str, expected: Sequence[str]) -> str:
-    lines = text.splitlines()[:TITLE_ROWS]
-    cells = [[cell.strip(PADDING + '"') for cell in re.split(f"[{SEPARATORS}]", line)] for line in lines]
-    position = header_position(cells, expected)
-    try:
-        # Quoted names are left out, as they may hold any separator.
-        return csv.Sniffer().sniff(re.sub('"[^"]*"', "x", lines[position or 0]), SEPARATORS).delimiter
-    except (csv.Error, IndexError):
-        return ","
+    """Names and cells may hold any of the separators, so each is tried, and the one that gives a table wins."""
+    fits = {separator: fit for separator in SEPARATORS if (fit := _fit_of(separator, text, expected))}
+    return max(fits, key=fits.__getitem__, default=",")
+
+
+def _fit_of(separator: str, text: str, expected: Sequence[str]) -> _Fit | None:
+    """None if the separator leaves the header in one piece."""
+    raw_rows = list(islice(csv_rows(text[:_CHARACTERS_TRIED], separator), TITLE_ROWS))
+    rows = [without_padding(row) for row in raw_rows]
+    position = header_position(rows, expected)
+    if position is None or len(raw_rows[position]) < 2:
+        return None
+    header = rows[position]
+    below = [at for at in range(position + 1, len(rows)) if rows[at]]
+    within_header = sum(len(raw_rows[at]) > 1 and len(rows[at]) <= len(header) for at in below)
+    return _Fit(
+        splits_most_rows=within_header >= len(below) / 2,
+        known_names=len(matching(header, expected)),
+        rows_within_header=within_header,
+        is_tab=separator == "\t",
+        rows_as_wide=sum(len(raw_rows[at]) == len(raw_rows[position]) for at in below),
+        columns=len(header),
+    )

@@ -1,0 +1,152 @@
+"""From what the user named to one table, with the columns that the source has."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from spark_lax import limits
+from spark_lax.engines.base import Engine, Table
+from spark_lax.engines.stacking import stacked
+from spark_lax.errors import InputError
+from spark_lax.io.exports.nested import sagemaker_jobs
+from spark_lax.io.exports.platforms import EXPORTS, FILE_COLUMN
+from spark_lax.io.layouts.lists import LABEL_NAMES, WORKER_NAMES
+from spark_lax.io.layouts.qualtrics import LEGACY_NAMES
+from spark_lax.io.layouts.survey_columns import OWN_COLUMNS
+from spark_lax.io.layouts.task_column import ID_NAMES
+from spark_lax.io.options import COUNTS, LISTS, SURVEY, WIDE, Reading
+from spark_lax.io.source import CONTAINERS, TEXT_CONTAINERS, Source
+from spark_lax.io.tables import USUAL_NAMES, read_table
+from spark_lax.io.text.json_files import read_json
+from spark_lax.io.text.json_records import unkeyed
+from spark_lax.votes import names
+from spark_lax.votes.columns import Column
+from spark_lax.wording import listed
+
+_DOCCANO_SHARED_FILE = "all"
+
+
+@dataclass(frozen=True)
+class OpenSource:
+    table: Table
+    # See `Source.container`. That of a frame is "table".
+    container: str
+    files: int = 0
+    # Whether the table has FILE_COLUMN, which names each row's worker.
+    has_file_column: bool = False
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def is_text(self) -> bool:
+        return self.container in TEXT_CONTAINERS
+
+    @property
+    def has_column_order(self) -> bool:
+        """The keys of JSON have none."""
+        return self.container != "json"
+
+
+def is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike | list)
+
+
+def open_source(engine: Engine, source: Any, reading: Reading) -> OpenSource:
+    """`source` is a path, a list of files, or a frame."""
+    if not is_path(source):
+        return OpenSource(engine.table(source, "source"), "table")
+    files = _find_files(engine, source, reading.format)
+    export = EXPORTS.get(reading.format or "")
+    if reading.named.worker or not (reading.worker_from_file or (export and export.by_file)):
+        return OpenSource(_read(files, reading), files.container, len(files.files), warnings=files.warnings)
+
+    by_worker = _files_by_worker(files)
+    warnings = files.warnings
+    if export and export.by_file and list(by_worker) == [_DOCCANO_SHARED_FILE]:
+        warnings.append(
+            "doccano gives the name 'all' to the shared export of a collaborative project, and it is read as one "
+            "worker's. If several users labelled it, pass format='lists' (--format lists)."
+        )
+    return OpenSource(
+        table=stacked({worker: _read(file, reading) for worker, file in by_worker.items()}, Column(FILE_COLUMN)),
+        container=files.container,
+        files=len(by_worker),
+        has_file_column=True,
+        notes=[f"Took the name of each file for its worker: {listed(by_worker, most=12)}."],
+        warnings=warnings,
+    )
+
+
+def unnamed_export(name: str) -> InputError:
+    return InputError(f"This looks like an export from {name}. Read it with format='{name}' (--format {name}).")
+
+
+def _find_files(engine: Engine, path: Any, format: str | None) -> Source:
+    container = format if format in CONTAINERS else None
+    if format == "sagemaker":
+        container = "json"
+    if isinstance(path, list):
+        if not path:
+            raise InputError("The list of files is empty. Name at least one.")
+        return Source.of_files(engine, [str(file) for file in path], container)
+    try:
+        source = Source.of(engine, path, container, deep=format == "sagemaker")
+    except InputError:
+        if format is None and _is_sagemaker_folder(engine, path):
+            raise unnamed_export("sagemaker") from None
+        raise
+    if format == "label-studio" and source.container == "json" and source.left_out:
+        return Source.of(engine, path, "json", deep=True)
+    return source
+
+
+def _is_sagemaker_folder(engine: Engine, path: Any) -> bool:
+    try:
+        return any("/iteration-1/" in file for file in Source.of(engine, path, "json", deep=True).files)
+    except InputError:
+        return False
+
+
+def _files_by_worker(source: Source) -> dict[str, Source]:
+    places = [place for place in source.places if place.size()]
+    by_worker = {re.sub(r"(\.\w+)?(\.gz)?$", "", place.name, count=1, flags=re.IGNORECASE): place for place in places}
+    if len(by_worker) != len(places) or not 0 < len(places) <= limits.MAX_WORKER_FILES:
+        raise InputError(
+            f"A file for each worker takes from 1 to {limits.MAX_WORKER_FILES} files, each with its own name. "
+            f"Check '{source.name}'."
+        )
+    return {
+        worker: Source.of_files(source.engine, [place.uri], source.container) for worker, place in by_worker.items()
+    }
+
+
+def _read(source: Source, reading: Reading) -> Table:
+    export = EXPORTS.get(reading.format or "")
+    if source.container != "json":
+        return read_table(source, _expected_names(reading), reading.text)
+    if export is None:
+        return read_json(source, unkeyed)
+    if export.flatten and reading.format == "sagemaker":
+        return read_json(source, partial(export.flatten, jobs=sagemaker_jobs(source.files)))  # type: ignore[call-arg]
+    return read_json(source, export.flatten)
+
+
+def _expected_names(reading: Reading) -> list[str | None]:
+    """The names that help to find the header below a title."""
+    given: list[str | None] = list(vars(reading.named).values())
+    if reading.format == WIDE:  # Its cells may well say "answer" or "label".
+        return [*given, *names.SYNONYMS["task"], *reading.worker_cols]
+    if reading.format == SURVEY:
+        return [*given, *OWN_COLUMNS, *LEGACY_NAMES, *reading.answer_cols]
+    if reading.format == COUNTS:
+        return [*given, *USUAL_NAMES, *ID_NAMES, *(name for name in reading.class_cols if not name.isdigit())]
+    if reading.format == LISTS:
+        return [*given, *USUAL_NAMES, *ID_NAMES, *LABEL_NAMES, *WORKER_NAMES]
+    expected = [*given, *USUAL_NAMES, *reading.label_cols]
+    if export := EXPORTS.get(reading.format or ""):
+        expected += export.header_names
+    if reading.kind == "pairwise":
+        expected += ["left", "right"]
+    return expected
