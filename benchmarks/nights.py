@@ -11,7 +11,6 @@ from pyspark.sql import functions as F
 
 import spark_lax as sl
 from benchmarks.harness import header, medians, report, saved, session, votes_table, write
-from spark_lax.engines import engine_for
 
 FAIR = {"group_col": "group", "epsilon": 0.05, "positive": "c1"}
 
@@ -78,7 +77,7 @@ def by_age(spark, folder, repeats):
         store.update(spark.createDataFrame(of(night := next(numbers))), str(night))
 
     for age in (10, 365):
-        filling = sl.LabelStore(engine_for(None), path := tempfile.mkdtemp(dir=folder))
+        filling = sl.LabelStore(path := tempfile.mkdtemp(dir=folder))
         for night in range(age):
             filling.update(of(night), str(night))
         store = sl.LabelStore(spark, path)

@@ -1,11 +1,9 @@
 """Turn noisy votes into one trustworthy label per task, on Spark or in memory."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from spark_lax.errors import (
-    MISSING_SPARK,
     ArgumentWarning,
     ConcurrentWriteError,
     GateError,
@@ -31,19 +29,29 @@ if TYPE_CHECKING:
     from spark_lax.api.reading import read_votes
     from spark_lax.api.simulation import simulate
     from spark_lax.report import charts
+    from spark_lax.store.explanation import Explanation
     from spark_lax.store.store import LabelStore
+    from spark_lax.store.summaries import BatchSummary, CleanUpSummary, HistoryEntry, PublishSummary, StoreSummary
+    from spark_lax.store.view import StoreView
 
 __all__ = [
     "ArgumentWarning",
+    "BatchSummary",
+    "CleanUpSummary",
     "ConcurrentWriteError",
+    "Explanation",
     "GateError",
     "Gates",
+    "HistoryEntry",
     "InputError",
     "InputWarning",
     "LabelStore",
     "PerformanceWarning",
+    "PublishSummary",
     "ReliabilityWarning",
     "SparkLaxWarning",
+    "StoreSummary",
+    "StoreView",
     "__version__",
     "aggregate",
     "agreement",
@@ -63,6 +71,13 @@ __all__ = [
 # Imported on first use, so that executors load only what they run, and Spark is loaded only where it is used.
 _HOMES = {
     "LabelStore": "store.store",
+    "Explanation": "store.explanation",
+    "StoreView": "store.view",
+    "BatchSummary": "store.summaries",
+    "CleanUpSummary": "store.summaries",
+    "HistoryEntry": "store.summaries",
+    "PublishSummary": "store.summaries",
+    "StoreSummary": "store.summaries",
     "aggregate": "api.aggregation",
     "agreement": "api.agreement",
     "audit": "api.auditing",
@@ -82,8 +97,6 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'spark_lax' has no attribute '{name}'")
-    if name == "LabelStore" and find_spec("pyspark") is None:
-        raise ModuleNotFoundError(MISSING_SPARK, name="pyspark")
     home = import_module(f"spark_lax.{_HOMES[name]}")
     return home if name == "charts" else getattr(home, name)
 

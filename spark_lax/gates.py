@@ -7,10 +7,28 @@ from typing import Any
 from spark_lax.errors import GateError, InputError
 from spark_lax.require import require_number
 
+# The reason that `votes.counting` gives. That layer lies above this one.
+_EXCLUDED = "excluded worker"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Gates:
-    """`min_agreement` is Krippendorff's alpha; `max_gap` is between the groups' positive rates."""
+    """Limits that a batch or a result must meet. One that is left out is not checked.
+
+    Args:
+        max_rejected_share: The largest share of rows that may be rejected. Rows of excluded workers, and rows that
+            delete a vote, are no fault of the source, and are left out of the share.
+        min_agreement: The lowest Krippendorff's alpha. It is passed where alpha is undefined.
+        max_gap: The largest gap between the groups' rates.
+
+    Raises:
+        InputError: If a limit is out of its range.
+
+    Examples:
+        >>> import spark_lax as sl
+        >>> result = sl.aggregate(sl.simulate(tasks=100).votes)
+        >>> sl.Gates(max_rejected_share=0.1, min_agreement=0.05).check(result.summary)
+    """
 
     max_rejected_share: float | None = None
     min_agreement: float | None = None
@@ -22,9 +40,25 @@ class Gates:
                 require_number(name, limit, -1 if name == "min_agreement" else 0, 1)
 
     def check(self, summary: Mapping[str, Any], fairness: Mapping[str, Any] | None = None) -> None:
-        """Raises GateError. `fairness` is the summary of `fair_crowd`, needed for `max_gap`."""
+        """Checks a result against the limits.
+
+        Args:
+            summary: The summary of `aggregate`, or of a store's batch.
+            fairness: The summary of `fair_crowd`, which `max_gap` needs.
+
+        Raises:
+            GateError: If a limit is breached. The message names each.
+            InputError: If `max_gap` is set and there is no `fairness`.
+
+        Examples:
+            >>> import spark_lax as sl
+            >>> result = sl.aggregate(sl.simulate(tasks=100).votes)
+            >>> sl.Gates(min_agreement=0.99).check(result.summary)  # doctest: +ELLIPSIS
+            Traceback (most recent call last):
+            spark_lax.errors.GateError: Quality gate failed: agreement is ...
+        """
         breaches = []
-        rejected = summary["rows_rejected"] / max(summary["rows_in"], 1)
+        rejected = _rejected_share(summary)
         if self.max_rejected_share is not None and rejected > self.max_rejected_share:
             breaches.append(f"{rejected:.2%} of rows were rejected (max_rejected_share is {self.max_rejected_share})")
         agreement = summary["krippendorff_alpha"]
@@ -40,3 +74,9 @@ class Gates:
                 f"Quality gate failed: {'; '.join(breaches)}. Nothing was published. "
                 "Correct the votes, or change the gate."
             )
+
+
+def _rejected_share(summary: Mapping[str, Any]) -> float:
+    excluded = summary.get("rejected_by_reason", {}).get(_EXCLUDED, 0)
+    judged_rows = summary["rows_in"] - excluded - summary.get("rows_deleted", 0)
+    return float((summary["rows_rejected"] - excluded) / max(judged_rows, 1))

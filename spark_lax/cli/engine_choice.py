@@ -18,6 +18,7 @@ from spark_lax.errors import InputError
 from spark_lax.io.source import looks_like_table
 
 ENGINES = ("auto", "memory", "spark")
+_BYTES_A_STORED_VOTE = 200
 _INPUTS = ("input", "gold", "truth", "tasks", "votes")
 
 
@@ -46,8 +47,8 @@ def chosen_engine(arguments: Arguments) -> Iterator[Engine]:
 
 def _need_of_spark(arguments: Arguments) -> str | None:
     """What in the call only Spark can do."""
-    if "store" in arguments:
-        return "A label store"
+    if arguments["command"] == "stream":
+        return "A stream"
     if "output_table" in arguments or arguments.get("format") == "table":
         return "A catalog table"
     return "Delta Lake" if _wants_delta(arguments) else None
@@ -63,9 +64,10 @@ def _suits_spark(arguments: Arguments) -> bool:
         or "spark.hadoop.fs.defaultFS" in properties
     ):
         return True
-    if any(map(is_remote, arguments.pick(*_INPUTS, "output", "prior").values())) or _session_is_remote():
+    if any(map(is_remote, arguments.pick(*_INPUTS, "output", "prior", "store").values())) or _session_is_remote():
         return True
-    engine, size = engine_for(None), 0
+    engine = engine_for(None)
+    size = _stored_bytes(arguments)
     for name in inputs:
         place = engine.locate(name)
         if not place.exists() and looks_like_table(name):
@@ -73,6 +75,15 @@ def _suits_spark(arguments: Arguments) -> bool:
         files = engine.files(place, not place.exists(), arguments.get("format") in ("sagemaker", "label-studio"))
         size += capacity.unpacked_bytes([engine.locate(file) for file in files])
     return size > min(limits.AUTO_MEMORY_BYTES, capacity.room())
+
+
+def _stored_bytes(arguments: Arguments) -> int:
+    """About the size of a label store's votes in memory."""
+    if "store" not in arguments:
+        return 0
+    from spark_lax.store.store import LabelStore
+
+    return _BYTES_A_STORED_VOTE * LabelStore(arguments["store"]).summary["votes"]
 
 
 def _session_is_remote() -> bool:

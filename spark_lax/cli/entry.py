@@ -20,6 +20,7 @@ _COMMANDS = {
     "history": (_UPKEEP, ["store"]),
     "rollback": (_UPKEEP, ["store", "batch_id"]),
     "cleanup": (_UPKEEP, ["store"]),
+    "retract": (_UPKEEP, ["input", "store", "batch_id"]),
     "exclude": (_UPKEEP, ["store", "batch_id", "workers"]),
     "erase": (_UPKEEP, ["store", "batch_id", "workers"]),
     "refresh": (_UPKEEP, ["store", "batch_id"]),

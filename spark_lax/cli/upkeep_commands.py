@@ -1,107 +1,143 @@
 """The commands that look after a store, and those that look into it."""
 
-from typing import Any
+import warnings
 
 from spark_lax.cli import inputs
 from spark_lax.cli.arguments import Arguments
-from spark_lax.cli.printing import print_rows, print_table, print_warnings
-from spark_lax.cli.store_commands import print_size, publish_to
+from spark_lax.cli.printing import print_notes, print_rows, print_table, print_warnings
+from spark_lax.cli.store_commands import print_size, publish
+from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.grouping import first_rows
-from spark_lax.engines.spark.engine import SparkEngine
-from spark_lax.formats.store import BATCH_KINDS
+from spark_lax.engines.tables import Derived
+from spark_lax.errors import InputError, SparkLaxWarning
 from spark_lax.io.output import write_summary
+from spark_lax.io.source import Source
+from spark_lax.io.tables import USUAL_NAMES, TextOptions, read_table
 from spark_lax.io.writing import output_format, write_table
-from spark_lax.store.explanation import explained
 from spark_lax.store.store import LabelStore
-from spark_lax.store.view import StoreView
+from spark_lax.store.summaries import BatchSummary, HistoryEntry
+from spark_lax.votes import names
 from spark_lax.wording import counted
 
-_SHOWN = 20
+_SHOWN_CHANGES = 20
 
 
-def run_history(engine: SparkEngine, arguments: Arguments) -> None:
-    rows = []
-    for entry in StoreView(_store(engine, arguments)._with_batches()).history:
-        summary = entry["summary"]
-        state = "rolled back" if not entry["current"] else "" if entry["readable"] else "compacted"
-        counts = [
-            f"{summary[name]:,}" if name in summary else "" for name in ("votes_counted", "rows_rejected", "tasks")
-        ]
-        is_batch = entry["kind"] in BATCH_KINDS
-        rows.append(
-            [
-                " ".join(filter(None, [entry["batch_id"], f"({entry['kind']})" * (entry["kind"] != "batch")])),
-                entry["committed_at"],
-                *counts,
-                state * is_batch,
-            ]
-        )
-    print_table(["batch", "committed", "votes", "rejected", "tasks", ""], rows)
+def run_history(engine: Engine, arguments: Arguments) -> None:
+    store = _open_store(engine, arguments)
+    print_table(
+        ["batch", "committed", "votes", "rejected", "tasks", ""], [_history_row(entry) for entry in store.history]
+    )
 
 
-def run_rollback(engine: SparkEngine, arguments: Arguments) -> None:
-    store = _store(engine, arguments)
+def _history_row(entry: HistoryEntry) -> list[str]:
+    if entry["batch_id"] is None:
+        return [f"({entry['kind']})", entry["committed_at"], "", "", "", ""]
+    name = entry["batch_id"] if entry["kind"] == "batch" else f"{entry['batch_id']} ({entry['kind']})"
+    counts = [f"{entry['summary'][count]:,}" for count in ("votes_counted", "rows_rejected", "tasks")]
+    status = ""
+    if not entry["current"]:
+        status = "rolled back"
+    elif not entry["readable"]:
+        status = "compacted"
+    return [name, entry["committed_at"], *counts, status]
+
+
+def run_rollback(engine: Engine, arguments: Arguments) -> None:
+    store = _open_store(engine, arguments)
     store.roll_back(arguments["batch_id"])
     if "publish" in arguments:
-        publish_to(store, arguments["publish"])
+        publish(store, arguments)
     print_size(store)
 
 
-def run_cleanup(engine: SparkEngine, arguments: Arguments) -> None:
-    done = _store(engine, arguments).clean_up(**arguments.pick("keep"))
-    removed = counted(done["attempts_removed"], "abandoned attempt")
-    print(f"Compacted {counted(done['segments_compacted'], 'segment')}; removed {removed}.")
+def run_cleanup(engine: Engine, arguments: Arguments) -> None:
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always", SparkLaxWarning)
+        summary = _open_store(engine, arguments).clean_up(**arguments.pick("keep"))
+    removed = counted(summary["attempts_removed"], "abandoned attempt")
+    print(f"Compacted {counted(summary['segments_compacted'], 'segment')}; removed {removed}.")
+    print_warnings([str(warning.message) for warning in raised if isinstance(warning.message, SparkLaxWarning)])
 
 
-def run_exclude(engine: SparkEngine, arguments: Arguments) -> None:
-    store = _store(engine, arguments)
+def run_retract(engine: Engine, arguments: Arguments) -> None:
+    store = _open_store(engine, arguments)
+    _finish(store, store.retract(_table_to_retract(engine, store, arguments), arguments["batch_id"]), arguments)
+
+
+def _table_to_retract(engine: Engine, store: LabelStore, arguments: Arguments) -> Table:
+    given = arguments.pick("task_col", "worker_col")
+    stored = store.settings
+    expected_names = [*given.values(), stored["task_col"], stored["worker_col"], *USUAL_NAMES]
+    source = Source.of(engine, arguments["input"], arguments.get("format"))
+    table = read_table(source, expected_names, TextOptions(**arguments.pick("encoding", "separator", "sheet")))
+    new_names = {names.named(table.names, name, setting): stored[setting] for setting, name in given.items()}
+    others = [
+        name for name in table.names if name not in new_names and not names.matching([name], [*new_names.values()])
+    ]
+    return Derived(table, {name: name for name in others} | {new: old for old, new in new_names.items()})
+
+
+def run_exclude(engine: Engine, arguments: Arguments) -> None:
+    store = _open_store(engine, arguments)
     change = store.include if arguments.get("undo") else store.exclude
     _finish(store, change(arguments["workers"], arguments["batch_id"]), arguments)
 
 
-def run_erase(engine: SparkEngine, arguments: Arguments) -> None:
-    store = _store(engine, arguments)
+def run_erase(engine: Engine, arguments: Arguments) -> None:
+    store = _open_store(engine, arguments)
     _finish(store, store.erase(arguments["workers"], arguments["batch_id"]), arguments)
 
 
-def run_refresh(engine: SparkEngine, arguments: Arguments) -> None:
-    store = _store(engine, arguments)
+def run_refresh(engine: Engine, arguments: Arguments) -> None:
+    store = _open_store(engine, arguments)
     _finish(store, store.refresh(arguments["batch_id"]), arguments)
 
 
-def run_changes(engine: SparkEngine, arguments: Arguments) -> None:
-    format, folder = output_format(arguments.get("output_format")), inputs.output_folder(engine, arguments)
-    changes = _store(engine, arguments)._changes(arguments.get("since"))
+def run_changes(engine: Engine, arguments: Arguments) -> None:
+    format = output_format(arguments.get("output_format"))
+    folder = inputs.output_folder(engine, arguments)
+    changes = engine.table(_open_store(engine, arguments).changes(arguments.get("since")), "changes")
     size = changes.count()
-    print(f"{counted(size, 'label')} changed" + (f"; the first {_SHOWN}:" if size > _SHOWN else ":" if size else "."))
+    ending = f"; the first {_SHOWN_CHANGES}:" if size > _SHOWN_CHANGES else ":"
+    print(f"{counted(size, 'label')} changed{ending if size else '.'}")
     if size:
-        print_rows(
-            first_rows(changes.parts(changes.names), [(name, "ascending") for name in changes.names[:-2]], _SHOWN)
-        )
+        by_task = [(name, "ascending") for name in changes.names[:-2]]
+        print_rows(first_rows(changes.parts(changes.names), by_task, _SHOWN_CHANGES))
     if folder:
         with folder.replacing() as staging:
             write_table(changes, staging / "changes", format, size)
             write_summary(staging, {"changes": size, "since": arguments.get("since")})
 
 
-def explain_stored(engine: Any, arguments: Arguments) -> None:
-    now = _store(engine, arguments)._view()._snapshot
-    for table in explained(now, arguments["task"], arguments.get("question")):
-        print_rows(table.parts(table.names).total(lambda only: only[0]))
-        print()
+def explain_stored(engine: Engine, arguments: Arguments) -> None:
+    explanation = _open_store(engine, arguments).explain(arguments["task"], arguments.get("question"))
+    for frame in (explanation.votes, explanation.history):
+        table = engine.table(frame, "explanation")
+        if (rows := table.parts(table.names).total(lambda parts: parts[0])) is not None:
+            print_rows(rows)
+            print()
 
 
-def _store(engine: SparkEngine, arguments: Arguments) -> LabelStore:
-    return LabelStore(engine.session, arguments["store"], **arguments.pick("scratch"))
+def _open_store(engine: Engine, arguments: Arguments) -> LabelStore:
+    store = LabelStore(engine, arguments["store"], scratch=arguments.get("scratch"))
+    if not store.summary["batches"]:
+        raise InputError(f"The store at '{arguments['store']}' has no batch yet. Check the path, or run update.")
+    return store
 
 
-def _finish(store: LabelStore, summary: dict[str, Any], arguments: Arguments) -> None:
+def _finish(store: LabelStore, summary: BatchSummary, arguments: Arguments) -> None:
     if summary["replayed"]:
         print(f"The batch '{summary['batch_id']}' was already stored, so nothing changed.")
     else:
-        changed, removed = counted(summary["labels_changed"], "label"), summary["labels_removed"]
-        print(f"Decided {counted(summary['tasks'], 'task')} again: {changed} changed, and {removed:,} removed.")
+        if summary["votes_withdrawn"]:
+            print(f"Took back {counted(summary['votes_withdrawn'], 'vote')}.")
+        changed = counted(summary["labels_changed"], "label")
+        print(
+            f"Decided {counted(summary['tasks'], 'task')} again: {changed} changed, "
+            f"and {summary['labels_removed']:,} removed."
+        )
+        print_notes(summary["notes"])
         print_warnings(summary["warnings"])
     if "publish" in arguments:
-        publish_to(store, arguments["publish"])
+        publish(store, arguments)
     print_size(store)

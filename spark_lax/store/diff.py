@@ -8,59 +8,80 @@ import pyarrow.compute as pc
 from spark_lax.core.arrays import positions, taken, whole
 from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.grouping import Sides, grouped, shards_for
-from spark_lax.engines.tables import Computed, Derived
+from spark_lax.engines.tables import Derived, of_parts
 from spark_lax.fairness.flipping import fair_label
 from spark_lax.formats.rule import Cuts
-from spark_lax.formats.store import numbers_in
 from spark_lax.store import contents, fair_sums
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.votes.columns import Column
+from spark_lax.votes.names import own_name
 
 _NAMES = ["task", "old_label", "new_label"]
+_NO_LABELS = pa.table({"task": pa.array([], pa.string()), "label": pa.array([], pa.string())})
 
 
-def rows_since(then: Snapshot, now: Snapshot) -> Table | None:
-    """The newest row of each task that was decided since; None if other tasks may read differently too."""
-    earlier, later = (numbers_in(each.state["batches"]) for each in (then, now))
-    is_alike = all(then.state[name] == now.state[name] for name in ("rule", "columns"))
-    if not is_alike or later[: len(earlier)] != earlier or not then.fits(now.base):
+def rows_decided_since(old: Snapshot, new: Snapshot) -> Table | None:
+    """The newest row of each task that was decided since `old`; None if other tasks may read differently too."""
+    last_batch = old.state.batches[-1][1]
+    is_ancestor = new.state.includes_batch(last_batch) and new.can_read(old)
+    if not is_ancestor or old.state.rule != new.state.rule or old.state.columns != new.state.columns:
         return None
-    segments = [number for number in now.own_segments if number > earlier[-1]]
-    return now.engine.newest(now.read("labels", segments, commit=(earlier[-1] + 1, None)), "task", "commit")
+    segments = [number for number in new.recent_segments if number > last_batch]
+    return new.engine.newest(new.read("labels", segments, commit=(last_batch + 1, None)), "task", "commit")
 
 
-def changes_between(then: Snapshot | None, now: Snapshot) -> Table:
-    """Under our names, as text. `then` is None for an empty store."""
-    engine, rules = now.engine, [each.rule if each else None for each in (then, now)]
-    new = rows_since(then, now) if then else None
-    old = contents.label_rows(then, None if new is None else Derived(new, {"task": "task"})) if then else None
-    new = contents.label_rows(now) if new is None else new
-    before, after = (
-        table.parts(fair_sums.INPUTS if rule else ["task", "label"]) if table else None
-        for table, rule in zip((old, new), rules, strict=True)
-    )
-    assert after
-    parts = changes_among(before, after, shards_for(2 * now.state["tasks"]), *rules)
-    return Computed(engine, list(map(Column, _NAMES)), lambda _: parts)
+def changes_between(old: Snapshot | None, new: Snapshot) -> Table:
+    """`task`, `old_label` and `new_label`, as text. `old` is None for an empty store."""
+    old_labels = None
+    if old is None:
+        new_rows = contents.label_rows(new)
+    elif (decided := rows_decided_since(old, new)) is not None:
+        new_rows = decided
+        old_labels = _labels_shown(old, contents.label_rows(old, tasks=Derived(decided, {"task": "task"})))
+    else:
+        new_rows = contents.label_rows(new)
+        old_labels = _labels_shown(old, contents.label_rows(old))
+    changes = compare_labels(old_labels, _labels_shown(new, new_rows), shards_for(2 * new.state.tasks))
+    return of_parts(new.engine, [Column(name) for name in _NAMES], changes)
 
 
-def changes_among(
-    old: Parts[pa.Table] | None, new: Parts[pa.Table], shards: int, old_rule: Cuts | None, new_rule: Cuts | None
-) -> Parts[pa.Table]:
-    """A task that is missing from either has no label there."""
-    sides = {"old": old and old.map(partial(_shown, old_rule)), "new": new.map(partial(_shown, new_rule))}
-    return grouped("task", shards, 0, None, **sides).map(_differences)
+def shown_changes(old: Snapshot | None, new: Snapshot) -> Table:
+    """Under the user's names and types."""
+    columns = contents.columns_shown(new)
+    shown = {"task": columns.task}
+    for name in ("old_label", "new_label"):
+        shown[name] = columns.label.named(own_name(name, [columns.task.name]))
+    return contents.as_shown(new, changes_between(old, new), shown)
 
 
-def _shown(rule: Cuts | None, rows: pa.Table) -> pa.Table:
+def compare_labels(old: Parts[pa.Table] | None, new: Parts[pa.Table], shards: int) -> Parts[pa.Table]:
+    """A task that is missing from either side has a null label there."""
+    return grouped("task", shards, old=old, new=new).map(_differences)
+
+
+def count_flips(changes: Parts[pa.Table]) -> int:
+    """The changes from one label to another, without the labels that are new or removed."""
+    return changes.map(lambda rows: len(rows.drop_null())).total(sum) or 0
+
+
+def label_after_rule(rule: Cuts | None, rows: pa.Table) -> pa.Table:
+    """The `task` and `label` that users see."""
     rows = rows.filter(rows["label"].is_valid())
-    label = fair_label(rule, fair_sums.score_columns(rule.positive), rows) if rule and len(rows) else rows["label"]
-    return pa.table({"task": rows["task"], "label": label})
+    if rule is None or not len(rows):
+        return rows.select(["task", "label"])
+    return pa.table({"task": rows["task"], "label": fair_label(rule, fair_sums.score_columns(rule.positive), rows)})
 
 
-def _differences(group: tuple[int, Sides]) -> pa.Table:
-    nothing = pa.table(dict.fromkeys(("task", "label"), pa.array([], pa.string())))
-    sides = [group[1].get(name, nothing) for name in ("old", "new")]
-    tasks = pa.concat_arrays([whole(each["task"]) for each in sides]).unique()
-    old, new = (taken(each["label"], positions(tasks, each["task"])) for each in sides)
-    return pa.table([tasks, old, new], _NAMES).filter(pc.not_equal(old, new).fill_null(True))
+def _labels_shown(snapshot: Snapshot, rows: Table) -> Parts[pa.Table]:
+    rule = snapshot.rule
+    return rows.parts(fair_sums.INPUTS if rule else ["task", "label"]).map(partial(label_after_rule, rule))
+
+
+def _differences(shard: tuple[int, Sides]) -> pa.Table:
+    _, sides = shard
+    old = sides.get("old", _NO_LABELS)
+    new = sides.get("new", _NO_LABELS)
+    tasks = pa.concat_arrays([whole(old["task"]), whole(new["task"])]).unique()
+    old_label = taken(old["label"], positions(tasks, old["task"]))
+    new_label = taken(new["label"], positions(tasks, new["task"]))
+    return pa.table([tasks, old_label, new_label], _NAMES).filter(pc.not_equal(old_label, new_label).fill_null(True))

@@ -1,9 +1,10 @@
 """The workers whose votes do not count in a store."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,59 +13,71 @@ import pyarrow.compute as pc
 from spark_lax import limits
 from spark_lax.core.arrays import Array, mask
 from spark_lax.errors import InputError
+from spark_lax.formats.store import Manifest
+from spark_lax.formats.store_state import StoreState
 from spark_lax.store.question_keys import id_in
 from spark_lax.votes.text import each_distinct
 
 
 @dataclass(frozen=True)
-class Roster:
+class Exclusions:
     """An erased worker is known only by a salted digest, which is enough to keep their later votes out."""
 
     salt: str
+    # Whether the stored workers begin with their question.
     has_questions: bool
     excluded: frozenset[str]
     erased: frozenset[str]
 
+    def __post_init__(self) -> None:
+        if len(self.excluded) + len(self.erased) > limits.MAX_EXCLUDED:
+            raise InputError(f"A store can leave out at most {limits.MAX_EXCLUDED:,} workers. Filter the source.")
+
     @staticmethod
-    def of(manifest: dict[str, Any]) -> "Roster":
-        state, has_questions = manifest["state"], bool((manifest["settings"] or {}).get("question_col"))
-        return Roster(
-            manifest.get("store_id", ""), has_questions, frozenset(state["excluded"]), frozenset(state["erased"])
+    def of(manifest: Manifest) -> Exclusions:
+        return Exclusions(
+            salt=manifest.store_id,
+            has_questions=bool((manifest.settings or {}).get("question_col")),
+            excluded=frozenset(manifest.state.excluded),
+            erased=frozenset(manifest.state.erased),
         )
 
-    @property
-    def state(self) -> dict[str, list[str]]:
-        return {"excluded": sorted(self.excluded), "erased": sorted(self.erased)}
+    def saved_in(self, state: StoreState) -> StoreState:
+        return replace(state, excluded=sorted(self.excluded), erased=sorted(self.erased))
 
-    def after(self, kind: str, workers: Iterable[str]) -> "Roster":
-        named = frozenset(workers)
-        if kind == "include" and any(map(self.has_erased, named)):
+    def excluding(self, workers: Iterable[str]) -> Exclusions:
+        return replace(self, excluded=self.excluded.union(self.without_erased(workers)))
+
+    def including(self, workers: list[str]) -> Exclusions:
+        if any(map(self.has_erased, workers)):
             raise InputError("An erased worker cannot be included again, as their votes are gone. Give them a new id.")
-        if kind == "exclude":
-            changed = replace(self, excluded=self.excluded | {name for name in named if not self.has_erased(name)})
-        else:
-            erased = self.erased | set(map(self.digest, named)) if kind == "erase" else self.erased
-            changed = replace(self, excluded=self.excluded - named, erased=erased)
-        if len(changed.excluded) + len(changed.erased) > limits.MAX_EXCLUDED:
-            raise InputError(f"A store can leave out at most {limits.MAX_EXCLUDED:,} workers. Filter the source.")
-        return changed
+        return replace(self, excluded=self.excluded.difference(workers))
 
-    def digest(self, worker: str) -> str:
-        return hashlib.sha256(f"{self.salt}:{worker}".encode()).hexdigest()[:32]
+    def erasing(self, workers: list[str]) -> Exclusions:
+        erased = self.erased.union(map(self.digest, workers))
+        return replace(self, excluded=self.excluded.difference(workers), erased=erased)
+
+    def digest(self, text: str) -> str:
+        return hashlib.sha256(f"{self.salt}:{text}".encode()).hexdigest()[:32]
 
     def has_erased(self, worker: str) -> bool:
         return self.digest(worker) in self.erased
 
-    def erases(self, keys: Array) -> np.ndarray:
-        return (
-            mask(each_distinct(self.ids(keys), self.has_erased, pa.bool_()))
-            if self.erased
-            else np.zeros(len(keys), bool)
-        )
+    def without_erased(self, workers: Iterable[str]) -> list[str]:
+        return [worker for worker in workers if not self.has_erased(worker)]
 
-    def bars(self, keys: Array) -> np.ndarray:
-        is_erased = self.erases(keys)
-        return is_erased | mask(pc.is_in(self.ids(keys), pa.array(self.excluded))) if self.excluded else is_erased
+    def is_erased(self, workers: Array) -> np.ndarray:
+        if not self.erased:
+            return np.zeros(len(workers), bool)
+        return mask(each_distinct(self.ids(workers), self.has_erased, pa.bool_()))
 
-    def ids(self, keys: Array) -> Array:
-        return id_in(keys) if self.has_questions else keys
+    def is_barred(self, workers: Array) -> np.ndarray:
+        """Whether each is excluded or erased."""
+        is_erased = self.is_erased(workers)
+        if not self.excluded:
+            return is_erased
+        return is_erased | mask(pc.is_in(self.ids(workers), pa.array(self.excluded)))
+
+    def ids(self, workers: Array) -> Array:
+        """The user's ids of stored workers."""
+        return id_in(workers) if self.has_questions else workers

@@ -16,96 +16,111 @@ from spark_lax.engines.distributed_counts import count_parts
 from spark_lax.engines.grouping import grouped
 from spark_lax.engines.tables import of_rows, presented
 from spark_lax.errors import InputError
-from spark_lax.formats.store import numbers_in
-from spark_lax.store import contents
-from spark_lax.store import tallies as tally_book
-from spark_lax.store.exclusions import Roster
+from spark_lax.formats.store_state import ONLY_QUESTION
+from spark_lax.store import contents, tallies
 from spark_lax.store.question_keys import MARK, of_question
+from spark_lax.store.schema import stored_ids
+from spark_lax.store.segments import current_rows
 from spark_lax.store.snapshot import Snapshot
-from spark_lax.store.update.merge import current_rows
-from spark_lax.store.update.relabel import questions_of
 from spark_lax.tables.explanation import votes_on
 from spark_lax.votes.columns import Column
 from spark_lax.votes.counting import texts_in
 from spark_lax.votes.names import own_name
-from spark_lax.votes.rows import spelled_like
 from spark_lax.wording import listed
+
+_VOTES = pa.schema({"worker": pa.string(), "label": pa.string(), "weight": pa.float64(), "excluded": pa.bool_()})
 
 
 @dataclass(frozen=True)
 class Explanation:
-    # worker, label, `weight` by today's qualities, and whether the worker is `excluded`.
+    """What `LabelStore.explain` returns.
+
+    Attributes:
+        votes: The task's votes: worker, label, `weight` by today's qualities, and whether the worker is `excluded`.
+        history: A row for each batch that decided the task: `batch_id`, label, `confidence`, `votes` and `gold`.
+            The labels are those before any fairness rule.
+    """
+
     votes: Any
-    # A row for each batch that decided the task: batch_id, label, confidence, votes and gold, before any fairness.
     history: Any
 
 
-def explained(now: Snapshot, task: Any, question: Any) -> tuple[Table, Table]:
-    columns, asked = contents.columns_shown(now), "" if question is None else texts_in(question, "question")[0]
-    if asked not in (questions := questions_of(now.state)):
+def explain_task(snapshot: Snapshot, task: Any, question: Any) -> Explanation:
+    columns = contents.columns_shown(snapshot)
+    questions = snapshot.state.by_question()
+    question = ONLY_QUESTION if question is None else texts_in(question, "question")[0]
+    if question not in questions:
         raise InputError(
             f"Name one of the store's questions with question= (--question): {listed(questions) or 'it has none'}."
         )
-    key = (asked and asked + MARK) + spelled_like(pa.array(texts_in(task, "task")), columns.task)[0].as_py()
-    # Each batch's own files are there until a clean-up, also where a later segment took them in.
-    first = now.base["through"] if now.base else 0
-    own = [each for each in numbers_in(now.state["batches"]) if each > first and (now.folder(each) / "labels").exists()]
-    labels = _rows(now.read("labels", [*now.segments[: bool(now.base)], *own], task=(key, key)))
+    key = stored_ids(task, "task", columns.task)[0]
+    if question:
+        key = question + MARK + key
+
+    labels = _collect(snapshot.read("labels", _commits_with_labels(snapshot), task=(key, key)))
     if labels is None or not len(labels):
         raise InputError(f"The store has no task '{task}'. Check its spelling.")
-    decided = sorted({row["commit"]: row for row in labels.to_pylist()}.items())
-    history = pa.table(
-        {
-            "batch_id": [now.at(commit).manifest["batch_id"] for commit, _ in decided],
-            **{
-                name: pa.array([row[name] for _, row in decided], labels[name].type)
-                for name in ("label", "confidence", "votes", "gold")
-            },
-        }
-    )
-    stored = (
-        _rows(now.read("votes", [now.segment_holding(decided[-1][0])], task=(key, key)))
-        if now.settings.keep_votes
-        else None
-    )
-    votes = _weighed(now, asked, Vocabulary(tuple(questions[asked]["classes"])), current_rows(labels, stored)[1])
-    return _shown(now, votes, {"worker": columns.worker, "label": columns.label}), _shown(
-        now, history, {"label": columns.label}
+    stored_votes = None
+    if snapshot.settings.keep_votes:
+        segment = snapshot.segment_holding(max(labels["commit"].to_pylist()))
+        stored_votes = _collect(snapshot.read("votes", [segment], task=(key, key)))
+    _, votes = current_rows(labels, stored_votes)
+    weighed = _weigh_votes(snapshot, question, votes)
+    return Explanation(
+        votes=_as_frame(snapshot, weighed, {"worker": columns.worker, "label": columns.label}),
+        history=_as_frame(snapshot, _history(snapshot, labels), {"label": columns.label}),
     )
 
 
-def _rows(table: Table) -> pa.Table | None:
+def _commits_with_labels(snapshot: Snapshot) -> list[int]:
+    """Each batch's own files are there until a clean-up, also where a later segment has merged them."""
+    recent = [number for number in snapshot.state.batch_numbers if number > snapshot.compacted_through]
+    commits = [number for number in recent if (snapshot.folder(number) / "labels").exists()]
+    return [snapshot.base.commit, *commits] if snapshot.base else commits
+
+
+def _collect(table: Table) -> pa.Table | None:
     return table.parts(table.names).total(pa.concat_tables)
 
 
-def _weighed(now: Snapshot, question: str, vocabulary: Vocabulary, votes: pa.Table) -> pa.Table:
-    roster, method, tallies = Roster.of(now.manifest), now.settings.aggregator, now.tallies()
-    is_barred = roster.bars(votes["worker"])
-    rows = [
-        {**row, "weight": 0.0, "excluded": True}
-        for row in votes.select(["worker", "label"]).filter(is_barred).to_pylist()
-    ]
-    if not is_barred.all():
-        shard = pack(votes.select(["task", "worker", "label"]).filter(~is_barred), text_keys)[0].within(vocabulary)
-        own = tallies.parts(tallies.names).map(partial(of_question, question, "worker"))
-        by_worker = grouped("worker", tally_book.shards_of_tallies(now.state), tallies=own).map(
-            lambda each: each[1]["tallies"]
-        )
-        counts = tally_book.counts_from(by_worker, method, vocabulary, now.state, now.engine.driver_workers, None)
-        workers = shard.workers
-        theirs = count_parts(now.engine, counts).map(lambda part: part.rows_of(workers)).total(sum)  # type: ignore[arg-type]
-        known = counts_of_workers(shard, Counts(workers, theirs, counts.totals))  # type: ignore[arg-type]
-        rows += [
-            row | {"excluded": False} for row in votes_on(shard.tasks[0].as_py(), method, shard, known).to_pylist()
-        ]
-    schema = pa.schema({"worker": pa.string(), "label": pa.string(), "weight": pa.float64(), "excluded": pa.bool_()})
-    found = pa.Table.from_pylist(rows, schema).sort_by([("weight", "descending"), ("worker", "ascending")])
-    return found.set_column(0, "worker", roster.ids(found["worker"]))
+def _history(snapshot: Snapshot, labels: pa.Table) -> pa.Table:
+    row_of_commit = {commit: row for row, commit in enumerate(labels["commit"].to_pylist())}
+    commits = sorted(row_of_commit)
+    rows = labels.select(["label", "confidence", "votes", "gold"]).take([row_of_commit[commit] for commit in commits])
+    return rows.add_column(0, "batch_id", pa.array([snapshot.at(commit).manifest.batch_id for commit in commits]))
 
 
-def _shown(now: Snapshot, rows: pa.Table, theirs: dict[str, Column]) -> Table:
-    table, taken = (
-        of_rows(now.engine, [Column(each.name, each.type) for each in rows.schema], rows),
-        [each.name for each in theirs.values()],
-    )
-    return presented(table, {name: theirs.get(name) or own_name(name, taken) for name in table.names}, is_sorted=False)
+def _weigh_votes(snapshot: Snapshot, question: str, votes: pa.Table) -> pa.Table:
+    exclusions = snapshot.exclusions
+    is_barred = exclusions.is_barred(votes["worker"])
+    counted = votes.filter(~is_barred)
+    if len(counted) >= snapshot.settings.min_votes:
+        counted = _with_weights(snapshot, question, counted)
+    rows = [{"weight": 0.0, **row, "excluded": False} for row in counted.to_pylist()]
+    rows += [{**row, "weight": 0.0, "excluded": True} for row in votes.filter(is_barred).to_pylist()]
+    weighed = pa.Table.from_pylist(rows, _VOTES).sort_by([("weight", "descending"), ("worker", "ascending")])
+    return weighed.set_column(0, "worker", exclusions.ids(weighed["worker"]))
+
+
+def _with_weights(snapshot: Snapshot, question: str, votes: pa.Table) -> pa.Table:
+    state = snapshot.state
+    method = snapshot.settings.aggregator
+    vocabulary = Vocabulary(tuple(state.by_question()[question].classes))
+    shard, _ = pack(votes.select(["task", "worker", "label"]), text_keys)
+    shard = shard.within(vocabulary)
+
+    stored = snapshot.tallies()
+    cells = stored.parts(stored.names).map(partial(of_question, question, "worker"))
+    by_worker = grouped("worker", tallies.shard_count(state), tallies=cells).map(lambda shard: shard[1]["tallies"])
+    counts = tallies.worker_counts(by_worker, method, vocabulary, state, snapshot.engine.driver_workers, None)
+    voters = shard.workers
+    rows: Any = count_parts(snapshot.engine, counts).map(lambda part: part.rows_of(voters)).total(sum)  # type: ignore[arg-type]
+    voter_counts = counts_of_workers(shard, Counts(voters, rows, counts.totals))
+    return votes_on(shard.tasks[0].as_py(), method, shard, voter_counts)
+
+
+def _as_frame(snapshot: Snapshot, rows: pa.Table, user_columns: dict[str, Column]) -> Any:
+    table = of_rows(snapshot.engine, [Column(field.name, field.type) for field in rows.schema], rows)
+    user_names = [column.name for column in user_columns.values()]
+    shown = {name: user_columns.get(name) or own_name(name, user_names) for name in table.names}
+    return snapshot.engine.frame(presented(table, shown, is_sorted=False))

@@ -1,4 +1,8 @@
-"""What a rule does to a store's labels, as sums by group and score. A batch adds its rows, and takes back the old."""
+"""What a parity rule does to a store's labels, as sums by group and score.
+
+A batch adds the sums of its rows and subtracts those of the rows that they replace, so the gap is known without
+reading all labels.
+"""
 
 from fractions import Fraction
 from typing import Any
@@ -16,11 +20,15 @@ from spark_lax.formats.rule import Cuts
 from spark_lax.formats.store import TABLES
 
 INPUTS = ["task", "label", "probabilities", "group"]
-_SUMS = (*Bin._fields[3:], "after", "after_scores", "flips", "soft")
+_BIN_SUMS = Bin._fields[3:]
+# After the rule: the positive labels, their scores, the flipped labels, and the soft labels.
+_SUMS = (*_BIN_SUMS, "after", "after_scores", "flips", "soft")
 SCHEMA = pa.schema({"group": pa.string(), **dict.fromkeys(("bin", *_SUMS), pa.int64())})
 _RANKS_A_BIN = 2**23
 # A rule is fitted again once the store has grown by this share.
 _GROWTH = 0.25
+
+_SumsByGroup = dict[str, dict[str, int]]
 
 
 def margin_for(epsilon: float) -> float:
@@ -29,78 +37,92 @@ def margin_for(epsilon: float) -> float:
 
 
 def score_columns(positive: str) -> ScoreColumns:
-    own = {column.name: column for column in TABLES["labels"]}
-    return ScoreColumns(own["task"], own["group"], own["label"], None, own["probabilities"], own["label"], positive)
+    stored = {column.name: column for column in TABLES["labels"]}
+    label = stored["label"]
+    return ScoreColumns(stored["task"], stored["group"], label, None, stored["probabilities"], label, positive)
 
 
 def sums_of(rule: Cuts, sign: int, labels: pa.Table) -> pa.Table:
     scores = Scores(score_columns(rule.positive), labels.select(INPUTS).filter(labels["label"].is_valid()))
-    rank, was = scores.rank, scores.was_positive
+    rank = scores.rank
+    was_positive = scores.was_positive
+    # The last entry of each list serves the tasks whose group the rule does not know.
     group = positions(scores.group, pa.array(rule.cuts, pa.string()))
     cut = np.array([*rule.cuts.values(), [0, 0]], np.int64)[group].T
-    after = np.where(group == NONE, was, above_cut(rank, scores.hashed(rule.seed), cut))
-    kept = np.array([*rule.softness.values(), [1.0, 1.0]])[
-        positions(scores.group, pa.array(rule.softness, pa.string()))
-    ]
-    soft, steps = np.rint(soft_chances(scores, after, kept) * SCORE_STEPS), rank >> 1
-    sums = [np.ones(len(rank)), was, steps, steps * was, rank >= NEUTRAL_RANK, after, steps * after, after != was, soft]
-    return add(
-        [
-            pa.table(
-                [scores.group, rank // _RANKS_A_BIN, *(sign * each.astype(np.int64) for each in sums)], schema=SCHEMA
-            )
-        ]
-    )
+    is_positive = np.where(group == NONE, was_positive, above_cut(rank, scores.hashed(rule.seed), cut))
+    soft_group = positions(scores.group, pa.array(rule.softness, pa.string()))
+    softness = np.array([*rule.softness.values(), [1.0, 1.0]])[soft_group]
+    soft = np.rint(soft_chances(scores, is_positive, softness) * SCORE_STEPS)
+    score = rank >> 1
+    before = [np.ones(len(rank)), was_positive, score, score * was_positive, rank >= NEUTRAL_RANK]
+    after = [is_positive, score * is_positive, is_positive != was_positive, soft]
+    signed = [sign * values.astype(np.int64) for values in (*before, *after)]
+    return add([pa.table([scores.group, rank // _RANKS_A_BIN, *signed], schema=SCHEMA)])
 
 
 def add(parts: list[pa.Table]) -> pa.Table:
     return summed_by(pa.concat_tables(parts), ["group", "bin"], _SUMS).select(SCHEMA.names)
 
 
-def followed(rule: Cuts, sums: pa.Table, summary: dict[str, Any], fitted_tasks: int) -> dict[str, Any] | None:
-    """The summary of the rule on today's labels; or None if it is over ε, or changes more labels than it needs to."""
+def summary_if_rule_fits(
+    rule: Cuts, sums: pa.Table, summary: dict[str, Any], fitted_tasks: int
+) -> dict[str, Any] | None:
+    """The rule's summary on today's labels; or None if it is over ε, or changes more labels than it needs to."""
     sums = sums.filter(pc.greater(sums["tasks"], 0))
     groups = {row["group"]: row for row in summed_by(sums, ["group"], _SUMS).to_pylist()}
-    loose = groups.pop(None, {"tasks": 0})["tasks"]
-    if (
-        groups.keys() != summary["groups"].keys()
-        or summary["small_groups"]
-        or bool(loose) != bool(summary["tasks_without_group"])
-    ):
+    tasks_without_group = groups.pop(None, {"tasks": 0})["tasks"]
+    has_same_groups = groups.keys() == summary["groups"].keys()
+    has_same_groups &= bool(tasks_without_group) == bool(summary["tasks_without_group"])
+    if not has_same_groups or summary["small_groups"] or not _still_fits(rule, groups, fitted_tasks):
         return None
 
-    def gap(name: str, unit: int = 1) -> Fraction:
-        rates = [Fraction(row[name], row["tasks"] * unit) for row in groups.values()]
-        return max(rates) - min(rates)
-
-    total = {name: sum(row[name] for row in groups.values()) for name in _SUMS}
-    epsilon, is_stale = Fraction(repr(rule.epsilon)), total["tasks"] > (1 + _GROWTH) * fitted_tasks
-    if max(gap("after"), gap("soft", SCORE_STEPS)) > epsilon:
-        return None
-    if rule.cuts and (
-        is_stale or gap("after") < rule.epsilon - 3 * margin_for(rule.epsilon) or gap("positives") <= epsilon
-    ):
-        return None
-    gain = [
-        2 * total[scores] / SCORE_STEPS - total[tasks]
-        for scores, tasks in (("positive_scores", "positives"), ("after_scores", "after"))
-    ]
-    bins: dict[str, list[Bin]] = {name: [] for name in groups}
-    for row in (each for each in sums.to_pylist() if each["group"] in bins):
-        low, high = (min(each * _RANKS_A_BIN, HIGHEST_RANK + 1) << HASH_BITS for each in (row["bin"], row["bin"] + 1))
-        bins[row["group"]].append(Bin(low, LOWEST_HASH, high - 1, *(row[name] for name in Bin._fields[3:])))
+    total = {name: sum(group[name] for group in groups.values()) for name in _SUMS}
+    # Up to a constant, the expected number of right labels.
+    right_before = 2 * total["positive_scores"] / SCORE_STEPS - total["positives"]
+    right_after = 2 * total["after_scores"] / SCORE_STEPS - total["after"]
+    group_summaries = {}
+    for name, group in sorted(groups.items()):
+        group_summaries[name] = summary["groups"][name] | {
+            "tasks": group["tasks"],
+            "flips": group["flips"],
+            "rate_before": group["positives"] / group["tasks"],
+            "rate_after": group["after"] / group["tasks"],
+        }
     return summary | {
         "tasks": total["tasks"],
-        "tasks_without_group": loose,
-        "gap_before": float(gap("positives")),
-        **dict.fromkeys(("gap_after", "gap_of_large_groups"), float(gap("after"))),
+        "tasks_without_group": tasks_without_group,
+        "gap_before": float(_gap(groups, "positives")),
+        "gap_after": float(_gap(groups, "after")),
+        "gap_of_large_groups": float(_gap(groups, "after")),
         "flips": total["flips"],
-        "expected_accuracy_cost": (gain[0] - gain[1]) / total["tasks"],
-        "groups": {
-            name: summary["groups"][name]
-            | {"tasks": row["tasks"], "flips": row["flips"]}
-            | {"rate_before": row["positives"] / row["tasks"], "rate_after": row["after"] / row["tasks"]}
-            for name, row in sorted(groups.items())
-        },
-        "trade_off": trade_off(list(map(Histogram, bins.values())), sorted({*TRADE_OFF_EPSILONS, rule.epsilon})),
+        "expected_accuracy_cost": (right_before - right_after) / total["tasks"],
+        "groups": group_summaries,
+        "trade_off": trade_off(_histograms(sums, list(groups)), sorted({*TRADE_OFF_EPSILONS, rule.epsilon})),
     }
+
+
+def _still_fits(rule: Cuts, groups: _SumsByGroup, fitted_tasks: int) -> bool:
+    epsilon = Fraction(repr(rule.epsilon))
+    gap = _gap(groups, "after")
+    if max(gap, _gap(groups, "soft") / SCORE_STEPS) > epsilon:
+        return False
+    if not rule.cuts:
+        return True
+    has_grown = sum(group["tasks"] for group in groups.values()) > (1 + _GROWTH) * fitted_tasks
+    flips_too_many = gap < rule.epsilon - 3 * margin_for(rule.epsilon) or _gap(groups, "positives") <= epsilon
+    return not has_grown and not flips_too_many
+
+
+def _gap(groups: _SumsByGroup, name: str) -> Fraction:
+    rates = [Fraction(group[name], group["tasks"]) for group in groups.values()]
+    return max(rates) - min(rates)
+
+
+def _histograms(sums: pa.Table, groups: list[str]) -> list[Histogram]:
+    bins: dict[str, list[Bin]] = {name: [] for name in groups}
+    for row in sums.to_pylist():
+        if row["group"] in bins:
+            start = min(row["bin"] * _RANKS_A_BIN, HIGHEST_RANK + 1) << HASH_BITS
+            end = min((row["bin"] + 1) * _RANKS_A_BIN, HIGHEST_RANK + 1) << HASH_BITS
+            bins[row["group"]].append(Bin(start, LOWEST_HASH, end - 1, *(row[name] for name in _BIN_SUMS)))
+    return [Histogram(group_bins) for group_bins in bins.values()]

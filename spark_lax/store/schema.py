@@ -2,33 +2,73 @@
 
 from dataclasses import replace
 from decimal import Decimal
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax.core.arrays import Array, whole
+from spark_lax.engines.base import Table
 from spark_lax.errors import InputError
+from spark_lax.store.settings import StoreSettings
 from spark_lax.votes.columns import Column, VoteColumns, is_number
+from spark_lax.votes.counting import texts_in
+from spark_lax.votes.rows import spelled_like
 from spark_lax.votes.text import as_text, from_text, text_like
 
 # As text, these are other ids than the number that they spell.
 _ODD_NUMBER = r"^\s|\s$|^\+|^-?0\d|^-0$|[a-zA-Z]"
 
 
-def shared_columns(own: VoteColumns, stored: VoteColumns | None, has_times: bool) -> VoteColumns:
+def find_columns(votes: Table, settings: StoreSettings) -> VoteColumns:
+    """The batch's own names and types."""
+    columns = VoteColumns.of(
+        votes,
+        task_col=settings.task_col,
+        worker_col=settings.worker_col,
+        label_col=settings.label_col,
+        time_col=settings.time_col,
+        group_col=settings.group_col,
+        question_col=settings.question_col,
+    )
+    if columns.question and not settings.question_col:
+        raise InputError(
+            f"These votes have questions, and the store has none. "
+            f"Start one with question_col='{columns.question.name}'."
+        )
+    return columns
+
+
+def merged_columns(batch: VoteColumns, stored: VoteColumns | None, has_stored_times: bool) -> VoteColumns:
     """The store's names and types, widened where the batch has another kind of whole or real number."""
-    shared = {}
-    for role, column in own.roles.items():
-        kept = (getattr(stored, role) if stored else None) or column
-        kind = kept.type
-        if pa.types.is_null(kind) or (role == "time" and not has_times):
-            kind = column.type
-        elif kind != column.type and pa.types.is_integer(kind) and pa.types.is_integer(column.type):
-            kind = pa.int64()
-        elif kind != column.type and pa.types.is_floating(kind) and is_number(column.type):
-            kind = kind if pa.types.is_integer(column.type) else pa.float64()
-        shared[role] = Column(kept.name, kind)
-    return replace(stored or own, **shared, left_out=None, gold=None)
+    merged = {}
+    for role, batch_column in batch.roles.items():
+        stored_column = (stored.roles.get(role) if stored else None) or batch_column
+        if role == "time" and not has_stored_times:
+            merged[role] = Column(stored_column.name, batch_column.type)
+        else:
+            merged[role] = Column(stored_column.name, _wider_type(stored_column.type, batch_column.type))
+    return replace(stored or batch, **merged, left_out=None, gold=None)
+
+
+def _wider_type(stored: pa.DataType, batch: pa.DataType) -> pa.DataType:
+    if stored == batch or pa.types.is_null(stored):
+        return batch
+    if pa.types.is_integer(stored) and pa.types.is_integer(batch) and stored != pa.uint64():
+        return pa.int64()
+    if pa.types.is_floating(stored) and is_number(batch) and not pa.types.is_integer(batch):
+        return pa.float64()
+    return stored
+
+
+def stored_ids(ids: Any, argument: str, column: Column) -> list[str]:
+    """Ids that a user named, spelled as the store has them. Among integers, "007" stays itself and is not 7."""
+    spelled = []
+    for text in texts_in(ids, argument):
+        value = pa.array([text], pa.string())
+        is_other_id = is_number(column.type) and not _fits(value, column.type, is_id=True)
+        spelled.append(text if is_other_id else spelled_like(value, column)[0].as_py())
+    return spelled
 
 
 def require_storable(values: Array, column: Column, is_id: bool) -> None:
@@ -37,7 +77,7 @@ def require_storable(values: Array, column: Column, is_id: bool) -> None:
     distinct = whole(values).unique().drop_null()
     if _fits(distinct, column.type, is_id):
         return
-    # Halving finds the value that a cast fails on, which Arrow does not give.
+    # Bisection finds the value that a cast fails on, which Arrow does not give.
     while len(distinct) > 1:
         half = len(distinct) // 2
         distinct = distinct[half:] if _fits(distinct[:half], column.type, is_id) else distinct[:half]
@@ -47,18 +87,22 @@ def require_storable(values: Array, column: Column, is_id: bool) -> None:
     )
 
 
-def _fits(values: pa.Array, kind: pa.DataType, is_id: bool) -> bool:
-    own, texts = as_text(values), text_like(values, kind)
+def _fits(values: pa.Array, stored_type: pa.DataType, is_id: bool) -> bool:
+    respelled = text_like(values, stored_type)
     try:
-        if not as_text(from_text(texts, kind)).equals(texts):
+        if not as_text(from_text(respelled, stored_type)).equals(respelled):
             return False
     except (ValueError, NotImplementedError):
         return False
-    if not is_number(kind) or not is_id:
+    if not is_number(stored_type) or not is_id:
         return True
-    is_changed = pc.not_equal(own, texts)
-    own, texts = own.filter(is_changed), texts.filter(is_changed)
-    odd = _ODD_NUMBER + r"|\." * pa.types.is_integer(kind)
-    if not is_number(values.type) and pc.any(pc.match_substring_regex(own, odd)).as_py():
+
+    original = as_text(values)
+    is_changed = pc.not_equal(original, respelled)
+    original = original.filter(is_changed)
+    respelled = respelled.filter(is_changed)
+    odd_number = rf"{_ODD_NUMBER}|\." if pa.types.is_integer(stored_type) else _ODD_NUMBER
+    if not is_number(values.type) and pc.any(pc.match_substring_regex(original, odd_number)).as_py():
         return False
-    return all(Decimal(one) == Decimal(other) for one, other in zip(own.to_pylist(), texts.to_pylist(), strict=True))
+    pairs = zip(original.to_pylist(), respelled.to_pylist(), strict=True)
+    return all(Decimal(before) == Decimal(after) for before, after in pairs)

@@ -1,54 +1,70 @@
-"""Keeping a store's segments few: a batch takes the last ones in, if they are several and alike in size."""
+"""Keeping a store's segments few: a batch merges the last ones into its own, if they are several and alike in size."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
 
+from spark_lax.answers.single import encode
+from spark_lax.core.arrays import NONE, last_of_runs, numbers, positions, sort_order, taken
 from spark_lax.engines.base import Parts
 from spark_lax.engines.grouping import Sides, grouped, shards_for
-from spark_lax.store.log.damage import parts_in
+from spark_lax.formats.store import no_rows
+from spark_lax.store.log.damage import part_sizes
 from spark_lax.store.snapshot import Snapshot
-from spark_lax.store.update.merge import current_rows
 
-_FEWEST = 4
-# Of Parquet, which holds about a million votes. This bounds what one batch spends on it.
-_MOST_BYTES = 16_000_000
+_FEWEST_TO_MERGE = 4
+# Of Parquet, which holds about a million votes. This bounds what one batch spends on merging.
+_MOST_BYTES_TO_MERGE = 16_000_000
 _BYTES_A_SHARD = 8_000_000
 
 
-def to_take_in(now: Snapshot) -> list[int]:
-    taken, sizes = list[int](), list[int]()
-    for number in reversed(now.own_segments):
-        size = size_of(now, [number])
-        if sum(sizes) + size > _MOST_BYTES or (sizes and size > 2 * max(sizes)):
+def segments_to_merge(snapshot: Snapshot) -> list[int]:
+    sizes: dict[int, int] = {}
+    for number in reversed(snapshot.recent_segments):
+        size = _size_of(snapshot, [number])
+        is_much_larger = bool(sizes) and size > 2 * max(sizes.values())
+        if is_much_larger or sum(sizes.values()) + size > _MOST_BYTES_TO_MERGE:
             break
-        taken, sizes = [number, *taken], [size, *sizes]
-    return taken if len(taken) >= _FEWEST else []
+        sizes[number] = size
+    return sorted(sizes) if len(sizes) >= _FEWEST_TO_MERGE else []
 
 
-def size_of(now: Snapshot, segments: Sequence[int]) -> int:
-    return sum(sum(parts_in(now.folder(number) / table).values()) for number in segments for table in tables_of(now))
-
-
-def tables_of(now: Snapshot) -> list[str]:
-    return ["labels", "votes"] if now.settings.keep_votes else ["labels"]
-
-
-def compacted(
-    now: Snapshot, segments: Sequence[int], new: dict[str, Parts[pa.Table]], size: int = 0
+def compact(
+    snapshot: Snapshot,
+    segments: Sequence[int],
+    new_tables: Mapping[str, Parts[pa.Table]] | None = None,
+    new_votes: int = 0,
 ) -> Parts[dict[str, pa.Table]]:
-    """The current rows of those segments and of `new`, which has `size` votes, sorted by task."""
+    """The current `labels` and `votes` of those segments and of the new tables, sorted by task."""
     sides = {}
-    for name in tables_of(now):
-        stored = now.read(name, segments)
-        sides[name] = stored.parts(stored.names).union(new[name]) if name in new else stored.parts(stored.names)
-    return grouped("task", shards_for(size) + size_of(now, segments) // _BYTES_A_SHARD, 0, None, **sides).flat_map(
-        _current
-    )
+    for name in snapshot.segment_tables:
+        stored = snapshot.read(name, segments)
+        sides[name] = stored.parts(stored.names)
+        if new_tables and name in new_tables:
+            sides[name] = sides[name].union(new_tables[name])
+    shards = shards_for(new_votes) + _size_of(snapshot, segments) // _BYTES_A_SHARD
+    return grouped("task", shards, 0, None, **sides).flat_map(_compact_shard)
 
 
-def _current(group: tuple[int, Sides]) -> list[dict[str, pa.Table]]:
-    if "labels" not in (sides := group[1]):
+def current_rows(labels: pa.Table, votes: pa.Table | None) -> tuple[pa.Table, pa.Table]:
+    """Each task's latest label row, and the votes of that commit."""
+    _, task = encode(labels["task"])
+    order = sort_order(task=task, commit=labels["commit"])
+    latest = labels.take(order[last_of_runs(task[order])])
+    if votes is None:
+        return latest, no_rows("votes")
+    latest_commit = taken(latest["commit"], positions(votes["task"], latest["task"]))
+    return latest, votes.filter(numbers(latest_commit.fill_null(NONE)) == numbers(votes["commit"]))
+
+
+def _compact_shard(shard: tuple[int, Sides]) -> list[dict[str, pa.Table]]:
+    _, sides = shard
+    if "labels" not in sides:
         return []
     labels, votes = current_rows(sides["labels"], sides.get("votes"))
     return [{"labels": labels.sort_by("task"), "votes": votes.sort_by("task")}]
+
+
+def _size_of(snapshot: Snapshot, segments: Sequence[int]) -> int:
+    folders = [snapshot.folder(number) / table for number in segments for table in snapshot.segment_tables]
+    return sum(sum(part_sizes(folder).values()) for folder in folders)

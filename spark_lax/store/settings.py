@@ -16,51 +16,46 @@ from spark_lax.votes.counting import Counting
 from spark_lax.votes.spelling import text_of
 from spark_lax.wording import listed
 
-_BEFORE_VERSION_2 = {"criterion": PARITY, "question_col": None}
-COLUMNS = ("task_col", "worker_col", "label_col", "time_col", "group_col", "question_col")
+# What a store had in effect before these settings existed.
+_IMPLIED = {"criterion": PARITY, "question_col": None, "min_votes": 1}
 
 
 @dataclass(frozen=True)
 class StoreSettings:
+    """`LabelStore` describes each."""
+
     method: str = DEFAULT
     task_col: str = "task"
     worker_col: str = "worker"
     label_col: str = "label"
     time_col: str | None = None
     group_col: str | None = None
+    question_col: str | None = None
+    deleted_col: str | None = None
     seed: int = 0
     shards: int | None = None
     keep_votes: bool = True
     half_life: float | None = None
+    abstain: list[str] | None = None
+    min_votes: int = 1
     epsilon: float | None = None
     positive: str | None = None
-    abstain: list[str] | None = None
-    question_col: str | None = None
     criterion: str = PARITY
     method_settings: dict[str, Any] = field(default_factory=dict)
 
     @staticmethod
     def of(given: dict[str, Any], stored: dict[str, Any] | None) -> StoreSettings:
         """What is not given comes from the store. What differs from the store is refused."""
-        if (kind := given.get("kind", "single")) != "single":
-            raise InputError(
-                f"A label store takes only answers that are one class, and not the kind {kind!r}. Use aggregate."
-            )
-        given = {name: value for name, value in given.items() if name != "kind"}
-        given |= {"group_col": crossed_name(given["group_col"])} if "group_col" in given else {}
-        if given.get("positive") is not None:
-            given = given | {"positive": text_of(given["positive"])}
-        if given.get("abstain") is not None:
-            given = given | {"abstain": list(Counting.of(given["abstain"]).abstain or ())}
-        chosen = (stored or {}) | given
-        own = {each.name for each in fields(StoreSettings)} - {"method_settings"}
+        chosen = (stored or {}) | _in_stored_form(given)
         if stored and chosen["method"] != stored["method"]:
             raise _conflict("method", chosen["method"], stored["method"])
-        method = method_named(chosen.get("method", DEFAULT), {k: v for k, v in chosen.items() if k not in own})
-        settings = StoreSettings(**{k: v for k, v in chosen.items() if k in own}, method_settings=method.settings)
-        for name, value in settings.flat.items():
-            if stored and (was := (_BEFORE_VERSION_2 | stored).get(name, value)) != value:
-                raise _conflict(name, value, was)
+        names = {setting.name for setting in fields(StoreSettings)} - {"method_settings"}
+        store_settings = {name: value for name, value in chosen.items() if name in names}
+        method_settings = {name: value for name, value in chosen.items() if name not in names}
+        method = method_named(chosen.get("method", DEFAULT), method_settings)
+        settings = StoreSettings(**store_settings, method_settings=method.settings)
+        if stored:
+            settings._require_same_as(_IMPLIED | stored)
         return settings
 
     def __post_init__(self) -> None:
@@ -68,35 +63,54 @@ class StoreSettings:
             online = [name for name, method in METHODS.items() if method.takes_prior]
             raise InputError(f"{self.method} needs all votes at once. In a store, use one of: {listed(online)}.")
         require_seed(self.seed)
+        require_whole_number("min_votes", self.min_votes, 1, 10**9)
         if self.shards is not None:
             require_whole_number("shards", self.shards, 1, limits.MAX_SHARDS)
-        if not isinstance(self.keep_votes, bool):
-            raise InputError(f"keep_votes is {self.keep_votes!r}. Give True or False.")
         if self.half_life is not None:
             require_number("half_life", self.half_life, 0.1)
+        if not isinstance(self.keep_votes, bool):
+            raise InputError(f"keep_votes is {self.keep_votes!r}. Give True or False.")
+        if self.deleted_col is not None:
+            self.require_kept_votes("deleted_col")
+        self._check_fairness()
+
+    def _check_fairness(self) -> None:
         if self.criterion not in CRITERIA:
             raise InputError(f"There is no criterion {self.criterion!r}. Choose one of: {listed(CRITERIA)}.")
-        if self.question_col and self.is_measured:
+        if self.question_col and self.measures_fairness:
             raise InputError(
                 "Fairness is for one question. Leave positive out, or give that question a store of its own."
             )
         if self.epsilon is not None:
             require_number("epsilon", self.epsilon, 0, 1)
-            if self.group_col is None or not self.is_measured:
+            if self.group_col is None or not self.measures_fairness:
                 raise InputError("epsilon needs group_col (--group-col) and positive (--positive). Give both.")
 
-    @property
-    def flat(self) -> dict[str, Any]:
-        own = {name: value.item() if hasattr(value, "item") else value for name, value in vars(self).items()}
-        return {name: value for name, value in own.items() if name != "method_settings"} | self.method_settings
+    def _require_same_as(self, stored: dict[str, Any]) -> None:
+        for name, value in self.to_json().items():
+            # A source can gain its column of deletions later.
+            is_new = name == "deleted_col" and stored.get(name) is None
+            if not is_new and stored.get(name, value) != value:
+                raise _conflict(name, value, stored[name])
+
+    def require_kept_votes(self, what: str) -> None:
+        if not self.keep_votes:
+            raise InputError(f"{what} needs the votes, which this store does not keep. Start one with keep_votes=True.")
+
+    def to_json(self) -> dict[str, Any]:
+        """Flat, as the settings are given, and with NumPy's numbers as Python's."""
+        values = {name: value.item() if hasattr(value, "item") else value for name, value in vars(self).items()}
+        del values["method_settings"]
+        return values | self.method_settings
 
     @property
-    def is_measured(self) -> bool:
+    def measures_fairness(self) -> bool:
         """Whether it is said which rates to compare between groups."""
         return self.positive is not None or self.criterion == ALL_CLASSES
 
     @property
     def counting(self) -> Counting:
+        """For the rows of one batch. `min_votes` applies later, to all of a task's votes."""
         return Counting.of(self.abstain)
 
     @property
@@ -104,9 +118,25 @@ class StoreSettings:
         return method_named(self.method, self.method_settings)
 
     @property
-    def kept_per_batch(self) -> float:
+    def decay(self) -> float:
         """The share of the counts that survives one batch."""
         return 1.0 if self.half_life is None else float(0.5 ** (1 / self.half_life))
+
+
+def _in_stored_form(given: dict[str, Any]) -> dict[str, Any]:
+    settings = dict(given)
+    kind = settings.pop("kind", "single")
+    if kind != "single":
+        raise InputError(
+            f"A label store takes only answers that are one class, and not the kind {kind!r}. Use aggregate."
+        )
+    if "group_col" in settings:
+        settings["group_col"] = crossed_name(settings["group_col"])
+    if settings.get("positive") is not None:
+        settings["positive"] = text_of(settings["positive"])
+    if settings.get("abstain") is not None:
+        settings["abstain"] = list(Counting.of(settings["abstain"]).abstain or ())
+    return settings
 
 
 def _conflict(name: str, given: object, stored: object) -> InputError:

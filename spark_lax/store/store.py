@@ -1,46 +1,27 @@
-"""Labels that are kept up to date batch by batch."""
+"""The public face of the label store."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
-
-import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.streaming.query import StreamingQuery
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, overload
 
 from spark_lax.engines import engine_for, is_session
-from spark_lax.engines.base import Engine, Table
-from spark_lax.engines.files import PathLike, require_writable
-from spark_lax.engines.tables import Computed
+from spark_lax.engines.files import PathLike
 from spark_lax.errors import InputError
-from spark_lax.fitting.sharding import vote_rows
-from spark_lax.formats.store import numbers_in
 from spark_lax.gates import Gates
 from spark_lax.require import require_whole_number
-from spark_lax.steps import Steps
-from spark_lax.store import maintenance as upkeep
-from spark_lax.store.contents import as_shown, columns_shown
-from spark_lax.store.diff import changes_between
-from spark_lax.store.erasure import remove_traces
-from spark_lax.store.exclusions import Roster
-from spark_lax.store.explanation import Explanation, explained
+from spark_lax.steps import announce
+from spark_lax.store import maintenance
+from spark_lax.store.diff import shown_changes
+from spark_lax.store.erasure.traces import remove_traces
+from spark_lax.store.explanation import Explanation, explain_task
+from spark_lax.store.handle import StoreHandle
 from spark_lax.store.log.damage import require_whole
-from spark_lax.store.schema import shared_columns
-from spark_lax.store.settings import COLUMNS, StoreSettings
 from spark_lax.store.snapshot import Snapshot
-from spark_lax.store.spark import publishing
-from spark_lax.store.spark.streaming import Sink
-from spark_lax.store.update import window
-from spark_lax.store.update.intake import Intake, Seen
-from spark_lax.store.update.transaction import Commit, replayed
+from spark_lax.store.summaries import BatchSummary, CleanUpSummary, HistoryEntry, PublishSummary, StoreSummary
+from spark_lax.store.update import operations
+from spark_lax.store.update.window import Overlap
 from spark_lax.store.view import StoreView
-from spark_lax.tables.crossing import crossed
-from spark_lax.tables.rejected import rejected_table
-from spark_lax.votes.columns import VoteColumns
-from spark_lax.votes.counting import texts_in
-from spark_lax.votes.names import own_name
-from spark_lax.votes.rows import spelled_like
 
 if TYPE_CHECKING:
     from spark_lax.report.page import Report
@@ -49,292 +30,481 @@ if TYPE_CHECKING:
 class LabelStore:
     """A folder of labels, worker counts and votes, which each batch changes once and atomically.
 
-    The first batch fixes the settings: `method`, the `*_col` names, `seed`, `shards`, `keep_votes`,
-    `half_life` (in batches), `epsilon`, `positive`, `criterion`, `abstain` and the method's own. Later ones may leave
-    them out.
+    A batch continues from the stored counts, as in the online setting of Yang et al., "A Lightweight, Effective, and
+    Efficient Model for Label Aggregation in Crowdsourcing". It decides only the tasks that it changes.
+
+    `LabelStore(path)` works in memory, needs no Java, and gives pandas frames. `LabelStore(spark, path)` works on
+    Spark, and gives its DataFrames. Either continues a store that the other wrote.
+
+    The first batch fixes the settings. Later ones may leave them out, and are refused if they differ.
+
+    Args:
+        spark: A Spark session. Leave it out to work in memory.
+        path: The store's folder. It is made by the first batch.
+        scratch: A path for intermediate files, where Spark may not cache.
+        **settings: Any of the following, and the method's own, such as `alpha` and `beta`.
+
+            - `method`: "la-twopass" (the default), "la-onepass", "la-confusion" or "majority".
+            - `task_col`, `worker_col`, `label_col`, `group_col`, `question_col`, `abstain`, `min_votes`, `seed`,
+              `shards`: as for `aggregate`.
+            - `time_col`: Tells which of a worker's answers is the later one. Without it, the later batch counts.
+            - `deleted_col`: A flag or a time that marks deleted rows, whose votes are then taken back.
+            - `half_life`: The number of batches after which a vote counts half in its worker's quality.
+            - `epsilon`, `positive`, `criterion`: as for `fair_crowd`. The labels meet the limit after every batch.
+            - `keep_votes`: If False, only counts and labels are kept, and each batch is decided alone.
+
+    Raises:
+        InputError: If the folder holds other files, or a setting is wrong or differs from the stored one.
+
+    Examples:
+        >>> import tempfile, pandas as pd, spark_lax as sl
+        >>> store = sl.LabelStore(tempfile.mkdtemp())
+        >>> monday = pd.DataFrame({"task": [1, 1, 2], "worker": ["ann", "bob", "ann"], "label": ["cat", "cat", "dog"]})
+        >>> tuesday = pd.DataFrame({"task": [2, 3], "worker": ["bob", "bob"], "label": ["dog", "cat"]})
+        >>> _ = store.update(monday, batch_id="monday")
+        >>> _ = store.update(tuesday, batch_id="tuesday")
+        >>> store.labels[["task", "label", "votes"]]
+           task label  votes
+        0     1   cat      2
+        1     2   dog      2
+        2     3   cat      1
     """
 
+    @overload
+    def __init__(self, path: PathLike, /, *, scratch: PathLike | None = None, **settings: Any) -> None: ...
+
+    @overload
     def __init__(
-        self, spark: SparkSession, path: PathLike, *, scratch: PathLike | None = None, **settings: Any
+        self, spark: Any = None, path: PathLike = ..., *, scratch: PathLike | None = None, **settings: Any
+    ) -> None: ...
+
+    def __init__(  # type: ignore[misc]
+        self, spark: Any = None, path: PathLike | None = None, *, scratch: PathLike | None = None, **settings: Any
     ) -> None:
-        if not is_session(spark):
-            raise InputError(
-                f"spark is a {type(spark).__name__}. A label store runs on Spark, so give a SparkSession first."
-            )
-        self._engine, self._scratch, self._given = engine_for(spark), scratch, settings
-        self._root = self._engine.locate(path)
-        latest = self._latest()
-        if not latest.number:
-            foreign = [
-                name
-                for name in self._root.names()
-                if name not in ("commits", "attempts", "report.html") and name[0] not in "._"
-            ]
-            if foreign or (self._root.exists() and not self._root.is_folder()):
-                raise InputError(
-                    f"'{self._root}' holds other files and is not a label store. Name a new or empty folder."
-                )
-        self._settings(latest)
+        if path is None:
+            if spark is None or is_session(spark):
+                raise InputError("A label store needs a path. Call LabelStore(path), or LabelStore(spark, path).")
+            path = spark
+            spark = None
+        engine = engine_for(spark)
+        self._handle = StoreHandle(engine, engine.locate(path), scratch, settings)
+        self._handle.require_store_or_empty()
 
     @property
     def settings(self) -> dict[str, Any]:
-        return self._settings(self._latest()).flat
+        """The stored settings or, before the first batch, those that it will fix."""
+        return self._handle.settings(self._handle.latest()).to_json()
 
     @property
-    def labels(self) -> DataFrame:
-        """One current row per task, as of the last whole batch."""
-        return self._view().labels
+    def summary(self) -> StoreSummary:
+        """The numbers of batches, tasks, votes and workers, the classes, and how far each source was read."""
+        state = self._handle.latest().state
+        return StoreSummary(
+            batches=len(state.batch_numbers),
+            tasks=state.tasks,
+            votes=state.votes,
+            workers=state.workers,
+            classes=list(state.classes),
+            sources={name: position.version for name, position in state.sources.items()},
+        )
 
     @property
-    def workers(self) -> DataFrame:
-        return self._view().workers
+    def labels(self) -> Any:
+        """One current row per task, as of the last whole batch, with the columns that `aggregate` gives."""
+        return StoreView(self._handle.latest_whole()).labels
 
     @property
-    def history(self) -> list[dict[str, Any]]:
+    def workers(self) -> Any:
+        """One row per worker whose votes count, with the columns that `aggregate` gives."""
+        return StoreView(self._handle.latest_whole()).workers
+
+    @property
+    def history(self) -> list[HistoryEntry]:
         """Every commit, oldest first. `current` is false for a batch that was rolled back."""
-        return StoreView(self._latest()).history
-
-    def at(self, batch_id: str) -> StoreView:
-        """The store as that batch left it, with `labels`, `workers` and `report()`."""
-        then = self._latest().after_batch(str(batch_id))
-        require_whole(then)
-        return StoreView(then)
-
-    def report(self) -> Report:
-        return self._view().report()
-
-    def update(
-        self,
-        votes: Any,
-        batch_id: str,
-        *,
-        gold: Any = None,
-        overlap: window.Overlap | None = None,
-        gates: Gates | None = None,
-    ) -> dict[str, Any]:
-        """Adds a batch exactly once, and returns its summary.
-
-        Args:
-            votes: None for a batch of gold alone.
-            gold: Known labels. They decide their tasks again, or are kept for when those come.
-            overlap: Take `votes` as the whole source table, and read only the rows from this long before
-                the newest stored time on, such as "2 days".
-            gates: If the batch breaches one, GateError is raised and the store stays as it was.
-        """
-        return self._update(votes, _checked_id(batch_id), gold, overlap, gates)
-
-    def exclude(self, workers: Any, batch_id: str) -> dict[str, Any]:
-        """Their votes stop counting, now and later, and their tasks are decided again. `include` undoes it."""
-        return self._upkeep("exclude", batch_id, workers)
-
-    def include(self, workers: Any, batch_id: str) -> dict[str, Any]:
-        """Their votes count again, with those that came while they were excluded."""
-        return self._upkeep("include", batch_id, workers)
-
-    def erase(self, workers: Any, batch_id: str) -> dict[str, Any]:
-        """As `exclude`, for good: no file of the store holds their id or votes, and no earlier batch can be read."""
-        return self._upkeep("erase", batch_id, workers)
-
-    def refresh(self, batch_id: str) -> dict[str, Any]:
-        """Decides all tasks again, as `aggregate` would on the stored votes."""
-        return self._upkeep("refresh", batch_id)
+        return StoreView(self._handle.latest()).history
 
     @property
     def excluded(self) -> list[str]:
-        """As text. Erased workers are not among them."""
-        return list(self._latest().state["excluded"])
+        """The excluded workers, as text. Erased workers are not among them."""
+        return list(self._handle.latest().state.excluded)
 
-    def changes(self, since: str | None = None) -> DataFrame:
-        """The task, `old_label` and `new_label` of each label that differs from what it was after that batch.
+    def update(
+        self, votes: Any, batch_id: str, *, gold: Any = None, overlap: Overlap | None = None, gates: Gates | None = None
+    ) -> BatchSummary:
+        """Adds a batch exactly once, and decides the tasks that it changes.
 
-        By default that is the batch before the last. A label that was or is missing is null.
+        A row takes a stored vote back if it is marked in `deleted_col`, or if its answer is blank or an abstention.
+
+        Args:
+            votes: A table with one row per vote; or the change feed of a Delta or Iceberg table, which is known by
+                its column `_change_type`; or None for a batch of gold alone.
+            batch_id: Names the batch. A retry must repeat it, so a date serves well.
+            gold: Known labels, as a table of task and label. They decide their tasks again, or wait for their votes.
+            overlap: Take `votes` as the whole source table, and read only the rows from this long before the newest
+                stored time on, such as "2 days".
+            gates: Limits that the batch must meet.
+
+        Returns:
+            The batch's summary. For a batch that was already stored, it is the summary from then, with `replayed` set.
+
+        Raises:
+            InputError: If the votes do not fit the store, or the id is that of a batch with other rows.
+            GateError: If the batch breaches a gate. The store stays as it was.
+            ConcurrentWriteError: If another writer committed first. The call can be repeated.
+
+        Examples:
+            >>> import tempfile, spark_lax as sl
+            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> votes = sl.simulate(tasks=100, votes_per_task=3).votes
+            >>> summary = store.update(votes, batch_id="2026-01-31")
+            >>> summary["votes_counted"], summary["new_tasks"]
+            (300, 100)
+            >>> store.update(votes, batch_id="2026-01-31")["replayed"]
+            True
         """
-        return self._engine.frame(self._changes(since))
+        update = operations.Update(_checked_id(batch_id), votes, gold=gold, overlap=overlap, gates=gates)
+        return operations.add_votes(self._handle, operations.open_for_batch(self._handle), update)
+
+    def retract(self, votes: Any, batch_id: str) -> BatchSummary:
+        """Takes stored votes back, and decides their tasks again. A task with no vote left loses its label.
+
+        Args:
+            votes: A table of task and worker; or of task alone, for all votes on those tasks. In a store with
+                questions it may name the question, and otherwise stands for all.
+            batch_id: Names the change, so that a retry does nothing.
+
+        Returns:
+            The batch's summary, whose `votes_withdrawn` counts the votes.
+
+        Raises:
+            InputError: If the store keeps no votes, or the table has other columns but none of workers.
+
+        Examples:
+            >>> import tempfile, spark_lax as sl
+            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> votes = sl.simulate(tasks=100, votes_per_task=3).votes
+            >>> _ = store.update(votes, batch_id="monday")
+            >>> summary = store.retract(votes[["task"]].head(1), batch_id="a broken task")
+            >>> summary["votes_withdrawn"], summary["labels_removed"]
+            (3, 1)
+        """
+        return operations.retract(self._handle, votes, _checked_id(batch_id))
+
+    def exclude(self, workers: Any, batch_id: str) -> BatchSummary:
+        """Stops counting some workers' votes, now and later, and decides their tasks again. `include` undoes it.
+
+        Args:
+            workers: One id, or a list of them.
+            batch_id: Names the change, so that a retry does nothing.
+
+        Returns:
+            The batch's summary.
+
+        Raises:
+            InputError: If the store keeps no votes.
+
+        Examples:
+            >>> import tempfile, pandas as pd, spark_lax as sl
+            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> _ = store.update(pd.DataFrame({"task": 1, "worker": ["ann", "bot"], "label": ["cat", "dog"]}), "monday")
+            >>> _ = store.exclude("bot", batch_id="no bots")
+            >>> store.excluded, store.labels["label"].tolist()
+            (['bot'], ['cat'])
+        """
+        return operations.revise(self._handle, "exclude", _checked_id(batch_id), workers)
+
+    def include(self, workers: Any, batch_id: str) -> BatchSummary:
+        """Counts excluded workers' votes again, with those that came meanwhile.
+
+        Args:
+            workers: One id, or a list of them.
+            batch_id: Names the change, so that a retry does nothing.
+
+        Returns:
+            The batch's summary.
+
+        Raises:
+            InputError: If one of them was erased.
+
+        Examples:
+            >>> import tempfile, pandas as pd, spark_lax as sl
+            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> _ = store.update(pd.DataFrame({"task": 1, "worker": ["ann", "bob"], "label": "cat"}), "monday")
+            >>> store.exclude("bob", batch_id="out")["store_votes"]
+            1
+            >>> store.include("bob", batch_id="back in")["store_votes"]
+            2
+        """
+        return operations.revise(self._handle, "include", _checked_id(batch_id), workers)
+
+    def erase(self, workers: Any, batch_id: str) -> BatchSummary:
+        """Removes some workers for good: no file of the store holds their ids or votes, and later ones are kept out.
+
+        The store is written anew, so no earlier batch can be read afterwards. If it holds no vote of theirs, they are
+        only kept out, a warning names them, and the history stays. If the job dies, repeat the call.
+
+        Args:
+            workers: One id, or a list of them.
+            batch_id: Names the change. It is stored, so it should not hold a worker's id.
+
+        Returns:
+            The batch's summary.
+
+        Raises:
+            InputError: If no worker is named.
+
+        Examples:
+            >>> import tempfile, pandas as pd, spark_lax as sl
+            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> _ = store.update(pd.DataFrame({"task": 1, "worker": ["ann", "bob"], "label": "cat"}), "monday")
+            >>> _ = store.erase("bob", batch_id="request 17")
+            >>> store.workers["worker"].tolist()
+            ['ann']
+        """
+        return operations.erase(self._handle, workers, _checked_id(batch_id))
+
+    def refresh(self, batch_id: str) -> BatchSummary:
+        """Decides all tasks again, as one run of `aggregate` on the stored votes would.
+
+        Args:
+            batch_id: Names the change, so that a retry does nothing.
+
+        Returns:
+            The batch's summary, whose `labels_changed` counts the labels that were stale.
+
+        Raises:
+            InputError: If the store keeps no votes.
+
+        Examples:
+            >>> import tempfile, spark_lax as sl
+            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> votes = sl.simulate(tasks=100).votes
+            >>> _ = store.update(votes[:200], "monday"), store.update(votes[200:], "tuesday")
+            >>> _ = store.refresh("sunday")
+            >>> store.labels["label"].equals(sl.aggregate(votes).labels["label"])
+            True
+        """
+        return operations.revise(self._handle, "refresh", _checked_id(batch_id))
+
+    def at(self, batch_id: str) -> StoreView:
+        """The store as a batch left it.
+
+        Args:
+            batch_id: A batch of `history` that is `readable`.
+
+        Returns:
+            A view with `labels`, `workers`, `history` and `report()`.
+
+        Raises:
+            InputError: If there is no such batch, or a clean-up or an erase has removed its files.
+
+        Examples:
+            >>> import tempfile, pandas as pd, spark_lax as sl
+            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> _ = store.update(pd.DataFrame({"task": [1], "worker": "ann", "label": "cat"}), "monday")
+            >>> _ = store.update(pd.DataFrame({"task": [1], "worker": "ann", "label": "dog"}), "tuesday")
+            >>> store.at("monday").labels["label"].tolist()
+            ['cat']
+        """
+        return StoreView(self._snapshot_after(batch_id))
+
+    def changes(self, since: str | None = None) -> Any:
+        """The labels that differ from what they were after an earlier batch.
+
+        Args:
+            since: A batch id. By default it is that of the batch before the last.
+
+        Returns:
+            A table of task, `old_label` and `new_label`. A label that was or is missing is null.
+
+        Raises:
+            InputError: If that batch can no longer be read.
+
+        Examples:
+            >>> import tempfile, pandas as pd, spark_lax as sl
+            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> _ = store.update(pd.DataFrame({"task": [1, 2], "worker": "ann", "label": "cat"}), "monday")
+            >>> _ = store.update(pd.DataFrame({"task": [2], "worker": "ann", "label": "dog"}), "tuesday")
+            >>> store.changes()
+               task old_label new_label
+            0     2       cat       dog
+        """
+        latest = self._handle.latest_whole()
+        batches = latest.state.batch_numbers
+        if since is None and len(batches) > 1:
+            since = latest.at(batches[-2]).manifest.batch_id
+        earlier = None if since is None else self._snapshot_after(since)
+        return latest.engine.frame(shown_changes(earlier, latest))
 
     def explain(self, task: Any, question: Any = None) -> Explanation:
-        """Its `votes` with their weights, and its label's `history`."""
-        return Explanation(*map(self._engine.frame, explained(self._view()._snapshot, task, question)))
+        """Shows why a task has its label.
 
-    def _changes(self, since: str | None) -> Table:
-        now = self._view()._snapshot
-        earlier = [now.at(number).manifest["batch_id"] for number in numbers_in(now.state["batches"])[-2:-1]]
-        then = (
-            self.at(str(name))._snapshot
-            if (name := next(iter(earlier), None) if since is None else since) is not None
-            else None
-        )
-        columns = columns_shown(now)
-        labels = {name: columns.label.named(own_name(name, [columns.task.name])) for name in ("old_label", "new_label")}
-        return as_shown(now, changes_between(then, now), {"task": columns.task, **labels})
+        Args:
+            task: The task's id.
+            question: In a store with questions, the one to explain.
 
-    def rejected_in(self, votes: Any) -> DataFrame:
-        """The rows of a batch that `update` does not count, with a `reason`. The store keeps only their number."""
-        settings = self._settings(self._latest())
-        table = crossed(self._engine.table(votes, "votes"), settings.group_col)
-        roster = replace(Roster.of(self._latest().manifest), has_questions=False)
-        rows = replace(vote_rows(table, _columns_of(table, settings)), counting=settings.counting, bars=roster.bars)
-        return self._engine.frame(rejected_table(table, rows, settings.seed))
+        Returns:
+            Its `votes` with their weights, and its label's `history`.
+
+        Raises:
+            InputError: If the store has no such task or question.
+
+        Examples:
+            >>> import tempfile, pandas as pd, spark_lax as sl
+            >>> store = sl.LabelStore(tempfile.mkdtemp(), method="majority")
+            >>> _ = store.update(pd.DataFrame({"task": 1, "worker": ["ann", "bob"], "label": "cat"}), "monday")
+            >>> store.explain(1).votes
+              worker label  weight  excluded
+            0    ann   cat     1.0     False
+            1    bob   cat     1.0     False
+        """
+        return explain_task(self._handle.latest_whole(), task, question)
+
+    def rejected_in(self, votes: Any) -> Any:
+        """The rows of a batch that `update` does not count. The store keeps only their number.
+
+        Args:
+            votes: The batch, as `update` takes it.
+
+        Returns:
+            Those rows, with a `reason`.
+
+        Examples:
+            >>> import tempfile, pandas as pd, spark_lax as sl
+            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> store.rejected_in(pd.DataFrame({"task": 1, "worker": ["ann", " "], "label": "cat"}))["reason"].tolist()
+            ['blank worker']
+        """
+        return self._handle.engine.frame(operations.rejected_rows(self._handle, votes))
+
+    def report(self) -> Report:
+        """The report on the last batch, on all workers, and on the trend of the latest batches.
+
+        Returns:
+            A report with `html` and `findings`. A notebook shows it.
+
+        Examples:
+            >>> import tempfile, spark_lax as sl
+            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> _ = store.update(sl.simulate(tasks=100).votes, "monday")
+            >>> len(store.report().findings) > 1
+            True
+        """
+        return StoreView(self._handle.latest_whole()).report()
+
+    def roll_back(self, batch_id: str) -> None:
+        """Returns to the state after a batch. The ids of the batches since then can be used again.
+
+        Args:
+            batch_id: A batch of `history` that is `readable`.
+
+        Raises:
+            InputError: If there is no such batch, or a clean-up or an erase has removed its files.
+
+        Examples:
+            >>> import tempfile, pandas as pd, spark_lax as sl
+            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> _ = store.update(pd.DataFrame({"task": [1], "worker": "ann", "label": "cat"}), "monday")
+            >>> _ = store.update(pd.DataFrame({"task": [1], "worker": "ann", "label": "dog"}), "tuesday")
+            >>> store.roll_back("monday")
+            >>> store.labels["label"].tolist()
+            ['cat']
+        """
+        maintenance.roll_back(self._handle, str(batch_id))
+
+    def clean_up(self, keep: int = 7) -> CleanUpSummary:
+        """Frees the space of old batches, of abandoned attempts and of killed runs' scratch files.
+
+        It also works on a full disk. DataFrames that were taken from the store before must be taken again.
+
+        Args:
+            keep: How many of the latest batches stay readable.
+
+        Returns:
+            The numbers of segments compacted and of attempts removed.
+
+        Raises:
+            InputError: If the store is damaged. Nothing is deleted then.
+
+        Examples:
+            >>> import tempfile, pandas as pd, spark_lax as sl
+            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> for day in range(3):
+            ...     _ = store.update(pd.DataFrame({"task": [day], "worker": "ann", "label": "cat"}), f"day {day}")
+            >>> store.clean_up(keep=1)
+            {'segments_compacted': 3, 'attempts_removed': 0}
+        """
+        require_whole_number("keep", keep, 1, 10**9)
+        summary, warnings = maintenance.clean_up(self._handle, keep)
+        if self._handle.latest().state.erased:  # An erase may have been cut short.
+            warnings += remove_traces(self._handle)
+        announce(warnings)
+        return summary
+
+    def publish(self, table: str) -> PublishSummary:
+        """Makes a Delta table, given by name or path, equal to `labels`. Returns the rows that changed."""
+        if not self._handle.latest().columns:
+            raise InputError(f"The store at '{self._handle.root}' has no labels yet. Add a batch with votes first.")
+        self._require_spark("publish")
+        from spark_lax.store.spark.publishing import publish
+
+        return publish(self._handle.latest_whole(), str(table))
 
     def stream(
         self,
-        votes: DataFrame,
+        votes: Any,
         *,
         checkpoint: PathLike,
         every: str | None = None,
         publish: str | None = None,
         gates: Gates | None = None,
-    ) -> StreamingQuery:
-        """Starts a query that adds each micro-batch. Without `every` it takes what is there, and stops."""
-        return self._sink(checkpoint, publish, gates).start(votes, every)
+        prepare: Callable[[Any], Any] | None = None,
+    ) -> Any:
+        """Starts a streaming query that adds each micro-batch. It needs Spark.
 
-    def _sink(self, checkpoint: PathLike, publish: str | None, gates: Gates | None) -> Sink:
-        folder, latest = self._engine.locate(checkpoint), self._latest()
-        if latest.state["stream"] and not self._settings(latest).keep_votes:
-            metadata = folder / "metadata"
-            if not metadata.exists() or metadata.read_json()["id"] != latest.state["stream"]:
-                raise InputError(
-                    "This store keeps no votes, so a new checkpoint would count the source twice. "
-                    "Use the old checkpoint, or start a new store."
-                )
-        scratch = None if self._scratch is None else self._engine.locate(self._scratch).uri
-        return Sink(self._root.uri, self._given, folder.uri, scratch, gates, publish)
+        Args:
+            votes: A streaming DataFrame of votes, or of a Delta table's change feed.
+            checkpoint: The query's checkpoint folder.
+            every: Keep running at this interval, such as "5 minutes". Without it, the query takes what is there
+                and stops.
+            publish: A table to keep equal to the labels, as for `publish`.
+            gates: Limits that each micro-batch must meet.
+            prepare: A function that turns each micro-batch into a table of votes, such as a call of `read_votes`.
 
-    def roll_back(self, batch_id: str) -> None:
-        """Returns to the state after that batch. The ids of the batches since then can be used again."""
-        before = self._settled()
-        upkeep.roll_back(before, before.after_batch(str(batch_id)))
+        Returns:
+            Spark's `StreamingQuery`.
 
-    def clean_up(self, keep: int = 7) -> dict[str, int]:
-        """Compacts all but the last `keep` batches, and removes abandoned attempts.
+        Raises:
+            InputError: If `votes` is no stream, or a store that keeps no votes is given a new checkpoint.
 
-        DataFrames taken from the store before then must be taken again.
+        Examples:
+            >>> votes = spark.readStream.table("labelling.votes")  # doctest: +SKIP
+            >>> query = sl.LabelStore(spark, "labels").stream(votes, checkpoint="checkpoint")  # doctest: +SKIP
         """
-        require_whole_number("keep", keep, 1, 10**9)
-        self._with_batches()
-        with self._engine.cache(self._scratch) as cache:
-            done = upkeep.clean_up(self._settled(), keep, cache)
-        if self._latest().state["erased"]:  # In case that was cut short.
-            remove_traces(self._latest())
-        return done
+        self._require_spark("stream")
+        from spark_lax.store.spark.streaming import start_stream
 
-    def publish(self, table: str) -> dict[str, int]:
-        """Makes a Delta table, given by name or path, equal to `labels`. Returns the rows that changed."""
-        latest = self._latest()
-        if not latest.columns:
-            raise InputError(f"The store at '{self._root}' has no labels yet. Add a batch with votes first.")
-        require_whole(latest)
-        return publishing.publish(latest, str(table))
+        return start_stream(
+            self._handle, votes, checkpoint=checkpoint, every=every, publish_to=publish, gates=gates, prepare=prepare
+        )
 
     def __repr__(self) -> str:
-        return f"<LabelStore {self._root}>"
+        return f"<LabelStore {self._handle.root}>"
 
     def _repr_html_(self) -> str | None:
-        return self.report()._repr_html_() if self._latest().columns else None
+        return self.report()._repr_html_() if self._handle.latest().columns else None
 
-    def _update(
-        self,
-        votes: Any,
-        batch_id: str,
-        gold: Any = None,
-        overlap: window.Overlap | None = None,
-        gates: Gates | None = None,
-        stream: str | None = None,
-    ) -> dict[str, Any]:
-        require_whole(before := self._settled())
-        settings, seen = self._settings(before), before.current_batch(batch_id)
-        # A source table may have grown between two tries; the next batch's overlap reads what it gained.
-        if seen and (overlap is not None or stream):
-            return seen.manifest["summary"] | {"replayed": True}
-        if overlap is not None and not settings.keep_votes:
-            raise InputError(
-                "overlap reads some votes twice, which only a store that keeps votes can tell. Filter the source."
-            )
-        if not seen:
-            require_writable(self._root)
-        steps = Steps()
-        with self._engine.cache(self._scratch) as cache:
-            with steps.step("check", f"Checking the batch '{batch_id}'"):
-                table, newest = (
-                    crossed(_votes_or_none(self._engine, votes, before), settings.group_col),
-                    before.state["newest_time"],
-                )
-                own = _columns_of(table, settings) if votes is not None else columns_shown(before)
-                columns = shared_columns(own, before.columns, newest is not None)
-                if overlap is not None and votes is not None:
-                    table = window.new_rows(table, own.time, columns.time, newest, overlap)
-                rule = replace(vote_rows(table, own, like=columns), counting=settings.counting)
-                intake = Intake.of(table, rule, None if gold is None else self._engine.table(gold, "gold"), cache)
-            if seen:
-                return replayed(seen, "batch", intake.fingerprint, intake.facts)
-            commit = Commit(before, settings, cache, steps, self._scratch, gates, stream, overlap is not None)
-            return commit.of("batch", batch_id, intake, notes=own.label.notes)
+    def _snapshot_after(self, batch_id: str) -> Snapshot:
+        snapshot = self._handle.latest().after_batch(str(batch_id))
+        require_whole(snapshot)
+        return snapshot
 
-    def _upkeep(self, kind: str, batch_id: str, workers: Any = ()) -> dict[str, Any]:
-        """A batch that brings no votes."""
-        self._with_batches()
-        require_whole(before := self._settled())
-        settings, columns, batch_id = self._settings(before), columns_shown(before), _checked_id(batch_id)
-        if not settings.keep_votes and kind != "erase":
-            raise InputError(f"{kind} needs the votes, which this store does not keep. Start one with keep_votes=True.")
-        named = spelled_like(pa.array(texts_in(workers, "workers"), pa.string()), columns.worker).to_pylist()
-        if kind != "refresh" and not named:
-            raise InputError("workers is empty. Name at least one.")
-        fingerprint = Roster.of(before.manifest).digest(repr(sorted(named)))
-        if seen := before.current_batch(batch_id):
-            summary = replayed(seen, kind, fingerprint, None)
-        else:
-            require_writable(self._root)
-            with self._engine.cache(self._scratch) as cache:
-                intake = Intake(self._engine.parts([]), None, columns, Seen())
-                commit = Commit(before, settings, cache, Steps(), self._scratch)
-                summary = commit.of(kind, batch_id, intake, named, fingerprint)
-        if kind == "erase":
-            remove_traces(self._latest())
-        return summary
-
-    def _settings(self, snapshot: Snapshot) -> StoreSettings:
-        stored, fairness = snapshot.manifest["settings"], snapshot.state["fairness"]
-        if stored and "positive" in self._given and fairness and fairness.get("lacks_positive"):
-            stored = {name: value for name, value in stored.items() if name != "positive"}  # A typo can be corrected.
-        return StoreSettings.of(self._given, stored)
-
-    def _latest(self) -> Snapshot:
-        return Snapshot.latest(self._engine, self._root, is_writer=False)
-
-    def _settled(self) -> Snapshot:
-        return Snapshot.latest(self._engine, self._root, is_writer=True)
-
-    def _view(self) -> StoreView:
-        require_whole(latest := self._with_batches())
-        return StoreView(latest)
-
-    def _with_batches(self) -> Snapshot:
-        latest = self._latest()
-        if not latest.number:
-            raise InputError(f"The store at '{self._root}' has no batch yet. Check the path, or call update.")
-        return latest
+    def _require_spark(self, what: str) -> None:
+        if self._handle.engine.name != "spark":
+            raise InputError(f"{what} needs Spark. Open the store with LabelStore(spark, path).")
 
 
 def _checked_id(batch_id: Any) -> str:
     if batch_id is None or not str(batch_id).strip():
         raise InputError("batch_id is empty. Give one that a retry would repeat, such as the date.")
     return str(batch_id)
-
-
-def _columns_of(votes: Table, settings: StoreSettings) -> VoteColumns:
-    columns = VoteColumns.of(votes, **{name: getattr(settings, name) for name in COLUMNS})
-    if columns.question and not settings.question_col:
-        raise InputError(
-            f"These votes have questions, and the store has none. "
-            f"Start one with question_col='{columns.question.name}'."
-        )
-    return columns
-
-
-def _votes_or_none(engine: Engine, votes: Any, before: Snapshot) -> Table:
-    if votes is not None:
-        return engine.table(votes, "votes")
-    if not before.columns:
-        raise InputError("votes is None, and the store has none yet. Give gold together with the first votes.")
-    columns = list(before.columns.roles.values())
-    return Computed(engine, columns, lambda _: engine.parts([]), 0)

@@ -106,8 +106,7 @@ def test_a_breached_gate_publishes_nothing(cli, files):
     assert "min_agreement is 0.99" in log
 
 
-@pytest.mark.slow
-def test_nightly_updates(spark, cli, files):
+def test_nightly_updates(cli, files):
     (files / "1.csv").write_text("doc,worker,label,at\nt,a,Cat,2026-01-02\n")
     (files / "2.csv").write_text("Doc;Worker;Label;At\nt;a;dog;13.01.2025\nu;a;cat;13.01.2026\n")
     (files / "3.csv").write_text("")

@@ -88,7 +88,7 @@ def test_an_input_too_large_for_memory_is_refused_unread(cli, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("history --store s --engine memory", "A label store needs Spark"),
+        ("stream in --store s --checkpoint c --engine memory", "A stream needs Spark"),
         ("aggregate v.csv --output-table t --engine memory", "A catalog table needs Spark"),
         ("aggregate v.csv --output o --output-format delta --engine memory", "Delta Lake needs Spark"),
         ("aggregate some.table --output {}/out --engine memory", "for a table, use Spark (--engine spark)"),

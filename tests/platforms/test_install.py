@@ -88,4 +88,5 @@ def test_a_plain_install_runs_the_main_job_with_no_pyspark_and_no_java(source, t
         "pip install 'spark-lax[spark]'"
         in run(*command, "--output", "new", "--engine", "spark", cwd=tmp_path, status=2).stderr
     )
-    assert "[spark]" in run(scripts / "python", "-c", "from spark_lax import LabelStore", cwd=tmp_path, status=1).stderr
+    update = [*command[:3], "update", *command[4:], "--store", "store", "--batch-id", "1"]
+    assert "The store has 40 tasks" in run(*update, cwd=tmp_path).stdout

@@ -86,7 +86,7 @@ def test_of_two_writers_one_fails_and_nothing_is_lost(bucket, session, monkeypat
             return None
 
     with monkeypatch.context() as patch, ThreadPoolExecutor(2) as pool:
-        patch.setattr(Batch, "apply", lambda batch: (both_started.wait(120), apply(batch)))
+        patch.setattr(Batch, "apply", lambda batch: (both_started.wait(120), apply(batch))[1])
         outcomes = dict(zip("pq", pool.map(update, "pq"), strict=True))
     (loser,) = [name for name, summary in outcomes.items() if summary is None]
     update(loser)

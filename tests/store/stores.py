@@ -3,20 +3,18 @@
 from collections import Counter, defaultdict
 
 import spark_lax as sl
-from spark_lax.engines import engine_for
 from spark_lax.engines.tables import Derived
 from spark_lax.store.contents import label_rows
 from tests.frames import in_order, records
 
 
 def store_at(path, session=None, **settings):
-    """A store's rules are written against the engine protocol, so most tests run them in memory, which is quick."""
-    return sl.LabelStore(engine_for(session), path, **settings)
+    return sl.LabelStore(session, path, **settings)
 
 
 def contents(store):
     """Everything that a later batch depends on."""
-    now = store._latest()
+    now = store._handle.latest()
     labels = label_rows(now)
     labels = now.engine.frame(Derived(labels, {name: name for name in labels.names if name != "commit"}))
     return in_order(labels), sorted(tuple(row.values()) for row in records(now.engine.frame(now.tallies())))

@@ -61,8 +61,8 @@ class Machine:
         model = self.model
         votes = {(str(task), worker): label for (task, worker), (_, label) in model.votes.items()}
         assert_counts_follow_from(self.store, votes, {str(task): label for task, label in model.gold.items()})
-        state, history = self.store._latest().state, self.store.history
-        assert (state["tasks"], state["votes_by_class"]) == (len({task for task, _ in votes}), Counter(votes.values()))
+        state, history = self.store._handle.latest().state, self.store.history
+        assert (state.tasks, state.votes_by_class) == (len({task for task, _ in votes}), Counter(votes.values()))
         current = [entry["batch_id"] for entry in history if entry["current"] and entry["kind"] == "batch"]
         assert current == [batch[0] for batch in self.batches]
 

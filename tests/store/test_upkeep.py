@@ -136,7 +136,7 @@ def test_segments_stay_few_and_every_batch_stays_readable(tmp_path):
     for night in range(30):
         store.update(votes[12 * night : 12 * night + 12], str(night))
         seen[night] = in_order(store.labels)
-        assert len(store._latest().segments) <= 9
+        assert len(store._handle.latest().segments) <= 9
     assert all(in_order(store.at(str(night)).labels) == seen[night] for night in (0, 3, 17))
     store.clean_up(keep=8)
     assert all(in_order(store.at(str(night)).labels) == seen[night] for night in range(22, 30))
@@ -167,7 +167,7 @@ def test_a_large_store_keeps_its_rule_and_never_passes_the_limit(tmp_path, monke
             labels["flipped"].sum(),
             len(store.changes().dropna()),
         )
-        rules.append(str(store._latest().state["rule"]))
+        rules.append(str(store._handle.latest().state.rule))
     assert (len(set(rules[:7])) <= 4, rules[7] != rules[6]) == (True, True)
 
 

@@ -49,13 +49,17 @@ class Listing:
         return {number_of(name): name.split(".")[2] for name in self.names if name[10:18] == ".commit."}
 
     def highest_claim(self, number: int) -> str:
-        return max((name.split(".")[2] for name in self._of(number, "claim")), default="000000")
+        return max((name.split(".")[2] for name in self._markers(number, "claim")), default="000000")
 
     def proposed(self, number: int) -> str | None:
         """The attempt proposed under the highest ballot."""
-        return max(self._of(number, "propose"), default="").rpartition(".")[2] or None
+        return max(self._markers(number, "propose"), default="").rpartition(".")[2] or None
 
-    def _of(self, number: int, kind: str) -> list[str]:
+    def mentions(self, attempt: str) -> bool:
+        """Whether the attempt was proposed or committed."""
+        return any(name.endswith(attempt) for name in self.names)
+
+    def _markers(self, number: int, kind: str) -> list[str]:
         return [name for name in self.names if name.startswith(f"{number:010d}.{kind}.")]
 
 
@@ -73,7 +77,7 @@ class CommitLog:
         """Offers a wholly written attempt for its number. Returns the attempt that got the number."""
         number = number_of(attempt)
         listing = self.read()
-        for lost in range(_MOST_ROUNDS):
+        for lost_rounds in range(_MOST_ROUNDS):
             if number in listing.commits:
                 return listing.commits[number]
             ballot = f"{int(listing.highest_claim(number)[:6]) + 1:06d}{uuid.uuid4().hex[:16]}"
@@ -85,7 +89,7 @@ class CommitLog:
                 if number not in listing.commits and listing.highest_claim(number) == ballot:
                     self.confirm(value)
                     return value
-            time.sleep(random.SystemRandom().uniform(0, 0.02 * 1.5**lost))
+            time.sleep(random.SystemRandom().uniform(0, 0.02 * 1.5**lost_rounds))
             listing = self.read()
         raise ConcurrentWriteError("Other writers keep claiming this store. Nothing was lost; run this again.")
 

@@ -1,82 +1,115 @@
 """Comparing a store's files with its manifests, before any of them is read or deleted."""
 
+from typing import NamedTuple
+
 import pyarrow.compute as pc
 
 from spark_lax.engines.base import Table
 from spark_lax.engines.files import Location
 from spark_lax.errors import InputError
-from spark_lax.formats.store import numbers_in
 from spark_lax.store.snapshot import Snapshot
 
 
-def parts_in(folder: Location) -> dict[str, int]:
+class _StoredTable(NamedTuple):
+    commit: int
+    name: str
+
+
+def part_sizes(folder: Location) -> dict[str, int]:
     """The size of each file that a reader of the folder would read."""
     return {name: size for name, size in folder.sizes().items() if name[0] not in "._"}
 
 
-def require_whole(*snapshots: Snapshot) -> None:
-    """All are of one store."""
-    now, needs = snapshots[0], sorted({need for each in snapshots for need in _needs(each)})
-    stores = {number: now.at(number) for number, _ in needs}
-    for number, table in needs:
-        if fault := _fault(stores[number], table):
-            raise _damaged(now, number, fault)
-    # Version 1 did not list its files, so its rows are counted.
-    unlisted = [(number, table) for number, table in needs if stores[number].manifest["files"] is None]
-    if unlisted and not _has_all_rows(now, unlisted):
-        for number, table in unlisted:
-            if not _has_all_rows(now, [(number, "labels")] * (table == "votes") + [(number, table)]):
-                raise _damaged(now, number, f"some rows of '{now.folder(number) / table}' are missing")
+def require_written(folder: Location, tables: dict[str, dict[str, int]]) -> None:
+    """Checks, just before the commit, that an attempt's files are still as they were written."""
+    for name, sizes in tables.items():
+        if fault := _fault_in(folder / name, sizes):
+            raise OSError(f"The batch was not stored, as {fault}. Check the storage, and run it again.")
 
 
-def _needs(snapshot: Snapshot) -> list[tuple[int, str]]:
+def is_intact(commit: Snapshot, table: str) -> bool:
+    """Whether a table that this commit wrote still has its files."""
+    files = commit.manifest.files
+    return _fault_in(commit.folder(commit.number) / table, None if files is None else files.get(table, {})) is None
+
+
+def require_whole(latest: Snapshot, *others: Snapshot) -> None:
+    """Raises InputError if a file that one of these snapshots of a store needs is missing or changed."""
+    needed = sorted({table for snapshot in (latest, *others) for table in _tables_of(snapshot)})
+    listed_files = {commit: latest.at(commit).manifest.files for commit in {table.commit for table in needed}}
+    for commit, name in needed:
+        files = listed_files[commit]
+        if fault := _fault_in(latest.folder(commit) / name, None if files is None else files.get(name, {})):
+            raise _damage_error(latest, commit, fault)
+    _require_all_rows(latest, [table for table in needed if listed_files[table.commit] is None])
+
+
+def _tables_of(snapshot: Snapshot) -> list[_StoredTable]:
     if not snapshot.number:
         return []
-    tables = ("labels", "votes") if snapshot.settings.keep_votes else ("labels",)
-    whole_store = [(snapshot.state[table], table) for table in ("tallies", "gold") if snapshot.state[table]]
-    return [*((number, table) for number in snapshot.segments for table in tables), *whole_store]
+    tables = [_StoredTable(commit, name) for commit in snapshot.segments for name in snapshot.segment_tables]
+    if snapshot.state.tallies:
+        tables.append(_StoredTable(snapshot.state.tallies, "tallies"))
+    if snapshot.state.gold:
+        tables.append(_StoredTable(snapshot.state.gold, "gold"))
+    return tables
 
 
-def _fault(then: Snapshot, table: str) -> str | None:
-    folder, listed = then.folder(then.number) / table, then.manifest["files"]
-    found = parts_in(folder)
-    expected = {name: size or 1 for name, size in found.items()} if listed is None else listed.get(table, {})
-    for name in sorted(found.keys() | expected.keys()):
+def _fault_in(folder: Location, expected: dict[str, int] | None) -> str | None:
+    """Without `expected` sizes, any files will do that are not empty."""
+    actual = part_sizes(folder)
+    if expected is None:
+        expected = {name: size or 1 for name, size in actual.items()}
+    for name in sorted(actual.keys() | expected.keys()):
         if name not in expected:
             return f"'{folder / name}' was not written by it"
-        if found.get(name) != expected[name]:
-            return f"'{folder / name}' is {'missing' if name not in found else 'cut short or changed'}"
-    return None if found else f"'{folder}' is missing or empty"
+        if name not in actual:
+            return f"'{folder / name}' is missing"
+        if actual[name] != expected[name]:
+            return f"'{folder / name}' is cut short or changed"
+    return None if actual else f"'{folder}' is missing or empty"
 
 
-def _has_all_rows(now: Snapshot, needs: list[tuple[int, str]]) -> bool:
-    def of(table: str) -> list[Snapshot]:
-        return [now.at(number) for number, each in needs if each == table]
-
-    def rows(table: str, commits: list[Snapshot]) -> Table:
-        return now.read(table, [each.number for each in commits])
-
-    def tasks(then: Snapshot) -> int:
-        base = then.manifest["base"] if then.manifest["kind"] == "clean-up" else None
-        return int(now.at(base["through"]).state["tasks"] if base else then.manifest["summary"].get("tasks", 0))
-
-    def votes_in(table: Table) -> int:
-        return table.parts(["votes"]).map(lambda part: pc.sum(part["votes"]).as_py() or 0).total(sum) or 0
-
-    labels, votes, tallies = of("labels"), of("votes"), of("tallies")
-    tallied = sum(sum(each.state["votes_by_class"].values()) for each in tallies)
-    return (
-        (not labels or rows("labels", labels).count() == sum(map(tasks, labels)))
-        and (not votes or rows("votes", votes).count() == votes_in(rows("labels", votes)))
-        and (not tallies or votes_in(rows("tallies", tallies)) == tallied)
-    )
+def _require_all_rows(latest: Snapshot, tables: list[_StoredTable]) -> None:
+    """Version 1 did not list its files, so its rows are counted: all at once, and one by one to name a fault."""
+    if _has_all_rows(latest, tables):
+        return
+    for table in tables:
+        if not _has_all_rows(latest, [table]):
+            folder = latest.folder(table.commit) / table.name
+            raise _damage_error(latest, table.commit, f"some rows of '{folder}' are missing")
 
 
-def _damaged(now: Snapshot, number: int, fault: str) -> InputError:
-    earlier = [each for each in numbers_in(now.state["batches"]) if each < number]
-    way_back = ""
-    if earlier and (then := now.at(earlier[-1])).fits(now.base) and number not in then.segments:
-        way_back = f", or roll back to the batch '{then.manifest['batch_id']}' and add the later ones again"
-    return InputError(
-        f"The store at '{now.root}' is damaged: {fault}. Nothing was changed. Restore that from a copy{way_back}."
-    )
+def _has_all_rows(latest: Snapshot, tables: list[_StoredTable]) -> bool:
+    if commits := [commit for commit, name in tables if name == "labels"]:
+        expected = sum(_tasks_written(latest.at(commit)) for commit in commits)
+        if latest.read("labels", commits).count() != expected:
+            return False
+    if commits := [commit for commit, name in tables if name == "votes"]:
+        expected = _sum_of_votes(latest.read("labels", commits))
+        if latest.read("votes", commits).count() != expected:
+            return False
+    if commits := [commit for commit, name in tables if name == "tallies"]:
+        expected = sum(latest.at(commit).state.votes for commit in commits)
+        return _sum_of_votes(latest.read("tallies", commits)) == expected
+    return True
+
+
+def _tasks_written(snapshot: Snapshot) -> int:
+    manifest = snapshot.manifest
+    if manifest.kind == "clean-up" and manifest.base:
+        return snapshot.at(manifest.base.through).state.tasks
+    return int(manifest.summary.get("tasks", 0))
+
+
+def _sum_of_votes(table: Table) -> int:
+    return table.parts(["votes"]).map(lambda rows: pc.sum(rows["votes"]).as_py() or 0).total(sum) or 0
+
+
+def _damage_error(latest: Snapshot, commit: int, fault: str) -> InputError:
+    remedy = "Restore that from a copy"
+    if earlier_batches := [number for number in latest.state.batch_numbers if number < commit]:
+        previous = latest.at(earlier_batches[-1])
+        if latest.can_read(previous) and commit not in previous.segments:
+            remedy += f", or roll back to the batch '{previous.manifest.batch_id}' and add the later ones again"
+    return InputError(f"The store at '{latest.root}' is damaged: {fault}. Nothing was changed. {remedy}.")

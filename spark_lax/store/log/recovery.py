@@ -7,49 +7,56 @@ from spark_lax.store.log.commit_log import CommitLog, attempts_in, number_of
 from spark_lax.wording import listed
 
 
-def commits_of(root: Location, is_writer: bool) -> dict[int, str]:
-    """A writer puts lost markers back, and finishes a commit that a dead writer had proposed."""
-    # Listed before the log, so that the commit before each of these attempts is in it.
-    attempts, log = attempts_in(root), CommitLog(root / "commits")
+def read_commits(root: Location, is_writer: bool) -> dict[int, str]:
+    """The attempt that won each number. A writer puts lost markers back, and finishes a dead writer's proposal."""
+    # Attempts are listed before the log, so that the commit before each of them is in it.
+    attempts = attempts_in(root)
+    log = CommitLog(root / "commits")
     listing = log.read()
     commits = listing.commits
-    certain = max([*commits, *(number_of(name) - 1 for name in attempts)], default=0)
-    for number in range(1, certain + 2):
-        if number not in commits:
-            own = [name for name in attempts if number_of(name) == number]
-            if not (found := _committed(root, own, listing.proposed(number), number <= certain)):
-                break
-            commits[number] = found
-            if is_writer:
-                log.confirm(found)
-    if len(commits) < certain:
-        raise InputError(
-            f"The store at '{root}' is damaged: nothing is left of its commit {number}, in commits/ or attempts/. "
-            "Nothing was changed. Copy the whole store again, with its empty files."
-        )
-    if is_writer and (unfinished := listing.proposed(len(commits) + 1)):
-        commits[len(commits) + 1] = log.decide(unfinished)
+    # An attempt starts only after the number before its own was committed.
+    last_certain = max([*commits, *(number_of(name) - 1 for name in attempts)], default=0)
+    for number in range(1, last_certain + 2):
+        if number in commits:
+            continue
+        rivals = [name for name in attempts if number_of(name) == number]
+        winner = _winner_among(root, rivals, listing.proposed(number), is_certain=number <= last_certain)
+        if winner is None:
+            if number <= last_certain:
+                raise InputError(
+                    f"The store at '{root}' is damaged: nothing is left of its commit {number}, in commits/ or "
+                    "attempts/. Nothing was changed. Copy the whole store again, with its empty files."
+                )
+            break
+        commits[number] = winner
+        if is_writer:
+            log.confirm(winner)
+    next_number = len(commits) + 1
+    if is_writer and (unfinished := listing.proposed(next_number)):
+        commits[next_number] = log.decide(unfinished)
     return dict(sorted(commits.items()))
 
 
-def _committed(root: Location, names: list[str], proposed: str | None, is_certain: bool) -> str | None:
-    """Which of the attempts at one number got it."""
-    folders = {name: root / "attempts" / name for name in names}
-    whole = [name for name, folder in folders.items() if (folder / RECEIPT).exists()]
-    if not whole:
-        whole = [name for name, folder in folders.items() if (folder / MANIFEST).exists()]
-        # Version 1 left no receipt, so its last whole attempt counts, as a retry would make it.
-        whole = [name for name in whole if is_certain or _is_version_1(root, folders[name])]
-    if len(whole) > 1 and proposed not in whole:
+def _winner_among(root: Location, rivals: list[str], proposed: str | None, is_certain: bool) -> str | None:
+    """Which of the attempts at one number got it. `is_certain` says that one of them must have."""
+    folders = {name: root / "attempts" / name for name in rivals}
+    candidates = [name for name, folder in folders.items() if (folder / RECEIPT).exists()]
+    if not candidates:
+        finished = [name for name, folder in folders.items() if (folder / MANIFEST).exists()]
+        # Version 1 left no receipt, so its last finished attempt counts, as a retry would make it.
+        candidates = [name for name in finished if is_certain or _is_version_1(root, folders[name])]
+    if proposed in candidates:
+        return proposed
+    if len(candidates) > 1:
         raise InputError(
             f"The store at '{root}' has lost part of commits/, and any of these in attempts/ could be the batch that "
-            f"counted: {listed(whole)}. Copy the whole store again, with its empty files, or remove all but one."
+            f"counted: {listed(candidates)}. Copy the whole store again, with its empty files, or remove all but one."
         )
-    return proposed if proposed in whole else next(iter(whole), None)
+    return candidates[0] if candidates else None
 
 
 def _is_version_1(root: Location, folder: Location) -> bool:
     try:
-        return bool(read_manifest(root, folder, number_of(folder.name))["format_version"] == 1)
+        return read_manifest(root, folder, number_of(folder.name)).format_version == 1
     except (InputError, OSError):  # It is being written or removed.
         return False

@@ -15,7 +15,7 @@ from spark_lax.engines.spark.frames import as_frame
 from spark_lax.engines.table_names import is_table_name
 from spark_lax.errors import InputError
 from spark_lax.store import contents
-from spark_lax.store.diff import rows_since
+from spark_lax.store.diff import rows_decided_since
 from spark_lax.store.log.commit_log import id_digest
 from spark_lax.store.snapshot import Snapshot
 
@@ -23,16 +23,16 @@ _OWNER = "spark_lax.store_id"
 _CHANGES = ("inserted", "updated", "deleted")
 
 
-def publish(now: Snapshot, target: str) -> dict[str, int]:
+def publish(now: Snapshot, target: str) -> Any:
     """One MERGE, which writes only the rows that differ. If the table is as it was left, only what changed is read."""
     engine, labels = now.engine, now.engine.frame(contents.labels(now))
     spark, columns = labels.sparkSession, contents.columns_shown(now)
     table = sql_name(target) if is_table_name(target) else f"delta.{quoted(locate(spark, target).uri)}"
-    _create(spark, table, target, labels.schema, now.manifest["store_id"])
+    _create(spark, table, target, labels.schema, now.manifest.store_id)
     receipt, version = now.root / "published" / f"{id_digest(table)}.json", _version(spark, table)
     then, keys = _published(now, receipt, version), [each.name for each in (columns.task, columns.question) if each]
-    since = rows_since(then, now) if then and then.state["has_gold"] == now.state["has_gold"] else None
-    if then and since and then.state["segments"] == now.state["segments"]:
+    since = rows_decided_since(then, now) if then and then.state.has_gold == now.state.has_gold else None
+    if then and since and then.state.segments == now.state.segments:
         return dict.fromkeys(_CHANGES, 0)
     if since:
         rows = as_frame(since)

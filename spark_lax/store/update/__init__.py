@@ -1,1 +1,1 @@
-"""Applying one batch to a store. `transaction` is the place to start reading."""
+"""Applying one batch to a store. `operations` is the place to start reading."""

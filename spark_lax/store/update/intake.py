@@ -1,144 +1,232 @@
-"""A batch on its way in: its rows in the store's spelling, and its fingerprint."""
+"""A batch on its way in: its rows in the store's spelling, each with its action, and its fingerprints."""
 
 from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax import limits
-from spark_lax.core.arrays import Array, mask, numbers, whole
+from spark_lax.core.arrays import Array, mask, numbers, only_where, whole
 from spark_lax.core.hashing import SPARK_SEED, hash_longs, text_keys
 from spark_lax.engines.base import Parts, RunCache, Table
 from spark_lax.errors import InputError
 from spark_lax.fitting.sharding import known_rows
-from spark_lax.store.question_keys import keyed
+from spark_lax.store.question_keys import keyed, with_column
 from spark_lax.store.schema import require_storable
 from spark_lax.store.update import window
-from spark_lax.votes.blanks import is_blank, null_if_blank, unusable_reasons
+from spark_lax.store.update.change_feed import Feed
+from spark_lax.store.update.deletions import is_marked_deleted
+from spark_lax.store.update.rows import Action, batch_rows, keep_rows
+from spark_lax.votes.blanks import BLANK_REASONS, is_blank, null_if_blank, unusable_reasons
 from spark_lax.votes.columns import VoteColumns
 from spark_lax.votes.counting import ABSTAINED
 from spark_lax.votes.rows import VoteRows
 
 
+class Fingerprints(NamedTuple):
+    """See `Manifest`."""
+
+    votes: str
+    facts: str | None = None
+    removals: str | None = None
+
+
 @dataclass
-class Seen:
-    # Rows that are `votes`, `withdrawn` or `gold`; and sums of hashes, which do not depend on the order of the rows.
-    sums: Counter[str] = field(default_factory=Counter)
+class IntakeTotals:
+    # Rows of the user's table: usable votes, those that say that a row is deleted, and the rest by reason.
+    votes: int = 0
+    deleted: int = 0
     rejected: Counter[str] = field(default_factory=Counter)
-    newest_times: window.Newest = field(default_factory=dict)
-    # The lowest and the highest task, as text.
-    span: list[str] = field(default_factory=list)
+    rejected_by_platform: int = 0
+    pre_images: int = 0
+    # The rows that go on to the merge, with those of gold.
+    size: int = 0
+    # Sums of hashes, which do not depend on the order of the rows.
+    vote_hashes: int = 0
+    fact_hashes: int = 0
+    removal_hashes: int = 0
+    newest_times: window.NewestTimes = field(default_factory=dict)
+    # The lowest and the highest task, as text, so that files which hold neither need not be read.
+    task_range: list[str] = field(default_factory=list)
+
+    @staticmethod
+    def add(parts: list[IntakeTotals]) -> IntakeTotals:
+        sums: dict[str, Any] = {
+            name: sum(getattr(part, name) for part in parts)
+            for name, value in vars(IntakeTotals()).items()
+            if isinstance(value, int)
+        }
+        total = IntakeTotals(**sums)
+        total.rejected = sum((part.rejected for part in parts), Counter())
+        total.newest_times = window.add_newest([part.newest_times for part in parts])
+        total.task_range = range_of(pa.array([task for part in parts for task in part.task_range], pa.string()))
+        if len(total.rejected) > limits.MAX_CLASSES:
+            raise InputError(f"The rows have more than {limits.MAX_CLASSES:,} reasons to be left out. Give fewer.")
+        return total
 
 
 @dataclass(frozen=True)
 class Intake:
-    # The votes, and the rows that their platform has `withdrawn`.
+    # See `rows.batch_rows`.
     rows: Parts[pa.Table]
-    gold: Parts[pa.Table] | None
+    # The store's names and types after this batch.
     columns: VoteColumns
-    seen: Seen
+    totals: IntakeTotals = field(default_factory=IntakeTotals)
+    gold: Parts[pa.Table] | None = None
+    feed: Feed | None = None
 
-    @staticmethod
-    def of(votes: Table, rule: VoteRows, gold: Table | None, cache: RunCache) -> Intake:
-        columns = rule.like or rule.columns
-        rows, seen = cache.hold_and_total(votes.parts(rule.columns.inputs).map(partial(_taken_in, rule)), _add)
-        known, seen_in_gold = None, None
+    @property
+    def fingerprints(self) -> Fingerprints:
+        totals = self.totals
+        return Fingerprints(f"{totals.votes}:{totals.vote_hashes}", str(totals.fact_hashes), str(totals.removal_hashes))
+
+
+@dataclass(frozen=True)
+class BatchReader:
+    """Turns each part of a user's table into a batch's rows."""
+
+    # Its `like` holds the store's columns.
+    vote_rows: VoteRows
+    deleted_col: str | None
+    feed: Feed | None
+    keeps_votes: bool
+
+    def read(self, votes: Table, gold: Table | None, cache: RunCache) -> Intake:
+        inputs = [*self.vote_rows.columns.inputs, *(self.feed.inputs if self.feed else [])]
+        if self.deleted_col:
+            inputs.append(self.deleted_col)
+        parts = votes.parts(list(dict.fromkeys(inputs))).map(self._read_part)
+        rows, vote_totals = cache.hold_and_total(parts, IntakeTotals.add)
+        gold_rows = gold_totals = None
         if gold is not None:
-            given = known_rows(gold, "gold", columns).map(_gold_in)
-            known, seen_in_gold = cache.hold_and_total(given.map(lambda each: (each, _seen_in_gold(each))), _add)
-        return Intake(rows, known, columns, _add([each for each in (seen, seen_in_gold) if each]))
+            gold_parts = known_rows(gold, "gold", self._stored_columns).map(_read_gold)
+            gold_rows, gold_totals = cache.hold_and_total(gold_parts, IntakeTotals.add)
+        totals = IntakeTotals.add([part for part in (vote_totals, gold_totals) if part])
+        return Intake(rows=rows, columns=self._stored_columns, totals=totals, gold=gold_rows, feed=self.feed)
 
     @property
-    def votes(self) -> int:
-        return self.seen.sums["votes"]
+    def _stored_columns(self) -> VoteColumns:
+        return self.vote_rows.like or self.vote_rows.columns
 
-    @property
-    def size(self) -> int:
-        return sum(self.seen.sums[name] for name in ("votes", "withdrawn", "gold"))
+    def _read_part(self, part: pa.Table) -> tuple[pa.Table, IntakeTotals]:
+        texts = self.vote_rows(part)
+        reasons = unusable_reasons(texts)
+        is_deleted = is_marked_deleted(part, self.deleted_col)
+        is_usable = mask(reasons.is_null()) & ~is_deleted
+        self._require_storable(part, texts, is_usable)
+        if self.feed:
+            return self._read_changes(self.feed, part, texts, reasons, is_deleted)
 
-    @property
-    def fingerprint(self) -> str:
-        return f"{self.votes}:{self.seen.sums['content']}"
-
-    @property
-    def facts(self) -> str:
-        """The fingerprint of all but the votes: groups, gold and withdrawals."""
-        return str(self.seen.sums["facts"])
-
-
-def _taken_in(rule: VoteRows, part: pa.Table) -> tuple[pa.Table, Seen]:
-    own, columns = rule(part), rule.like
-    assert columns is not None
-    reasons, nothing = unusable_reasons(own), pa.nulls(len(own), pa.string())
-    usable = mask(reasons.is_null())
-    for role in ("task", "worker", "label", "group", "question"):
-        if (given := getattr(rule.columns, role)) and given.type != getattr(columns, role).type:
-            counted = usable & ~mask(is_blank(own[role]))
-            require_storable(part[given.name].filter(counted), getattr(columns, role), role != "label")
-    withdrawn = np.zeros(len(own), bool)
-    if "left_out" in own.column_names:
-        withdrawn = mask(pc.not_equal(own["left_out"], ABSTAINED)) & ~mask(
-            pc.or_(is_blank(own["task"]), is_blank(own["worker"]))
+        rows = self._stored_form(texts)
+        has_ids = _has_ids(texts)
+        has_reason = (
+            mask(texts["left_out"].is_valid()) if "left_out" in texts.column_names else np.zeros(len(rows), bool)
         )
-    rows = {name: own[name] for name in ("task", "worker", "label")}
-    if columns.question:
-        rows |= {name: keyed(own["question"], own[name]) for name in ("task", "worker")}
-        withdrawn &= ~mask(is_blank(own["question"]))
-    rows["time"] = own["time"] if columns.time else nothing.cast(pa.int64())
-    rows |= {name: null_if_blank(own[name]) if name in own.column_names else nothing for name in ("group", "gold")}
-    kept = pa.table(rows | {"withdrawn": withdrawn}).filter(usable | withdrawn)
+        is_abstention = mask(pc.equal(reasons, ABSTAINED))
+        is_rejected_by_platform = has_reason & ~is_abstention & has_ids & ~is_deleted
+        is_cleared = (is_abstention | mask(pc.equal(reasons, BLANK_REASONS["label"]))) & ~is_rejected_by_platform
+        is_removal = (is_cleared | is_deleted) & has_ids & self.keeps_votes
+        if is_abstention.any():
+            rows = with_column(rows, "label", only_where(~is_abstention, rows["label"]))
+        rows = batch_rows(rows, np.select([is_usable, is_deleted], [Action.ADD, Action.DELETE], Action.WITHDRAW))
 
-    content, is_vote = _hashes(kept, "task", "worker", "label", "time"), ~mask(kept["withdrawn"])
-    described = kept.filter(is_vote & mask(pc.or_(kept["group"].is_valid(), kept["gold"].is_valid())))
-    sums = {"votes": int(is_vote.sum()), "withdrawn": int(withdrawn.sum()), "content": _exact_sum(content[is_vote])}
-    sums["facts"] = _exact_sum(content[~is_vote]) + _exact_sum(_hashes(described, "task", "group", "gold"))
-    rejected = Counter({each["values"]: each["counts"] for each in reasons.drop_null().value_counts().to_pylist()})
-    times = numbers(kept["time"].filter(is_vote).drop_null())
-    return kept, Seen(Counter(sums), rejected, window.newest_of(times, columns.time), _span(kept["task"]))
+        totals = self._totals_of(keep_rows(rows, is_usable), reasons.filter(~is_deleted))
+        totals.deleted = int(is_deleted.sum())
+        totals.rejected_by_platform = int(is_rejected_by_platform.sum())
+        totals.fact_hashes += sum_of_hashes(rows.filter(is_rejected_by_platform), "task", "worker", "label", "time")
+        totals.removal_hashes = _sum_of_action_hashes(rows.filter(is_removal))
+        return with_extent(keep_rows(rows, is_usable | is_rejected_by_platform | is_removal), totals)
+
+    def _read_changes(
+        self, feed: Feed, part: pa.Table, texts: pa.Table, reasons: pa.Array, is_deleted: np.ndarray
+    ) -> tuple[pa.Table, IntakeTotals]:
+        """A row that is no vote changes nothing when it comes or goes. Its pre-image removes the vote that it was."""
+        changes = feed.changes_in(part)
+        rows = self._stored_form(texts).append_column("version", changes.order)
+        is_usable = mask(reasons.is_null()) & ~is_deleted
+        is_gone = changes.is_removal | is_deleted
+        added = batch_rows(keep_rows(rows, is_usable & ~is_gone), Action.ADD)
+        removed = batch_rows(rows.filter(is_usable & is_gone), Action.REMOVE_ROW)
+        updated = batch_rows(rows.filter(changes.is_post_image & _has_ids(texts)), Action.WITHDRAW)
+
+        totals = self._totals_of(added, reasons.filter(~is_gone))
+        totals.deleted = int(is_gone.sum())
+        totals.pre_images = int(changes.is_pre_image.sum())
+        totals.removal_hashes = _sum_of_action_hashes(removed) + _sum_of_action_hashes(updated)
+        return with_extent(pa.concat_tables([added, removed, updated]), totals)
+
+    def _require_storable(self, part: pa.Table, texts: pa.Table, is_usable: np.ndarray) -> None:
+        for role, column in self.vote_rows.columns.roles.items():
+            stored_column = self._stored_columns.roles[role]
+            if role != "time" and column.type != stored_column.type:
+                values = part[column.name].filter(is_usable & ~mask(is_blank(texts[role])))
+                require_storable(values, stored_column, is_id=role != "label")
+
+    def _stored_form(self, texts: pa.Table) -> pa.Table:
+        columns = {name: texts[name] for name in ("task", "worker", "label", "time") if name in texts.column_names}
+        for name in ("group", "gold"):
+            if name in texts.column_names:
+                columns[name] = null_if_blank(texts[name])
+        if "question" in texts.column_names:
+            for name in ("task", "worker"):
+                columns[name] = keyed(texts["question"], texts[name])
+        return pa.table(columns)
+
+    def _totals_of(self, votes: pa.Table, reasons: pa.Array) -> IntakeTotals:
+        has_facts = pc.or_(votes["group"].is_valid(), votes["gold"].is_valid())
+        return IntakeTotals(
+            votes=len(votes),
+            rejected=Counter({row["values"]: row["counts"] for row in reasons.drop_null().value_counts().to_pylist()}),
+            vote_hashes=sum_of_hashes(votes, "task", "worker", "label", "time"),
+            fact_hashes=sum_of_hashes(votes.filter(has_facts), "task", "group", "gold"),
+            newest_times=window.newest_of(numbers(votes["time"].drop_null()), self._stored_columns.time),
+        )
 
 
-def _gold_in(rows: pa.Table) -> pa.Table:
+def _has_ids(texts: pa.Table) -> np.ndarray:
+    roles = [role for role in ("task", "worker", "question") if role in texts.column_names]
+    return ~np.any([mask(is_blank(texts[role])) for role in roles], axis=0)
+
+
+def _read_gold(rows: pa.Table) -> tuple[pa.Table, IntakeTotals]:
     task = keyed(rows["question"], rows["task"]) if "question" in rows.column_names else rows["task"]
-    return pa.table({"task": task, "gold": rows["gold"]}).drop_null()
+    gold = pa.table({"task": task, "gold": rows["gold"]}).drop_null()
+    return with_extent(gold, IntakeTotals(fact_hashes=sum_of_hashes(gold, "gold", "task")))
 
 
-def _span(tasks: Array) -> list[str]:
-    return list(pc.min_max(tasks).as_py().values()) if len(tasks) else []
+def with_extent(rows: pa.Table, totals: IntakeTotals) -> tuple[pa.Table, IntakeTotals]:
+    """The rows that go on to the merge, and the totals with their number and range."""
+    totals.size = len(rows)
+    totals.task_range = range_of(rows["task"])
+    return rows, totals
 
 
-def _seen_in_gold(gold: pa.Table) -> Seen:
-    return Seen(Counter(gold=len(gold), facts=_exact_sum(_hashes(gold, "gold", "task"))), span=_span(gold["task"]))
+def range_of(texts: Array) -> list[str]:
+    return list(pc.min_max(texts).as_py().values()) if len(texts) else []
 
 
-def _add(parts: list[Seen]) -> Seen:
-    total = Seen(newest_times=window.add_newest([part.newest_times for part in parts]))
-    for part in parts:
-        total.sums.update(part.sums)
-        total.rejected.update(part.rejected)
-        total.span = [min(ends), max(ends)] if (ends := total.span + part.span) else []
-    if len(total.rejected) > limits.MAX_CLASSES:
-        raise InputError(f"The rows have more than {limits.MAX_CLASSES:,} reasons to be left out. Give fewer.")
-    return total
+def _sum_of_action_hashes(rows: pa.Table) -> int:
+    return sum_of_hashes(rows, "task", "worker", "label", "time", "action")
 
 
-def _hashes(rows: pa.Table, *names: str) -> np.ndarray:
-    """Spark's `xxhash64` of each column's `xxhash64`, which stored fingerprints were made with."""
-
-    def hashed(values: Array) -> np.ndarray:
-        is_text = pa.types.is_string(values.type)
-        own = text_keys(whole(values)) if is_text else hash_longs(numbers(values.fill_null(0)), SPARK_SEED)
-        return np.where(mask(values.is_valid()), own.view(np.uint64), SPARK_SEED)
-
+def sum_of_hashes(rows: pa.Table, *names: str) -> int:
+    """Of Spark's `xxhash64` of each column's `xxhash64`, which stored fingerprints were made with."""
     state = np.repeat(SPARK_SEED, len(rows))
     for name in names:
-        state = hash_longs(hashed(rows[name]), state)
-    return state.view(np.int64)
+        state = hash_longs(_column_hashes(rows[name]), state)
+    hashes = state.view(np.int64)
+    # The halves are summed apart, so that no sum overflows.
+    return (int((hashes >> 32).sum()) << 32) + int((hashes & 0xFFFFFFFF).sum())
 
 
-def _exact_sum(values: np.ndarray) -> int:
-    return (int((values >> 32).sum()) << 32) + int((values & 0xFFFFFFFF).sum())
+def _column_hashes(values: Array) -> np.ndarray:
+    if pa.types.is_string(values.type):
+        hashes = text_keys(whole(values))
+    else:
+        hashes = hash_longs(numbers(values.cast(pa.int64()).fill_null(0)), SPARK_SEED)
+    return np.where(mask(values.is_valid()), hashes.view(np.uint64), SPARK_SEED)

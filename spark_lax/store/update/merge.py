@@ -1,6 +1,5 @@
-"""One shard of a batch, together with what the store holds on its tasks."""
+"""One shard of a batch meets what the store holds on its tasks. This finds the tasks that must be decided again."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,150 +8,170 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax.answers.single import encode, per_task
-from spark_lax.core.arrays import NONE, Array, last_of_runs, mask, numbers, only_where, positions, sort_order, taken
-from spark_lax.core.hashing import task_keys
+from spark_lax.core.arrays import Array, mask, only_where
 from spark_lax.engines.grouping import Sides
 from spark_lax.formats.store import no_rows
-from spark_lax.store import tallies as tally_book
-from spark_lax.store.exclusions import Roster
-from spark_lax.votes.repeats import NO_TIME, repeating, superseded, times_of
+from spark_lax.store import tallies
+from spark_lax.store.exclusions import Exclusions
+from spark_lax.store.question_keys import with_column
+from spark_lax.store.segments import current_rows
+from spark_lax.store.settings import StoreSettings
+from spark_lax.store.update.counts import MergeCounts
+from spark_lax.store.update.precedence import MergedVotes, merge_votes
+from spark_lax.store.update.replay import Replay
+from spark_lax.store.update.rows import NO_BATCH_ROWS, Action, has_action, keep_rows
 
-_VOTE = ["task", "worker", "label", "time"]
-_ROW = [*_VOTE, "group", "gold"]
-KNOWN = ["task", "label", "votes", "counted", "age", "commit"]
+# What a merge needs of the stored labels.
+LABEL_INPUTS = ["task", "label", "votes", "counted", "age", "commit"]
 
 
 class Merged(NamedTuple):
-    # The votes that count on the tasks that must be decided; and those of excluded workers, which are only kept.
+    """Of the tasks that have changed."""
+
+    # The votes to decide from; and those that are only kept, as their worker is excluded or their task has too few.
     votes: pa.Table
-    barred: pa.Table
-    # What those tasks had added to the tallies, negated; and their label rows until now.
-    taken_back: pa.Table
-    replaced: pa.Table
-    # Those of the tasks on which no vote counts.
-    emptied: pa.Array
-    # Gold for tasks that have no vote.
-    waiting: pa.Table
-    counts: Counter[str]
+    uncounted_votes: pa.Table
+    # What the tasks had added to the tallies, negated; and their label rows until now.
+    negated_tallies: pa.Table
+    old_labels: pa.Table
+    # The tasks that get no label.
+    unlabelled: pa.Array
+    # Gold for any task that has no label.
+    waiting_gold: pa.Table
+    counts: MergeCounts
 
 
 @dataclass(frozen=True)
 class Merge:
-    """The sides are the `batch`, its `gold`, gold that is `waiting`, the `known` labels and the `stored` votes."""
+    """The sides are the `batch`, its `gold`, the stored `waiting_gold`, and the stored `labels` and `votes`."""
 
-    seed: int
-    kept_per_batch: float
+    settings: StoreSettings
+    # The store's age after this batch.
     age: int
-    # Before this batch, and after it.
-    rosters: tuple[Roster, Roster]
+    exclusions_before: Exclusions
+    exclusions: Exclusions
     # Whether to decide every task that is given, or only those that have changed.
-    decides_all: bool = False
+    decides_all: bool
+    # For a batch that is a change feed.
+    replay: Replay | None
 
-    def __call__(self, group: tuple[int, Sides]) -> Merged:
-        sides, nothing, (earlier, roster) = group[1], no_rows("votes").select(_ROW), self.rosters
-        batch = sides.get("batch", nothing.append_column("withdrawn", pa.array([], pa.bool_())))
-        is_withdrawn, is_erased = mask(batch["withdrawn"]), roster.erases(batch["worker"])
-        offered, withdrawn = (_only(batch.select(_ROW), (is_withdrawn == each) & ~is_erased) for each in (False, True))
-        gold, waiting = (sides.get(name, no_rows("gold")) for name in ("gold", "waiting"))
-        latest, stored = current_rows(sides.get("known", no_rows("labels")), sides.get("stored"))
-        stored, known = stored.select(_ROW), latest.filter(latest["counted"].is_valid())
-
-        everything = [offered, stored, withdrawn, gold, waiting, latest]
-        tasks, task = encode(
-            pa.chunked_array([chunk for each in everything for chunk in each["task"].chunks], pa.string())
+    def __call__(self, shard: tuple[int, Sides]) -> Merged:
+        _, sides = shard
+        labels, stored = current_rows(sides.get("labels", no_rows("labels")), sides.get("votes"))
+        has_label = mask(labels["label"].is_valid())
+        offered, merged = self._merge_votes(sides.get("batch", NO_BATCH_ROWS), stored)
+        gold = sides.get("gold", no_rows("gold"))
+        waiting_gold = sides.get("waiting_gold", no_rows("gold"))
+        votes = merged.votes
+        tasks = _Tasks(
+            offered=offered["task"],
+            stored=stored["task"],
+            votes=votes["task"],
+            changed=merged.changed_tasks,
+            labels=labels["task"],
+            gold=gold["task"],
+            waiting_gold=waiting_gold["task"],
         )
-        of_offered, of_stored, _, of_gold, of_waiting, of_latest = np.split(
-            task, np.cumsum(list(map(len, everything)))[:-1]
+
+        # A task keeps its group and its gold until a batch gives others.
+        old_group = tasks.one_value("stored", stored["group"], "group")
+        group = pc.coalesce(tasks.one_value("offered", offered["group"], "group"), old_group)
+        old_gold = tasks.one_value("stored", stored["gold"], "gold label")
+        task_gold = pc.coalesce(
+            tasks.one_value("gold", gold["gold"], "gold label"),
+            tasks.one_value("offered", offered["gold"], "gold label"),
+            tasks.one_value("waiting_gold", waiting_gold["gold"], "gold label"),
+            old_gold,
         )
-        rows = pa.concat_tables([offered, stored, withdrawn])
-        is_barred, was_barred = roster.bars(rows["worker"]), earlier.bars(stored["worker"])
-        counts, changed, totals = self._votes_that_count(
-            rows, task[: len(rows)], tasks, len(offered), len(stored), is_barred
+
+        is_counted = ~self.exclusions.is_barred(votes["worker"])
+        was_counted = ~self.exclusions_before.is_barred(stored["worker"])
+        vote_count = tasks.count("votes", is_counted)
+        gets_label = vote_count >= self.settings.min_votes
+        had_label = tasks.count("labels", has_label) > 0
+        is_changed = tasks.count("changed") > 0
+        is_changed |= tasks.count("stored", was_counted == self.exclusions.is_barred(stored["worker"])) > 0
+        is_changed |= (tasks.count("votes") > 0) & _differs(group, old_group)
+        is_changed |= gets_label & _differs(task_gold, old_gold)
+        if self.decides_all:
+            is_changed |= tasks.count("labels") > 0
+
+        task = tasks.of["votes"]
+        votes = with_column(with_column(votes, "group", group.take(task)), "gold", task_gold.take(task))
+        is_decided = is_counted & gets_label[task]
+        to_decide = keep_rows(votes, is_changed[task] & is_decided)
+        uncounted = votes.filter(is_changed[task] & ~is_decided)
+        taken_back = stored.filter((is_changed & had_label)[tasks.of["stored"]] & was_counted)
+        still_waiting = pa.table({"task": tasks.ids, "gold": only_where(~gets_label, task_gold)}).drop_null()
+        is_unlabelled = is_changed & ~gets_label
+
+        task_counts = MergeCounts(
+            votes_to_decide=len(to_decide),
+            votes_taken_back=len(taken_back),
+            new_tasks=(gets_label & ~had_label).sum(),
+            unlabelled_tasks=is_unlabelled.sum(),
+            lost_labels=(is_unlabelled & had_label).sum(),
+            too_few_votes=(is_unlabelled & (vote_count > 0)).sum(),
+            waiting_gold=len(still_waiting),
+            waiting_gold_used=gets_label[tasks.of["waiting_gold"]].sum(),
         )
-        totals["excluded"] = int(is_barred[: len(offered)].sum() + (is_erased & ~is_withdrawn).sum())
-
-        had_group, had_gold = (_per_task(stored[name], name, tasks, of_stored) for name in ("group", "gold"))
-        groups = pc.coalesce(_per_task(offered["group"], "group", tasks, of_offered), had_group)
-        given = ((gold, of_gold), (offered, of_offered), (waiting, of_waiting))
-        golds = pc.coalesce(*(_per_task(each["gold"], "gold label", tasks, at) for each, at in given), had_gold)
-        has_votes, is_touched, is_known = np.zeros((3, len(tasks)), bool)
-        has_votes[task[counts[~is_barred[counts]]]], is_touched[task[changed]] = True, True
-        is_known[of_latest[mask(latest["counted"].is_valid())]] = True
-        is_touched[of_stored[was_barred != is_barred[len(offered) :][: len(stored)]]] = True
-        is_touched[of_latest] |= self.decides_all
-        for new, old in ((groups, had_group), (golds, had_gold)):
-            is_touched |= has_votes & mask(pc.not_equal(new.fill_null(""), old.fill_null("")))
-
-        kept = counts[is_touched[task[counts]]]
-        votes = rows.select(_VOTE) if len(kept) == len(rows) else rows.select(_VOTE).take(kept)
-        votes = votes.append_column("group", groups.take(task[kept])).append_column("gold", golds.take(task[kept]))
-        votes, barred = _only(votes, ~is_barred[kept]), votes.filter(is_barred[kept])
-        undone = stored.filter(is_touched[of_stored] & ~was_barred)
-        still_waiting = pa.table({"task": tasks, "gold": only_where(~has_votes, golds)}).drop_null()
-        emptied = is_touched & ~has_votes
-        totals |= {"to_decide": len(votes), "taken_back": len(undone), "blank": int(emptied.sum())}
-        totals |= {"new_tasks": int((has_votes & ~is_known).sum()), "emptied": int((emptied & is_known).sum())}
-        totals |= {"waiting": len(still_waiting), "waiting_used": int(has_votes[of_waiting].sum())}
-        taken_back = tally_book.taken_back(
-            undone[: 0 if self.decides_all else None], known, self.kept_per_batch, self.age
+        return Merged(
+            votes=to_decide,
+            uncounted_votes=uncounted.filter(~self.exclusions.is_erased(uncounted["worker"])),
+            negated_tallies=self._negated_tallies(taken_back, labels.filter(has_label)),
+            old_labels=labels.filter(is_changed[tasks.of["labels"]] & has_label),
+            unlabelled=tasks.ids.filter(is_unlabelled),
+            waiting_gold=still_waiting,
+            counts=MergeCounts.add([merged.counts, task_counts]),
         )
-        replaced = latest.filter(is_touched[of_latest] & is_known[of_latest])
-        barred = barred.filter(~roster.erases(barred["worker"]))
-        return Merged(votes, barred, taken_back, replaced, pc.filter(tasks, emptied), still_waiting, Counter(totals))
 
-    def _votes_that_count(
-        self, rows: pa.Table, task: np.ndarray, tasks: pa.Array, offered: int, stored: int, is_barred: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, dict[str, int]]:
-        """The positions of the votes that count, and of the rows that change the store.
+    def _merge_votes(self, batch: pa.Table, stored: pa.Table) -> tuple[pa.Table, MergedVotes]:
+        """The votes that the batch offers, and those that stand after it."""
+        is_barred = self.exclusions.is_barred(batch["worker"])
+        barred_votes = int((is_barred & has_action(batch, Action.ADD)).sum())
+        is_kept = ~self.exclusions.is_erased(batch["worker"])
+        if self.replay is None:
+            batch = keep_rows(batch, is_kept)
+            merged = merge_votes(batch, stored, self.exclusions, self.settings.seed)
+        else:
+            # Excluded workers go apart, so that their rows are in no count but their own.
+            was_barred = self.exclusions.is_barred(stored["worker"])
+            counted = self.replay(keep_rows(batch, ~is_barred), keep_rows(stored, ~was_barred))
+            excluded = self.replay(batch.filter(is_barred & is_kept), stored.filter(was_barred))
+            batch = pa.concat_tables([counted.batch, excluded.batch])
+            merged = merge_votes(batch, stored, self.exclusions, self.settings.seed, batch_wins=True)
+            merged.counts.offered_pairs = counted.added_pairs
+            merged.counts.cancelled_rows = counted.cancelled_rows
+        merged.counts.barred_votes = barred_votes
+        return keep_rows(batch, has_action(batch, Action.ADD)), merged
 
-        The rows are those offered, then those stored, and then those that their platform has withdrawn.
-        """
-        (workers, worker), (labels, label) = encode(rows["worker"]), encode(rows["label"])
-        pair, times = task.astype(np.int64) * len(workers) + worker, times_of(rows)
-        assert times is not None
-        answer, at = pair * (len(labels) + 1) + label + 1, np.arange(len(rows))
-        is_offered, is_stored = at < offered, (at >= offered) & (at < offered + stored)
-
-        # The stored row of each row's pair.
-        own = positions(pa.array(pair), pa.array(pair[is_stored])) + offered
-        has_own = own >= offered
-        own = np.where(has_own, own, at)
-        is_same = has_own & (label == label[own])
-        is_offered_again = mask(pc.is_in(pa.array(answer), pa.array(answer[is_offered & is_same]))) & has_own
-        is_not_older = (times >= times[own]) | (times == NO_TIME)
-        withdraws = ~is_offered & ~is_stored & has_own & (is_same | (label == NONE)) & is_not_older
-        gone = np.unique(own[withdraws & ~is_offered_again[own]])
-
-        counts = is_offered | is_stored
-        counts[gone] = False
-        if len(rivals := repeating(counts, pair)):
-            facts = {"is_offered": (is_offered | is_offered_again)[rivals], "is_stored": is_same[rivals]}
-            keys = task_keys(tasks, self.seed)[task[rivals]]
-            counts[rivals[superseded(rows.take(rivals), pair[rivals], keys, **facts)]] = False
-        is_new = counts & ~(is_same & (times == times[own]))
-        totals = {
-            "pairs": int(last_of_runs(np.sort(pair[is_offered & ~is_barred])).sum()),
-            "counted": int((is_new & ~is_barred).sum()),
-            "withdrawn": len(gone),
-        }
-        totals["changed"] = int((is_new & has_own & ~is_barred).sum())
-        return np.flatnonzero(counts), np.concatenate([np.flatnonzero(is_new), gone]), totals
+    def _negated_tallies(self, taken_back: pa.Table, labels: pa.Table) -> pa.Table:
+        if self.decides_all:  # The tallies start again from nothing.
+            return no_rows("tallies")
+        return tallies.negated_tallies(taken_back, labels, self.settings.decay, self.age)
 
 
-def current_rows(labels: pa.Table, votes: pa.Table | None) -> tuple[pa.Table, pa.Table]:
-    """Each task's latest label row, and the votes of that commit."""
-    task = encode(labels["task"])[1]
-    order = sort_order(task=task, commit=labels["commit"])
-    labels, votes = labels.take(order[last_of_runs(task[order])]), no_rows("votes") if votes is None else votes
-    commit = numbers(taken(labels["commit"], positions(votes["task"], labels["task"])).fill_null(NONE))
-    return labels, votes.filter(commit == numbers(votes["commit"]))
+class _Tasks:
+    """One numbering of the tasks of several tables, which are called by name."""
+
+    def __init__(self, **columns: Array) -> None:
+        chunks = [chunk for column in columns.values() for chunk in getattr(column, "chunks", [column])]
+        self.ids, numbers = encode(pa.chunked_array(chunks, pa.string()))
+        ends = np.cumsum([len(column) for column in columns.values()])
+        # For each table, the number of each row's task.
+        self.of = dict(zip(columns, np.split(numbers, ends[:-1]), strict=True))
+
+    def count(self, table: str, where: np.ndarray | None = None) -> np.ndarray:
+        """The rows that each task has in that table."""
+        rows = self.of[table] if where is None else self.of[table][where]
+        return np.bincount(rows, minlength=len(self.ids))
+
+    def one_value(self, table: str, values: Array, what: str) -> pa.Array:
+        """Each task's value in a column of that table, or null. A task with two is refused."""
+        if values.null_count == len(values):
+            return pa.nulls(len(self.ids), pa.string())
+        return per_task(values, what, self.ids, self.of[table])
 
 
-def _only(rows: pa.Table, keep: np.ndarray) -> pa.Table:
-    return rows if keep.all() else rows.filter(keep)
-
-
-def _per_task(column: Array, what: str, tasks: pa.Array, task: np.ndarray) -> pa.Array:
-    return (
-        pa.nulls(len(tasks), pa.string()) if column.null_count == len(column) else per_task(column, what, tasks, task)
-    )
+def _differs(new: Array, old: Array) -> np.ndarray:
+    return mask(pc.not_equal(new.fill_null(""), old.fill_null("")))

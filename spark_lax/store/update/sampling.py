@@ -1,6 +1,8 @@
-"""A small sample of a store's tasks with all their votes, which shows how stale its labels are."""
+"""A small sample of a store's tasks with all their votes, which shows how stale its labels are.
 
-from collections.abc import Mapping
+Each task draws a lot, which is a hash of its id, and those with the lowest lots are in the sample.
+"""
+
 from functools import partial
 
 import numpy as np
@@ -9,62 +11,64 @@ import pyarrow.compute as pc
 from pyarrow import parquet
 
 from spark_lax.answers.single import pack
-from spark_lax.core.arrays import NONE, positions, whole
+from spark_lax.core.arrays import NONE, positions, taken, whole
 from spark_lax.core.counts import Counts
 from spark_lax.core.hashing import task_keys, text_keys
 from spark_lax.core.passes import PassesInMemory, counts_of_workers
 from spark_lax.core.vote import final_labels
 from spark_lax.engines.base import Parts
 from spark_lax.engines.files import Location
-from spark_lax.fitting.fitted import Fitted
 from spark_lax.store.question_keys import id_in, of_question, with_column
+from spark_lax.store.update.fitting import QuestionFit
 
 _VOTE = ["task", "worker", "label", "gold"]
 # A vote's row has its task's lot, and its task's label as `decided`.
-EMPTY = pa.table(
-    {name: pa.array([], pa.int64() if name == "lot" else pa.string()) for name in (*_VOTE, "lot", "decided")}
-)
+EMPTY = pa.schema({**dict.fromkeys(_VOTE, pa.string()), "lot": pa.int64(), "decided": pa.string()}).empty_table()
 _MOST_VOTES = 10_000
 
 
-def renewed(sample: pa.Table, votes: Parts[pa.Table], labels: Parts[pa.Table]) -> pa.Table:
-    """The tasks with the lowest lots, after some have got these votes and labels."""
-    new = votes.map(
-        lambda rows: _lowest(
-            [rows.select(_VOTE).append_column("lot", pa.array(text_keys(whole(rows["task"]), "sample")))]
-        )
-    ).total(_lowest)
-    new = EMPTY.drop_columns("decided") if new is None else new
-    wanted = pa.concat_arrays([whole(sample["task"]), whole(new["task"])]).unique()
-    found = labels.map(partial(_labels_of, wanted)).total(pa.concat_tables)
-    if found is None:
+def renew(sample: pa.Table, votes: Parts[pa.Table], labels: Parts[pa.Table]) -> pa.Table:
+    """The sample after some tasks have got these votes and labels."""
+    new_votes = votes.map(_draw_lots).total(_lowest_lots)
+    if new_votes is None:
+        new_votes = EMPTY.drop_columns("decided")
+    tasks = pa.concat_arrays([whole(sample["task"]), whole(new_votes["task"])]).unique()
+    new_labels = labels.map(partial(_labels_of, tasks)).total(pa.concat_tables)
+    if new_labels is None:
         return sample
-    new = new.append_column("decided", found["label"].take(positions(new["task"], found["task"])))
-    return _lowest([sample.filter(positions(sample["task"], found["task"]) == NONE), new])
+    decided = taken(new_labels["label"], positions(new_votes["task"], new_labels["task"]))
+    unchanged = sample.filter(positions(sample["task"], new_labels["task"]) == NONE)
+    return _lowest_lots([unchanged, new_votes.append_column("decided", decided).filter(decided.is_valid())])
 
 
-def would_change(sample: pa.Table, fits: Mapping[str, Fitted], tasks: int, seed: int) -> int | None:
-    """How many of the store's tasks would get another label from the qualities as they stand now; or, if
-    the sample is the whole store, from a new fit.
+def estimate_stale_labels(sample: pa.Table, fits: list[QuestionFit], store_tasks: int, seed: int) -> int | None:
+    """How many of the store's tasks would get another label from the qualities as they stand now.
+
+    If the sample is the whole store, the method is fitted to it anew, as a refresh would do.
     """
-    changed, checked, is_all = 0, 0, len(sample["task"].unique()) == tasks
-    for question, fitted in fits.items():
-        counts, rows = fitted.solution.fit.counts, of_question(question, "task", sample)
-        if isinstance(counts, Counts) and len(rows):
-            rows = with_column(rows, "task", id_in(rows["task"])) if question else rows
-            shard = pack(rows.select(_VOTE), partial(task_keys, seed=seed))[0].within(fitted.shards.vocabulary)
-            method = fitted.solution.method
-            if is_all:
-                known = counts_of_workers(shard, method.counts_for_deciding(method.fit(PassesInMemory([shard]), None)))
-            decision = (
-                method.decide(shard, known) if is_all else method.predict(shard, counts_of_workers(shard, counts))
-            )
-            label = final_labels(shard, decision)
-            stored = positions(
-                rows["decided"].take(positions(shard.tasks, rows["task"])), pa.array(shard.vocabulary.classes)
-            )
-            changed, checked = changed + int(np.count_nonzero(label != stored)), checked + len(label)
-    return round(tasks * changed / checked) if checked else None
+    is_whole_store = len(sample["task"].unique()) == store_tasks
+    changed = 0
+    checked = 0
+    for fit in fits:
+        method = fit.fitted.solution.method
+        counts = fit.fitted.solution.fit.counts
+        rows = of_question(fit.question, "task", sample)
+        if not isinstance(counts, Counts) or not len(rows):
+            continue
+        if fit.question:
+            rows = with_column(rows, "task", id_in(rows["task"]))
+        shard, _ = pack(rows.select(_VOTE), partial(task_keys, seed=seed))
+        shard = shard.within(fit.fitted.shards.vocabulary)
+        if is_whole_store:
+            new_counts = method.counts_for_deciding(method.fit(PassesInMemory([shard]), None))
+            decision = method.decide(shard, counts_of_workers(shard, new_counts))
+        else:
+            decision = method.predict(shard, counts_of_workers(shard, counts))
+        stored_labels = rows["decided"].take(positions(shard.tasks, rows["task"]))
+        stored_label = positions(stored_labels, pa.array(shard.vocabulary.classes))
+        changed += int(np.count_nonzero(final_labels(shard, decision) != stored_label))
+        checked += len(stored_label)
+    return round(store_tasks * changed / checked) if checked else None
 
 
 def read_sample(file: Location) -> pa.Table | None:
@@ -75,15 +79,21 @@ def read_sample(file: Location) -> pa.Table | None:
 
 
 def write_sample(sample: pa.Table, file: Location) -> None:
-    parquet.write_table(sample, stream := pa.BufferOutputStream())
+    stream = pa.BufferOutputStream()
+    parquet.write_table(sample, stream)
     file.write_bytes(stream.getvalue().to_pybytes())
+
+
+def _draw_lots(votes: pa.Table) -> pa.Table:
+    lots = pa.array(text_keys(whole(votes["task"]), "sample"))
+    return _lowest_lots([votes.select(_VOTE).append_column("lot", lots)])
 
 
 def _labels_of(tasks: pa.Array, labels: pa.Table) -> pa.Table:
     return labels.select(["task", "label"]).filter(pc.is_in(labels["task"], tasks))
 
 
-def _lowest(parts: list[pa.Table]) -> pa.Table:
+def _lowest_lots(parts: list[pa.Table]) -> pa.Table:
     """Whole tasks only."""
     rows = pa.concat_tables(parts)
     if len(rows) <= _MOST_VOTES:

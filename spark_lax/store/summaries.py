@@ -1,0 +1,105 @@
+"""What the calls of a label store return. Each is a plain dict that can be written as JSON."""
+
+from typing import Any, NotRequired, TypedDict
+
+from spark_lax.formats.store import CommitKind
+
+
+class AgreementDrop(TypedDict):
+    """A worker who agrees with the labels far less in this batch than before it."""
+
+    worker: str
+    agreement_before: float
+    agreement_now: float
+    votes: int
+    question: NotRequired[str]
+
+
+class BatchSummary(TypedDict):
+    """What one batch did. A batch that an earlier release stored lacks the keys that came later."""
+
+    batch_id: str
+    # The batch was already stored, and this is its summary from then.
+    replayed: bool
+    method: str
+    engine: str
+
+    # The batch's rows. `rows_in` is the sum of the next four.
+    rows_in: int
+    votes_counted: int
+    votes_already_stored: int
+    rows_rejected: int
+    rows_deleted: int
+    rejected_by_reason: dict[str, int]
+    # Stored votes that got another answer or time, and those that were taken back.
+    votes_changed: int
+    votes_withdrawn: int
+
+    # The tasks that the batch decided.
+    tasks: int
+    new_tasks: int
+    labels_changed: int
+    labels_removed: int
+    tasks_with_too_few_votes: int
+    gold_tasks: int
+    krippendorff_alpha: float | None
+    agreement_by_question: NotRequired[dict[str, float]]
+    agreement_dropped: list[AgreementDrop]
+    shards: int | None
+    calibration: dict[str, float] | None
+
+    # The whole store, after the batch.
+    store_tasks: int
+    store_votes: int
+    workers: int
+    classes: list[str]
+    fairness: dict[str, Any] | None
+    refresh_would_change: int | None
+
+    # Of `exclude`, `include` and `erase`. Erased workers are not among them.
+    named_workers: NotRequired[list[str]]
+    notes: list[str]
+    warnings: list[str]
+    timings: dict[str, float]
+
+
+class HistoryEntry(TypedDict):
+    """One commit of a store."""
+
+    commit: int
+    kind: CommitKind
+    batch_id: str | None
+    committed_at: str
+    # A `BatchSummary` for a commit that has a batch id.
+    summary: dict[str, Any]
+    # False for a batch that was rolled back.
+    current: bool
+    # Whether `at` and `roll_back` can still reach it.
+    readable: bool
+
+
+class StoreSummary(TypedDict):
+    """What a store holds now."""
+
+    batches: int
+    tasks: int
+    votes: int
+    workers: int
+    classes: list[str]
+    # The version that was last read, of each table that the store follows.
+    sources: dict[str, int | None]
+
+
+class CleanUpSummary(TypedDict):
+    """What a clean-up did."""
+
+    segments_compacted: int
+    attempts_removed: int
+
+
+class PublishSummary(TypedDict):
+    """The rows of the table of labels that a `publish` changed."""
+
+    inserted: int
+    updated: int
+    deleted: int

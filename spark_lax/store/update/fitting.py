@@ -1,0 +1,183 @@
+"""Deciding a batch's tasks with the store's method, which continues from the stored counts."""
+
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_lax import limits
+from spark_lax.answers.single import too_many_classes
+from spark_lax.core.arrays import positions
+from spark_lax.core.counts import WorkerCounts
+from spark_lax.core.probabilities import Calibration
+from spark_lax.core.shard import Shard, Vocabulary
+from spark_lax.core.tallies import tally_rows
+from spark_lax.engines.base import Engine, Parts, RunCache
+from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.tables import Computed, Derived
+from spark_lax.errors import InputWarning, SparkLaxWarning
+from spark_lax.fitting import method_limits
+from spark_lax.fitting.checks import failures_counted
+from spark_lax.fitting.fitted import Fitted, decided_labels
+from spark_lax.fitting.sharding import Sharding
+from spark_lax.fitting.shards import VoteShards
+from spark_lax.formats.shapes import CALIBRATION
+from spark_lax.formats.store import TABLES, no_rows
+from spark_lax.formats.store_state import CalibrationEvidence, QuestionState, StoreState
+from spark_lax.methods.base import Method
+from spark_lax.methods.calibrating import Evidence
+from spark_lax.methods.la_onepass import LaOnePass
+from spark_lax.methods.solving import Request
+from spark_lax.store import tallies
+from spark_lax.store.question_keys import id_in, keyed, of_question, question_in, with_column
+from spark_lax.store.settings import StoreSettings
+from spark_lax.tables.labels import label_columns, label_rows, typed_classes
+from spark_lax.votes.columns import Column, VoteColumns
+from spark_lax.votes.rows import VoteRows
+
+
+@dataclass(frozen=True)
+class QuestionFit:
+    """The method, fitted to the votes that one question has in a batch."""
+
+    question: str
+    fitted: Fitted
+    classes: list[str]
+    tasks: int
+    gold_tasks: int
+    shards: int
+    krippendorff_alpha: float | None
+    calibration: dict[str, float] | None
+    evidence: CalibrationEvidence | None
+    warnings: list[SparkLaxWarning]
+
+    def labels_and_tallies(self) -> Parts[tuple[pa.Table, pa.Table]]:
+        """As in the paper, the tallies of la-twopass follow its scan, and not its final labels."""
+        solution = self.fitted.solution
+        shards = self.fitted.shards
+        method = solution.method
+        tally_method = LaOnePass(**method.settings) if isinstance(method, LaOnePass) else method
+        tallied = shards.cache.hold(
+            shards.map_shards(partial(_tally_shard, tally_method), tally_method.counts_for_deciding(solution.fit))
+        )
+        names = [column.name for column in label_columns(pa.string(), bool(self.fitted.columns.group))]
+        labels = shards.map_shards(
+            partial(_label_shard, method, solution.calibration, names), method.counts_for_deciding(solution.fit)
+        )
+        # The two methods may cut the tasks into different shards.
+        by_task = grouped("task", shards_for(self.tasks), labels=labels, counted=tallied.map(lambda pair: pair[0]))
+        label_pairs = by_task.map(partial(_with_counted_label, self.question)).map(
+            lambda rows: (rows, no_rows("tallies"))
+        )
+        return label_pairs.union(tallied.map(lambda pair: (no_rows("labels"), pair[1])))
+
+
+@dataclass(frozen=True)
+class Fitter:
+    settings: StoreSettings
+    columns: VoteColumns
+    state: StoreState
+    # Whether to forget the stored classes and calibration, as one run of `aggregate` would.
+    starts_afresh: bool
+    engine: Engine
+    cache: RunCache
+
+    def fit(self, votes: Parts[pa.Table], size: int, stored_tallies: Parts[pa.Table] | None) -> list[QuestionFit]:
+        table, text_columns = self._as_table(votes, size)
+        stored_questions = {} if self.starts_afresh else self.state.by_question()
+        vocabularies = {name: Vocabulary(tuple(question.classes)) for name, question in stored_questions.items()}
+        sharding = Sharding([self.settings.aggregator], self.settings.shards, self.settings.seed)
+        sharded = sharding.by_question(table, VoteRows(text_columns), None, self.cache, vocabularies)
+        fits = []
+        for name, shards in sharded.questions.items():
+            self._require_within_limits(shards)
+            request = self._request(name, stored_questions.get(name, QuestionState()), shards, stored_tallies)
+            fits.append(self._describe(name, Fitted.of(shards, text_columns, request)))
+        return fits
+
+    def _as_table(self, votes: Parts[pa.Table], size: int) -> tuple[Derived, VoteColumns]:
+        """The stored text as a table of votes."""
+        stored_columns = [*TABLES["votes"], Column("question")]
+        columns = {column.name: column for column in stored_columns if column.name in (*self.columns.roles, "gold")}
+        if self.columns.question:
+            votes = votes.map(_split_off_question)
+        table = Computed(self.engine, list(columns.values()), lambda _: votes, size)
+        # The label keeps the user's name, for messages.
+        label_name = "label" if self.columns.label.name.lower() in columns else self.columns.label.name
+        layout = {label_name if name == "label" else name: name for name in columns}
+        return Derived(table, layout), VoteColumns(**columns | {"label": Column(label_name)})
+
+    def _require_within_limits(self, shards: VoteShards) -> None:
+        method = self.settings.aggregator
+        if shards.vocabulary.class_count > limits.MAX_CLASSES:
+            raise too_many_classes(list(shards.vocabulary.classes))
+        if method.iterates and self.state.workers > shards.driver_limit * max(len(self.state.questions), 1):
+            raise method_limits.too_large(method, shards.vocabulary)
+        typed_classes(shards.vocabulary.classes, self.columns.label)
+
+    def _request(
+        self, name: str, question: QuestionState, shards: VoteShards, stored_tallies: Parts[pa.Table] | None
+    ) -> Request:
+        method = self.settings.aggregator
+        request = Request([method], None, is_batch=not self.starts_afresh)
+        if stored_tallies and question.votes_by_class:
+            rows = stored_tallies.map(partial(of_question, name, "worker"))
+            prior = tallies.worker_counts(rows, method, shards.vocabulary, self.state, shards.driver_limit, self.cache)
+            request = replace(request, prior=prior if prior.size else None)
+        if question.calibration:
+            start = Calibration(*(question.calibration["start"][parameter] for parameter in CALIBRATION))
+            request = replace(request, earlier=Evidence(start, np.array(question.calibration["loss"], float)))
+        return request
+
+    def _describe(self, question: str, fitted: Fitted) -> QuestionFit:
+        summary = fitted.summary()
+        warnings = list(summary["warnings"])
+        if self.settings.abstain is None:
+            warnings += failures_counted(fitted.shards.summary)
+        evidence = fitted.solution.evidence
+        return QuestionFit(
+            question=question,
+            fitted=fitted,
+            classes=summary["classes"],
+            tasks=summary["tasks"],
+            gold_tasks=summary["gold_tasks"],
+            shards=summary["shards"],
+            krippendorff_alpha=summary["krippendorff_alpha"],
+            calibration=summary["calibration"],
+            evidence={"start": asdict(evidence.start), "loss": evidence.loss.tolist()} if evidence else None,
+            warnings=[_about(question, warning) for warning in warnings],
+        )
+
+
+def _about(question: str, warning: SparkLaxWarning | str) -> SparkLaxWarning:
+    category = InputWarning if isinstance(warning, str) else type(warning)
+    return category(f"{question}: {warning}" if question else str(warning))
+
+
+def _split_off_question(votes: pa.Table) -> pa.Table:
+    """The task is the user's own again, so that ties fall as in a run of `aggregate`."""
+    return with_column(votes, "task", id_in(votes["task"])).append_column("question", question_in(votes["task"]))
+
+
+def _label_shard(
+    method: Method, calibration: Calibration, names: list[str], shard: Shard, counts: WorkerCounts
+) -> pa.Table:
+    return label_rows(shard, method.decide(shard, counts), calibration, pa.array(shard.vocabulary.classes), names)
+
+
+def _tally_shard(method: Method, shard: Shard, counts: WorkerCounts) -> tuple[pa.Table, pa.Table]:
+    """The label that each task's votes are `counted` against, and the tallies."""
+    label = decided_labels(method, shard, counts)
+    counted = pa.table({"task": shard.tasks, "counted": pa.array(shard.vocabulary.classes).take(label)})
+    return counted, tally_rows(shard, label, np.ones(len(label)))
+
+
+def _with_counted_label(question: str, shard: tuple[int, Sides]) -> pa.Table:
+    _, sides = shard
+    labels = sides["labels"]
+    counted = sides["counted"]
+    labels = labels.append_column("counted", counted["counted"].take(positions(labels["task"], counted["task"])))
+    labels = labels.take(pc.sort_indices(labels["task"]))
+    return with_column(labels, "task", keyed(question, labels["task"])) if question else labels

@@ -1,0 +1,216 @@
+"""The calls that add a batch. Each checks its input, turns it into a `BatchRequest`, and commits that."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from spark_lax.engines.base import Engine, RunCache, Table
+from spark_lax.engines.tables import Computed, rows_where
+from spark_lax.errors import InputError, InputWarning, SparkLaxWarning
+from spark_lax.fitting.sharding import vote_rows
+from spark_lax.formats.store_state import SourcePosition
+from spark_lax.gates import Gates
+from spark_lax.steps import Steps, announce
+from spark_lax.store.contents import columns_shown
+from spark_lax.store.erasure.plan import plan_erasure
+from spark_lax.store.erasure.traces import remove_traces
+from spark_lax.store.handle import StoreHandle
+from spark_lax.store.log.damage import require_whole
+from spark_lax.store.schema import find_columns, merged_columns, stored_ids
+from spark_lax.store.settings import StoreSettings
+from spark_lax.store.snapshot import Snapshot
+from spark_lax.store.summaries import BatchSummary
+from spark_lax.store.update import window
+from spark_lax.store.update.change_feed import Feed
+from spark_lax.store.update.deletions import is_marked_deleted
+from spark_lax.store.update.intake import BatchReader, Fingerprints, Intake
+from spark_lax.store.update.request import BatchRequest
+from spark_lax.store.update.retractions import read_retractions
+from spark_lax.store.update.transaction import Transaction, replayed_summary
+from spark_lax.tables.crossing import crossed
+from spark_lax.tables.rejected import rejected_table
+from spark_lax.votes import names
+from spark_lax.votes.columns import NOTES, WARNINGS
+
+
+@dataclass(frozen=True)
+class Update:
+    """A batch of votes, as `update`, `follow` or a stream gives it."""
+
+    batch_id: str
+    votes: Any
+    gold: Any = None
+    gates: Gates | None = None
+    overlap: window.Overlap | None = None
+    stream: str | None = None
+    # Of a followed table: how to apply its rows, and how far they reach.
+    feed: Feed | None = None
+    sources: dict[str, SourcePosition] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def open_for_batch(store: StoreHandle) -> Snapshot:
+    before = store.latest_for_writing()
+    require_whole(before)
+    return before
+
+
+def add_votes(store: StoreHandle, before: Snapshot, update: Update) -> BatchSummary:
+    settings = store.settings(before)
+    stored_batch = before.current_batch(update.batch_id)
+    if stored_batch and (update.overlap is not None or update.stream):
+        # A source may have grown between two tries. The next batch reads what it gained.
+        return replayed_summary(stored_batch, "batch", fingerprints=None)
+    if update.overlap is not None and not settings.keep_votes:
+        raise InputError(
+            "overlap reads some votes twice, which only a store that keeps votes can tell. Filter the source."
+        )
+    if not stored_batch:
+        store.require_writable()
+
+    steps = Steps()
+    with store.workspace(before) as workspace:
+        with steps.step("check", f"Checking the batch '{update.batch_id}'"):
+            votes = _table_of_votes(store.engine, update.votes, before, settings)
+            intake = _read_votes(votes, update, before, settings, workspace.cache)
+        if stored_batch:
+            return replayed_summary(stored_batch, "batch", intake.fingerprints)
+        from_reader = find_columns(votes, settings).label.notes if update.votes is not None else {}
+        request = BatchRequest(
+            kind="batch",
+            batch_id=update.batch_id,
+            intake=intake,
+            fingerprints=intake.fingerprints,
+            exclusions=before.exclusions,
+            gates=update.gates,
+            uses_overlap=update.overlap is not None,
+            stream=update.stream,
+            sources=update.sources,
+            notes=[*update.notes, *from_reader.get(NOTES, [])],
+            warnings=[InputWarning(text) for text in from_reader.get(WARNINGS, [])],
+        )
+        return Transaction(before, settings, workspace, steps).commit(request)
+
+
+def _table_of_votes(engine: Engine, votes: Any, before: Snapshot, settings: StoreSettings) -> Table:
+    if votes is None:
+        if not before.columns:
+            raise InputError("votes is None, and the store has none yet. Give gold together with the first votes.")
+        return Computed(engine, list(before.columns.roles.values()), lambda _: engine.parts([]), 0)
+    if engine.name == "memory" and hasattr(type(votes), "mapInArrow"):
+        raise InputError("votes is a Spark DataFrame, and the store is in memory. Use LabelStore(spark, path).")
+    return crossed(engine.table(votes, "votes"), settings.group_col)
+
+
+def _read_votes(votes: Table, update: Update, before: Snapshot, settings: StoreSettings, cache: RunCache) -> Intake:
+    has_votes = update.votes is not None
+    batch_columns = find_columns(votes, settings) if has_votes else columns_shown(before)
+    newest_time = before.state.newest_time
+    store_columns = merged_columns(batch_columns, before.columns, has_stored_times=newest_time is not None)
+    feed = update.feed or Feed.detect(votes)
+    if feed:
+        settings.require_kept_votes("A change feed")
+        if update.overlap is not None:
+            raise InputError("overlap would drop the changes to older rows from a change feed. Leave it out.")
+    if update.overlap is not None and has_votes:
+        votes = window.new_rows(votes, batch_columns.time, store_columns.time, newest_time, update.overlap)
+    reader = BatchReader(
+        vote_rows=replace(vote_rows(votes, batch_columns, like=store_columns), counting=settings.counting),
+        deleted_col=_deleted_column(votes, settings) if has_votes else None,
+        feed=feed,
+        keeps_votes=settings.keep_votes,
+    )
+    gold = None if update.gold is None else before.engine.table(update.gold, "gold")
+    return reader.read(votes, gold, cache)
+
+
+def _deleted_column(votes: Table, settings: StoreSettings) -> str | None:
+    return names.named(votes.names, settings.deleted_col, "deleted_col") if settings.deleted_col else None
+
+
+def rejected_rows(store: StoreHandle, votes: Any) -> Table:
+    """A row that says that something is deleted is not among them."""
+    latest = store.latest()
+    settings = store.settings(latest)
+    table = _table_of_votes(store.engine, votes, latest, settings)
+    if deleted_col := _deleted_column(table, settings):
+        table = rows_where(table, [deleted_col], lambda rows: ~is_marked_deleted(rows, deleted_col))
+    if feed := Feed.detect(table):
+        table = rows_where(table, feed.inputs, lambda rows: ~feed.changes_in(rows).is_removal)
+    # These rows have the user's own ids, which do not begin with a question.
+    exclusions = replace(latest.exclusions, has_questions=False)
+    rows = vote_rows(table, find_columns(table, settings))
+    return rejected_table(table, replace(rows, counting=settings.counting, bars=exclusions.is_barred), settings.seed)
+
+
+def retract(store: StoreHandle, votes: Any, batch_id: str) -> BatchSummary:
+    store.latest_with_batches()
+    before = open_for_batch(store)
+    settings = store.settings(before)
+    settings.require_kept_votes("retract")
+    store.require_writable()
+    with store.workspace(before) as workspace:
+        intake = read_retractions(store.engine.table(votes, "votes"), before, workspace.cache)
+        if stored_batch := before.current_batch(batch_id):
+            return replayed_summary(stored_batch, "retract", intake.fingerprints)
+        request = BatchRequest(
+            kind="retract",
+            batch_id=batch_id,
+            intake=intake,
+            fingerprints=intake.fingerprints,
+            exclusions=before.exclusions,
+        )
+        return Transaction(before, settings, workspace, Steps()).commit(request)
+
+
+def erase(store: StoreHandle, workers: Any, batch_id: str) -> BatchSummary:
+    summary = revise(store, "erase", batch_id, workers)
+    # A retry does this again, as the first try may have died after its commit.
+    warnings = remove_traces(store)
+    summary["warnings"] = [*summary["warnings"], *announce(warnings)]
+    return summary
+
+
+def revise(
+    store: StoreHandle, kind: Literal["exclude", "include", "erase", "refresh"], batch_id: str, workers: Any = ()
+) -> BatchSummary:
+    """A batch that brings no rows."""
+    store.latest_with_batches()
+    before = open_for_batch(store)
+    settings = store.settings(before)
+    if kind != "erase":
+        settings.require_kept_votes(kind)
+    columns = columns_shown(before)
+    named_workers = stored_ids(workers, "workers", columns.worker)
+    if kind != "refresh" and not named_workers:
+        raise InputError("workers is empty. Name at least one.")
+    fingerprints = Fingerprints(votes=before.exclusions.digest(repr(sorted(named_workers))))
+    if stored_batch := before.current_batch(batch_id):
+        return replayed_summary(stored_batch, kind, fingerprints)
+    store.require_writable()
+
+    exclusions = before.exclusions
+    planned_erasure = None
+    notes: list[str] = []
+    warnings: list[SparkLaxWarning] = []
+    if kind == "exclude":
+        exclusions = exclusions.excluding(named_workers)
+    elif kind == "include":
+        exclusions = exclusions.including(named_workers)
+    elif kind == "erase":
+        exclusions = exclusions.erasing(named_workers)
+        planned_erasure = plan_erasure(before, named_workers)
+        notes = planned_erasure.notes
+        warnings = planned_erasure.warnings
+    request = BatchRequest(
+        kind=kind,
+        batch_id=batch_id,
+        intake=Intake(rows=store.engine.parts([]), columns=columns),
+        fingerprints=fingerprints,
+        exclusions=exclusions,
+        named_workers=named_workers,
+        erasure=planned_erasure,
+        notes=notes,
+        warnings=warnings,
+    )
+    with store.workspace(before) as workspace:
+        return Transaction(before, settings, workspace, Steps()).commit(request)

@@ -1,0 +1,77 @@
+"""The table that `LabelStore.retract` takes, as a batch's rows."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_lax.engines.base import RunCache, Table
+from spark_lax.errors import InputError
+from spark_lax.store.contents import columns_shown
+from spark_lax.store.question_keys import keyed
+from spark_lax.store.schema import require_storable
+from spark_lax.store.snapshot import Snapshot
+from spark_lax.store.update.intake import Intake, IntakeTotals, sum_of_hashes, with_extent
+from spark_lax.store.update.rows import NO_BATCH_ROWS, Action, batch_rows
+from spark_lax.votes import names
+from spark_lax.votes.blanks import is_blank
+from spark_lax.votes.columns import VoteColumns
+from spark_lax.votes.text import text_like
+from spark_lax.wording import listed
+
+
+def read_retractions(table: Table, before: Snapshot, cache: RunCache) -> Intake:
+    columns = columns_shown(before)
+    reader = _Reader(_find_columns(table, columns), columns, list(before.state.questions))
+    rows, totals = cache.hold_and_total(table.parts(list(reader.names.values())).map(reader), IntakeTotals.add)
+    return Intake(rows=rows, columns=columns, totals=totals or IntakeTotals())
+
+
+def _find_columns(table: Table, columns: VoteColumns) -> dict[str, str]:
+    """The table's name for the task and, if it has them, for the worker and the question."""
+    found_names: dict[str, str] = {}
+    for role in ("task", "worker", "question"):
+        if role in columns.roles:
+            matches = names.matching(table.names, [columns.roles[role].name]) or names.matching(table.names, [role])
+            if matches:
+                found_names[role] = matches[0]
+    if "task" not in found_names:
+        raise InputError(
+            f"The table to retract has no column '{columns.task.name}'. It has: {listed(table.names)}. Rename one."
+        )
+    others = [name for name in table.names if name not in found_names.values()]
+    # A misnamed column of workers must not take back every vote on its tasks.
+    if "worker" not in found_names and others:
+        raise InputError(
+            f"The table to retract has no column '{columns.worker.name}', but has {listed(others)}. "
+            "Rename its column of workers or, to take back all votes on its tasks, drop the other columns."
+        )
+    return found_names
+
+
+@dataclass(frozen=True)
+class _Reader:
+    names: dict[str, str]
+    columns: VoteColumns
+    questions: list[str]
+
+    def __call__(self, part: pa.Table) -> tuple[pa.Table, IntakeTotals]:
+        ids = {"worker": pa.nulls(len(part), pa.string())}
+        for role, name in self.names.items():
+            stored_column = self.columns.roles[role]
+            ids[role] = text_like(part[name], stored_column.type)
+            if pc.any(is_blank(ids[role])).as_py():
+                raise InputError(
+                    f"The table to retract has a row whose '{name}' is blank. Fill it in, or drop the row."
+                )
+            require_storable(part[name], stored_column, is_id=True)
+
+        if self.columns.question is None:
+            rows = batch_rows(pa.table(ids), Action.RETRACT)
+        else:
+            rows = NO_BATCH_ROWS
+            for question in [ids["question"]] if "question" in ids else self.questions:
+                keys = pa.table({role: keyed(question, ids[role]) for role in ("task", "worker")})
+                rows = pa.concat_tables([rows, batch_rows(keys, Action.RETRACT)])
+        hashes = sum_of_hashes(pa.table(ids), *self.names)
+        return with_extent(rows, IntakeTotals(deleted=len(part), removal_hashes=hashes))
