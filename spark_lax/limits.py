@@ -36,6 +36,8 @@ ROWS_IN_ONE_PLACE = 2_000_000
 FOLLOWED_TASKS = 100_000
 # Above this many workers, their table stays on the executors.
 DRIVER_WORKERS = 200_000
+# Up to this many items, a ranking has their whole covariance matrix, and the win rates of all their pairs.
+JOINT_ITEMS = 1_000
 # Above this many classes, `probabilities` leaves out those that nobody voted for.
 LISTED_CLASSES = 32
 

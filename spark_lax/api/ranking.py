@@ -1,109 +1,176 @@
-"""`rank`"""
+"""`rank`, and what it returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.counts import Counts
+from spark_lax.core.arrays import numbers, whole
+from spark_lax.core.counts import CELLS, Counts, tally
 from spark_lax.core.probabilities import UNCALIBRATED
 from spark_lax.core.shard import Vocabulary
 from spark_lax.engines import table_of
-from spark_lax.engines.base import Engine, Parts, Table
+from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.files import PathLike
-from spark_lax.engines.tables import Derived, Made, all_of, of_rows, presented, with_columns
+from spark_lax.engines.grouping import shards_for
+from spark_lax.engines.tables import Made, all_of, of_rows, presented, with_columns
+from spark_lax.errors import ArgumentWarning, InputWarning, SparkLaxWarning
+from spark_lax.fitting.checks import workers_spelled_twice
 from spark_lax.formats.model import ModelState, write_model
-from spark_lax.methods.ranking import Ranking, as_counts, left_wins
-from spark_lax.ranking.fitting import Ranked, ranked
-from spark_lax.ranking.rows import PairRows
-from spark_lax.steps import Steps, log
-from spark_lax.votes.columns import LEFT_OUT_COL, Column
-from spark_lax.votes.counting import Counting
+from spark_lax.methods.ranking import Ranking as StoredRanking
+from spark_lax.methods.ranking import as_counts, left_wins
+from spark_lax.ranking.comparisons import run_on_comparisons
+from spark_lax.ranking.fitting import FittedRanking, fit_ranking
+from spark_lax.ranking.rejected import rejected_rows
+from spark_lax.ranking.repeats import mark_repeats
+from spark_lax.ranking.rows import NEITHER_ITEM, PairRows, Sides, can_hold
+from spark_lax.steps import Steps, announce
+from spark_lax.votes.columns import Column
+from spark_lax.votes.counting import EXCLUDED, Counting, texts_in
 from spark_lax.votes.names import own_name
 from spark_lax.votes.text import from_text
+from spark_lax.wording import counted, listed, option
 
 if TYPE_CHECKING:
     from spark_lax.report.html import Page
 
 
+class RankingSummary(TypedDict):
+    """The counts and the messages of a ranking. `tasks` is None where no column names them."""
+
+    method: str
+    kind: str
+    engine: str
+    items: int
+    workers: int
+    tasks: int | None
+    ties: int
+    pieces: int
+    rows_in: int
+    votes_counted: int
+    rows_rejected: int
+    rejected_by_reason: dict[str, int]
+    gold_comparisons: int
+    corrected_by_gold: bool
+    iterations: int
+    converged: bool
+    notes: list[str]
+    warnings: list[str]
+    timings: dict[str, float]
+
+
 @dataclass(frozen=True)
 class RankModel:
+    """The scores of a `Ranking`, which can be saved, and loaded again with `load_model`."""
+
     _engine: Engine = field(repr=False)
     _state: ModelState = field(repr=False)
-    method = Ranking.name
+    method = StoredRanking.name
 
     def predict(self, pairs: Any, *, left_col: str | None = None, right_col: str | None = None) -> Any:
-        """The pairs, with the likelier `winner`, and the probability `left_wins`. An unknown item is average."""
-        table, stored, counts = table_of(pairs, "pairs"), self._state.columns, self._state.counts
+        """Predicts comparisons for a worker of the usual reliability and no bias. An unknown item is average.
+
+        Args:
+            pairs: A table with two columns of items.
+            left_col: The column of left items. By default, the one that was ranked.
+            right_col: The column of right items.
+
+        Returns:
+            The table with the likelier `winner` and the probability `left_wins`.
+
+        Raises:
+            InputError: A column is missing.
+        """
+        table = table_of(pairs, "pairs")
+        counts = self._state.counts
         assert isinstance(counts, Counts)
-        rule = PairRows.of(table, {"left": left_col or stored["left"], "right": right_col or stored["right"]})
-        winner, chance = (own_name(name, table.names) for name in ("winner", "left_wins"))
+        sides = Sides.of(table, left_col or self._state.columns["left"], right_col or self._state.columns["right"])
+        winner = Column(own_name("winner", table.names), sides.item_type(table))
+        chance = Column(own_name("left_wins", table.names), pa.float64())
 
-        def make(rows: pa.Table) -> Made:
-            left, right = rule.items(rows)
-            wins = left_wins(counts, left, right)
-            return {winner: from_text(pc.if_else(wins >= 0.5, left, right), rule.left.type), chance: pa.array(wins)}
+        def predict_part(rows: pa.Table) -> Made:
+            left, right = sides.texts(rows)
+            chances = left_wins(counts, left, right)
+            winners = from_text(pc.if_else(chances >= 0.5, left, right), winner.type)
+            return {winner.name: winners, chance.name: pa.array(chances)}
 
-        layout = all_of(table) | {winner: Column(winner, rule.left.type), chance: Column(chance, pa.float64())}
-        return table.engine.frame(with_columns(table, layout, rule.inputs, make))
+        layout = all_of(table) | {winner.name: winner, chance.name: chance}
+        return table.engine.frame(with_columns(table, layout, sides.inputs, predict_part))
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Writes the model to a folder.
+
+        Args:
+            path: The folder.
+            overwrite: Whether to replace a model that is there.
+
+        Raises:
+            InputError: The folder holds something, and `overwrite` is not set.
+        """
         write_model(self._engine, self._state, path, overwrite)
 
 
-class RankResult:
-    """`items` and `workers` are complete, so there is nothing to release."""
+class Ranking:
+    """The result of `rank`. Its tables are frames of the kind that was given, and it holds nothing on Spark.
 
-    def __init__(self, table: Table, rule: PairRows, found: Ranked, summary: dict[str, Any]) -> None:
-        self._table, self._rule, self._found, self.summary = table, rule, found, summary
-        names = {role: getattr(rule, role).name for role in ("worker", "left", "right", "label")}
-        state = ModelState(Ranking(), as_counts(*found.names, *found.point), Vocabulary(()), UNCALIBRATED, names, 0)
-        self.model = RankModel(table.engine, state)
+    Attributes:
+        summary: Counts, notes and warnings.
+        model: The scores, to save and to predict with.
+    """
+
+    def __init__(self, table: Table, rows: PairRows, fitted: FittedRanking, summary: RankingSummary) -> None:
+        self._table = table
+        self._rows = rows
+        self._fitted = fitted
+        self.summary = summary
+        self.model = RankModel(table.engine, _model_state(rows, fitted))
 
     @cached_property
     def items(self) -> Any:
-        """The best first: `item`, `score` with its 95% interval from `low` to `high`, and `rank`."""
+        """The best first: `item`, `score` from `low` to `high`, and `rank` from `rank_low` to `rank_high`."""
         return self._table.engine.frame(self._tables["items"])
 
     @cached_property
+    def pairs(self) -> Any:
+        """The `win_rate` of each `item` against each `other` that it met, from `low` to `high`. A tie is half a win."""
+        return self._table.engine.frame(self._tables["pairs"])
+
+    @cached_property
     def workers(self) -> Any:
-        """`reliability` is 1 for the usual vote, and 0 for a guess. A positive `position_bias` favours the left."""
+        """Each worker's `reliability`, `position_bias` and, with tasks, `contradiction_rate` between the two orders."""
         return self._table.engine.frame(self._tables["workers"])
 
     @cached_property
     def rejected(self) -> Any:
+        """The rows that did not count, each with its `reason`."""
         return self._table.engine.frame(self._tables["rejected"])
+
+    def report(self) -> "Page":
+        """Returns a page with the findings, charts and tables. Its `html` is one self-contained file."""
+        from spark_lax.report.ranking import ranking_sheet
+
+        return ranking_sheet(self.summary, self._fitted)
 
     @property
     def _tables(self) -> dict[str, Table]:
-        table, rule, reason = self._table, self._rule, own_name("reason", self._table.names)
-        assert rule.worker
-
-        def shown(rows: pa.Table, first: Column) -> Table:
-            own = of_rows(table.engine, [Column(each.name, each.type) for each in rows.schema], rows)
-            names = {name: own_name(name, [first.name]) for name in own.names[1:]}
-            return presented(own, {own.names[0]: first, **names}, is_sorted=False)
-
-        def unusable(part: pa.Table) -> tuple[pa.Table, Made]:
-            reasons = rule(part)["reason"]
-            return part.filter(reasons.is_valid()), {reason: reasons.drop_null()}
-
-        def change(parts: Parts[pa.Table]) -> Parts[tuple[pa.Table, Made]]:
-            return parts.map(unusable) if self.summary["rows_rejected"] else table.engine.parts([])
-
-        layout: dict[str, str | Column] = {name: name for name in table.names if name != LEFT_OUT_COL}
+        fitted = self._fitted
+        left_type = self._rows.sides.left.type
+        item = Column("item", left_type if can_hold(left_type, fitted.census.items) else pa.string())
         return {
-            "items": shown(self._found.items, Column("item", rule.left.type)),
-            "workers": shown(self._found.workers, rule.worker),
-            "rejected": Derived(table, layout | {reason: Column(reason)}, rule.inputs, change, keeps_rows=False),
+            "items": self._presented(fitted.items, {"item": item}),
+            "pairs": self._presented(fitted.pairs, {"item": item, "other": item.named("other")}),
+            "workers": self._presented(fitted.workers, {"worker": self._rows.worker or Column("worker")}),
+            "rejected": rejected_rows(self._table, self._rows, fitted.census),
         }
 
-    def report(self) -> "Page":
-        from spark_lax.report.ranking import ranking_sheet
-
-        return ranking_sheet(self.summary, self._found)
+    def _presented(self, rows: pa.Table, ids: dict[str, Column]) -> Table:
+        table = of_rows(self._table.engine, [Column(column.name, column.type) for column in rows.schema], rows)
+        taken = [column.name for column in ids.values()]
+        return presented(table, {name: ids.get(name) or own_name(name, taken) for name in table.names}, is_sorted=False)
 
     def __repr__(self) -> str:
         return "<Ranking: {items:,} items, {votes_counted:,} comparisons, {workers:,} workers>".format(**self.summary)
@@ -115,41 +182,168 @@ class RankResult:
 def rank(
     comparisons: Any,
     *,
+    task_col: str | Sequence[str] | None = None,
     worker_col: str | None = None,
     left_col: str | None = None,
     right_col: str | None = None,
     label_col: str | None = None,
+    time_col: str | None = None,
     gold: Any = None,
+    tie_label: Any = None,
     abstain: Any = None,
+    exclude: Any = (),
+    repeats: Literal["all", "latest", "first"] = "all",
     scratch: PathLike | None = None,
-) -> RankResult:
-    """A score per item, and a reliability and a position bias per worker, from `worker`, `left`, `right` and `label`.
+) -> Ranking:
+    """Scores and ranks items, such as language models, from verdicts on which of two is better.
+
+    The model is Bradley and Terry's (1952), with a reliability (Chen et al. 2013) and a position bias for each worker.
+    Intervals are at 95%. With a column of tasks, the task is the unit of sampling, so that more verdicts on the same
+    prompts do not pass for more evidence. See docs/ranking.md.
 
     Args:
-        comparisons: `label` is the winning item's id, "left", "right" or "tie". Every row counts, repeats too.
-        gold: Known outcomes, with the columns left, right and label.
-        abstain: Answers that are no votes.
+        comparisons: A table with a row for each verdict.
+        task_col: The column of prompts, or several that name one together. By default, one named task, task_id,
+            prompt_id, question_id or prompt. With none, or with `[]`, each row counts as independent.
+        worker_col: The column of workers or judges. By default, one with a usual name; with none, there is one worker.
+        left_col: The column of the items that were shown first. By default left, model_a, item_a or option_a.
+        right_col: The column of the items that were shown second.
+        label_col: The column of verdicts: the winner's id, "left", "right" or "tie". By default label or winner.
+        time_col: The column of times, for `repeats`.
+        gold: A table of true outcomes on a random sample of the comparisons, with left, right, label and any task.
+            From 20 outcomes, and 5 for each item, it removes the workers' bias. Fewer count as five votes each.
+        tie_label: One or several more verdicts that mean a tie.
+        abstain: One or several verdicts that are no votes.
+        exclude: Workers whose verdicts do not count.
+        repeats: Which count of a worker's verdicts on one task with the same sides: "all", the "latest" or the "first".
+        scratch: A path for intermediate files, where Spark may not cache.
+
+    Returns:
+        A `Ranking`, with `items`, `pairs`, `workers`, `rejected`, `summary`, `model` and `report()`.
+
+    Raises:
+        InputError: A column is missing, no row is a usable comparison, or a row of the gold is none.
+
+    Examples:
+        >>> import pandas as pd
+        >>> import spark_lax as sl
+        >>> verdicts = pd.DataFrame({"prompt": range(100), "left": ["old", "new"] * 50, "right": ["new", "old"] * 50})
+        >>> ranking = sl.rank(verdicts.assign(label=["new"] * 70 + ["old"] * 30), task_col="prompt")
+        >>> ranking.items[["item", "rank_low", "rank_high"]].values.tolist()
+        [['new', 1, 1], ['old', 2, 2]]
+        >>> ranking.pairs[["win_rate", "low", "high"]].round(2).values[0].tolist()
+        [0.7, 0.6, 0.78]
     """
-    table, steps = table_of(comparisons, "comparisons"), Steps()
-    given = {"worker": worker_col, "left": left_col, "right": right_col, "label": label_col}
-    rule, known = PairRows.of(table, given, Counting.of(abstain)), None
+    table = table_of(comparisons, "comparisons")
+    pair_rows = PairRows.of(
+        table,
+        left_col=left_col,
+        right_col=right_col,
+        label_col=label_col,
+        worker_col=worker_col,
+        task_col=task_col,
+        time_col=time_col,
+        counting=Counting.of(abstain, repeats=repeats, exclude=exclude),
+        tie_labels=() if tie_label is None else texts_in(tie_label, "tie_label"),
+    )
+    votes = table.parts(pair_rows.inputs).map(pair_rows)
+    if repeats != "all":
+        votes = mark_repeats(votes, repeats, shards_for(table.count()))
+    outcomes = None
     if gold is not None:
-        theirs = table.engine.table(gold, "gold")
-        names = {role: name if (name := getattr(rule, role).name) in theirs.names else None for role in list(given)[1:]}
-        gold_rule = PairRows.of(theirs, names, what="gold table")
-        known = theirs.parts(gold_rule.inputs).map(gold_rule)
+        gold_table = table.engine.table(gold, "gold")
+        gold_rows = pair_rows.for_gold(gold_table)
+        outcomes = gold_table.parts(gold_rows.inputs).map(gold_rows)
+
+    steps = Steps()
+    has_tasks = pair_rows.task is not None
     with table.engine.cache(scratch) as cache, steps.step("rank", "Scoring the items"):
-        found = ranked(table.parts(rule.inputs).map(rule), known, cache)
-    summary = {
-        "method": "bradley-terry",
-        "kind": Ranking.name,
-        "engine": table.engine.name,
-        **found.summary,
-        "notes": [],
-        "timings": steps.seconds,
+        fit = partial(fit_ranking, has_tasks=has_tasks)
+        fitted = run_on_comparisons(votes, outcomes, cache, fit, has_tasks=has_tasks)
+
+    warnings = [*fitted.warnings, *_input_warnings(pair_rows, fitted)]
+    if time_col is not None and repeats == "all":
+        warnings.append(ArgumentWarning(no_effect("time_col", "every verdict counts unless repeats= says otherwise")))
+    if scratch is not None and table.engine.name == "memory":
+        warnings.append(ArgumentWarning(no_effect("scratch", "a run in memory writes no intermediate files")))
+    summary = _summary(table.engine, fitted, _notes(pair_rows), announce(warnings), steps)
+    return Ranking(table, pair_rows, fitted, summary)
+
+
+def no_effect(setting: str, cause: str) -> str:
+    return f"{option(setting)} has no effect: {cause}."
+
+
+def _input_warnings(rows: PairRows, fitted: FittedRanking) -> list[SparkLaxWarning]:
+    rejected = fitted.census.rejected
+    warnings: list[SparkLaxWarning] = []
+    if rejected[NEITHER_ITEM]:
+        warnings.append(
+            InputWarning(
+                f"In {counted(rejected[NEITHER_ITEM], 'row')} the label is neither of the two items, nor tie. See "
+                f"rejected. Name a tie with {option('tie_label')}, and what is no verdict with {option('abstain')}."
+            )
+        )
+    if rows.counting.exclude and not rejected[EXCLUDED]:
+        excluded = listed(rows.counting.exclude, 5)
+        warnings.append(InputWarning(f"No vote is from an excluded worker ({excluded}). Check the ids."))
+    workers = fitted.census.workers
+    twins = workers_spelled_twice(tally(workers, list(np.zeros((CELLS, len(workers))))))
+    return warnings + [InputWarning(text) for text in twins]
+
+
+def _notes(rows: PairRows) -> list[str]:
+    notes = []
+    if rows.task:
+        notes.append(f"The intervals take '{rows.task.name}' as the unit of sampling.")
+    else:
+        notes.append(
+            f"The intervals take each row as independent. If rows share a prompt, name it with {option('task_col')}."
+        )
+    if not rows.worker:
+        notes.append(f"All rows count as one worker's. If they are not, name the column with {option('worker_col')}.")
+    return notes
+
+
+def _summary(
+    engine: Engine, fitted: FittedRanking, notes: list[str], warnings: list[str], steps: Steps
+) -> RankingSummary:
+    census = fitted.census
+    return RankingSummary(
+        method="bradley-terry",
+        kind=StoredRanking.name,
+        engine=engine.name,
+        items=len(census.items),
+        workers=len(census.workers),
+        tasks=fitted.tasks,
+        ties=fitted.ties,
+        pieces=fitted.pieces,
+        rows_in=census.votes + census.rejected.total(),
+        votes_counted=census.votes,
+        rows_rejected=census.rejected.total(),
+        rejected_by_reason=dict(sorted(census.rejected.items())),
+        gold_comparisons=census.gold,
+        corrected_by_gold=fitted.is_corrected_by_gold,
+        iterations=fitted.passes,
+        converged=fitted.converged,
+        notes=notes,
+        warnings=warnings,
+        timings=steps.seconds,
+    )
+
+
+def _model_state(rows: PairRows, fitted: FittedRanking) -> ModelState:
+    counts = as_counts(
+        items=whole(fitted.items["item"]),
+        scores=numbers(fitted.items["score"]),
+        workers=whole(fitted.workers["worker"]),
+        reliability=numbers(fitted.workers["reliability"]),
+        bias=np.nan_to_num(numbers(fitted.workers["position_bias"])),
+    )
+    columns = {
+        "worker": rows.worker.name if rows.worker else "worker",
+        "left": rows.sides.left.name,
+        "right": rows.sides.right.name,
+        "label": rows.label.name,
     }
-    if lost := summary["rejected_by_reason"].get("label names neither item"):
-        summary["warnings"].append(f"In {lost:,} rows the label is neither of the two items, nor tie. See rejected.")
-    for warning in summary["warnings"]:
-        log.warning(warning)
-    return RankResult(table, rule, found, summary)
+    return ModelState(StoredRanking(), counts, Vocabulary(()), UNCALIBRATED, columns, 0)

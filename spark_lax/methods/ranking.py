@@ -25,7 +25,7 @@ class Ranking(Learner):
 
 
 def as_counts(
-    items: pa.Array, workers: pa.Array, scores: np.ndarray, reliability: np.ndarray, bias: np.ndarray
+    *, items: pa.Array, scores: np.ndarray, workers: pa.Array, reliability: np.ndarray, bias: np.ndarray
 ) -> Counts:
     names = pa.concat_arrays([_marked(_ITEM, items), _marked(_WORKER, workers)])
     cells = np.append(scores, reliability - 1), np.append(np.zeros(len(items)), bias)

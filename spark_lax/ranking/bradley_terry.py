@@ -1,133 +1,111 @@
-"""P(left wins) = σ(reliability·(left's score − right's) + position bias), with a tie as half a win for each."""
+"""The model, and the sums that fitting it needs.
 
-from collections.abc import Callable
+P(left wins) = σ(reliability · (left's score − right's score) + position bias), with a tie as half a win for each.
+
+A worker with few comparisons has traits that are known only roughly. Fitting them as if they were exact inflates the
+scores (Neyman and Scott's problem), so the loss is averaged over a normal posterior of each worker's traits.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 
-# The precisions of the normal priors of a score, a reliability and a position bias.
-PRIORS = (1.0, 1.5, 2.0)
-MOST_PASSES, _MEMORY = 200, 10
-# It stops when no number would move by more than this many of its standard errors.
-_SETTLED = 0.02
+from spark_lax.ranking.comparisons import Comparisons
+
 # Terms are rounded to this, so that they add up exactly, however the rows are split.
-_GRID = 2.0**20
-
-
-class Pairs(NamedTuple):
-    """Positions among all items and all workers. Gold has the position after the last worker."""
-
-    left: np.ndarray
-    right: np.ndarray
-    worker: np.ndarray
-    won: np.ndarray
-    weight: float
+GRID = 2.0**20
 
 
 class Point(NamedTuple):
+    scores: np.ndarray
+    # By worker: the posterior means, and the variances unless the traits count as exact.
+    reliability: np.ndarray
+    bias: np.ndarray
+    reliability_variance: np.ndarray | None = None
+    bias_variance: np.ndarray | None = None
+
+
+class Terms(NamedTuple):
+    """One value for each comparison."""
+
+    # The left item's score less the right one's.
+    lead: np.ndarray
+    reliability: np.ndarray
+    reliability_variance: np.ndarray | float
+    logit_variance: np.ndarray | float
+    loss: np.ndarray
+    # The loss's first and second derivative by the logit.
+    residual: np.ndarray
+    weight: np.ndarray
+
+
+class Derivatives(NamedTuple):
+    """Of the loss of the data: a row of slopes and a row of curvatures for each kind of parameter."""
+
+    loss: float
     scores: np.ndarray
     reliability: np.ndarray
     bias: np.ndarray
 
 
-def chances(point: Point, pairs: Pairs) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Of each comparison: the left's lead, the worker's reliability, the logit, and P(left wins)."""
-    lead = point.scores[pairs.left] - point.scores[pairs.right]
-    reliability = np.append(point.reliability, 1)[pairs.worker]
-    logit = np.clip(reliability * lead + np.append(point.bias, 0)[pairs.worker], -60, 60)
-    return lead, reliability, logit, 1 / (1 + np.exp(-logit))
+def terms(point: Point, comparisons: Comparisons) -> Terms:
+    """Gold counts as a worker with a reliability of 1 and no bias."""
+    worker = comparisons.worker
+    lead = point.scores[comparisons.left] - point.scores[comparisons.right]
+    reliability = np.append(point.reliability, 1)[worker]
+    logit = reliability * lead + np.append(point.bias, 0)[worker]
+    loss, chance = _loss_and_chance(logit, comparisons.won)
+    if point.reliability_variance is None or point.bias_variance is None:
+        return Terms(lead, reliability, 0.0, 0.0, loss, chance - comparisons.won, chance * (1 - chance))
 
-
-def slopes(point: Point, pairs: Pairs) -> np.ndarray:
-    """The loss, and then its slope and its curvature along each number of the point."""
-    lead, reliability, logit, chance = chances(point, pairs)
-    miss, spread = (chance - pairs.won) * pairs.weight, chance * (1 - chance) * pairs.weight
-    items, workers = len(point.scores), len(point.bias)
-
-    def by_item(values: np.ndarray, sign: int) -> np.ndarray:
-        values = _exact(values)
-        return np.bincount(pairs.left, values, items) + sign * np.bincount(pairs.right, values, items)
-
-    def by_worker(values: np.ndarray) -> np.ndarray:
-        return np.bincount(pairs.worker, _exact(values), workers + 1)[:-1]
-
-    loss = _exact((logit * (1 - pairs.won) - np.log(chance)) * pairs.weight).sum()
-    slope = by_item(miss * reliability, -1), by_worker(miss * lead), by_worker(miss)
-    return np.concatenate(
-        [[loss], *slope, by_item(spread * reliability**2, 1), by_worker(spread * lead**2), by_worker(spread)]
+    # Gauss-Hermite quadrature with three nodes.
+    reliability_variance = np.append(point.reliability_variance, 0)[worker]
+    logit_variance = reliability_variance * lead**2 + np.append(point.bias_variance, 0)[worker]
+    reach = np.sqrt(3 * logit_variance + 1e-8)
+    loss_below, chance_below = _loss_and_chance(logit - reach, comparisons.won)
+    loss_above, chance_above = _loss_and_chance(logit + reach, comparisons.won)
+    return Terms(
+        lead=lead,
+        reliability=reliability,
+        reliability_variance=reliability_variance,
+        logit_variance=logit_variance,
+        loss=(loss_below + 4 * loss + loss_above) / 6,
+        residual=(chance_below + 4 * chance + chance_above) / 6 - comparisons.won,
+        weight=(chance_above - chance_below) / (2 * reach),
     )
 
 
-def information(point: Point, pairs: Pairs) -> np.ndarray:
-    """[left, right]: what the comparisons of two items say about their difference."""
-    _, reliability, _, chance = chances(point, pairs)
-    items, amount = len(point.scores), _exact(chance * (1 - chance) * reliability**2 * pairs.weight)
-    return np.bincount(pairs.left.astype(np.int64) * items + pairs.right, amount, items**2).reshape(items, items)
+def derivatives(point: Point, comparisons: Comparisons) -> Derivatives:
+    items = len(point.scores)
+    workers = len(point.bias)
+
+    def by_item(values: np.ndarray, sign_on_the_right: int) -> np.ndarray:
+        values = _on_grid(values)
+        on_the_left = np.bincount(comparisons.left, values, items)
+        return on_the_left + sign_on_the_right * np.bincount(comparisons.right, values, items)
+
+    def by_worker(values: np.ndarray) -> np.ndarray:
+        return np.bincount(comparisons.worker, _on_grid(values), workers + 1)[:workers]
+
+    row = terms(point, comparisons)
+    lead_slope = row.residual * row.reliability
+    lead_curvature = row.weight * row.reliability**2
+    if point.reliability_variance is not None:
+        lead_slope += row.weight * row.reliability_variance * row.lead
+        lead_curvature += row.weight * row.reliability_variance
+    return Derivatives(
+        loss=_on_grid(row.loss).sum(),
+        scores=np.array([by_item(lead_slope, -1), by_item(lead_curvature, 1)]),
+        reliability=np.array([by_worker(row.residual * row.lead), by_worker(row.weight * row.lead**2)]),
+        bias=np.array([by_worker(row.residual), by_worker(row.weight)]),
+    )
 
 
-def fit(total: Callable[[Point], np.ndarray], piece: np.ndarray, votes: np.ndarray) -> tuple[Point, np.ndarray, int]:
-    """By L-BFGS; also each number's curvature, and the passes. `total` sums `slopes`, and `piece` joins items.
-
-    The mean reliability of a vote is 1, which fixes the scale, and each piece's mean score is 0.
-    """
-    items, workers = len(piece), len(votes)
-    prior, shares = np.repeat(PRIORS, [items, workers, workers]), votes / votes.sum()
-
-    def point_at(flat: np.ndarray) -> Point:
-        scores, offset, bias = np.split(flat, [items, items + workers])
-        return Point(scores, 1 + offset, bias)
-
-    def measured(flat: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        loss, slope, curvature = np.split(total(point_at(flat)), [1, 1 + len(flat)])
-        return float(loss[0] + prior @ flat**2 / 2), slope + prior * flat, curvature + prior
-
-    def scaled(slope: np.ndarray, curvature: np.ndarray) -> np.ndarray:
-        """The slope over the curvature, within both constraints."""
-        step, own = slope / curvature, slice(items, items + workers)
-        loose = 1 / curvature[:items]
-        step[:items] -= loose * (np.bincount(piece, step[:items]) / np.bincount(piece, loose))[piece]
-        step[own] -= shares / curvature[own] * (shares @ step[own]) / (shares @ (shares / curvature[own]))
-        return step
-
-    flat, passes, history = np.zeros(len(prior)), 1, list[tuple[np.ndarray, np.ndarray]]()
-    loss, slope, curvature = measured(flat)
-    while passes < MOST_PASSES and np.abs(scaled(slope, curvature) * np.sqrt(curvature)).max() > _SETTLED:
-        step, amounts = slope.copy(), []
-        for moved, turned in reversed(history):
-            amounts.append(moved @ step / (moved @ turned))
-            step -= amounts[-1] * turned
-        step = scaled(step, curvature)
-        if history:
-            step *= history[-1][0] @ history[-1][1] / (history[-1][1] @ scaled(history[-1][1], curvature))
-        for (moved, turned), amount in zip(history, reversed(amounts), strict=True):
-            step += moved * (amount - turned @ step / (moved @ turned))
-        # The loss is a sum of rounded terms, so a rise within their noise is none.
-        while (tried := measured(flat - step))[0] > loss + 4 * np.sqrt(votes.sum()) / _GRID and passes < MOST_PASSES:
-            step, passes = step / 3, passes + 1
-        if step @ (slope - tried[1]) > 1e-12:
-            history = [*history[1 - _MEMORY :], (-step, tried[1] - slope)]
-        flat, (loss, slope, curvature), passes = flat - step, tried, passes + 1
-    return point_at(flat.round(8)), curvature, passes
+def _loss_and_chance(logit: np.ndarray, won: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    logit = np.clip(logit, -200, 200)
+    chance = 1 / (1 + np.exp(-logit))
+    return logit * (1 - won) - np.log(chance), chance
 
 
-def variances(pairs: np.ndarray) -> np.ndarray:
-    """Of each score, from the summed `information`, relative to the mean of all."""
-    both = pairs + pairs.T
-    covariance = np.linalg.inv(np.diag(both.sum(axis=1) + PRIORS[0]) - both)
-    return (np.diag(covariance) - 1 / (PRIORS[0] * len(pairs))).round(12)
-
-
-def joined(one: np.ndarray, other: np.ndarray, items: int) -> np.ndarray:
-    """For each item, the first of the items that these comparisons connect it to."""
-    root = np.arange(items)
-    while len(one):
-        np.minimum.at(root, np.maximum(one, other), np.minimum(one, other))
-        while not np.array_equal(root, root[root]):
-            root = root[root]
-        one, other = root[one], root[other]
-        one, other = one[one != other], other[one != other]
-    return root
-
-
-def _exact(values: np.ndarray) -> np.ndarray:
-    return np.rint(values * _GRID) / _GRID
+def _on_grid(values: np.ndarray) -> np.ndarray:
+    return np.rint(values * GRID) / GRID

@@ -1,183 +1,213 @@
-"""Scores of items from comparisons. Their statistics add up over any runs of rows, so nothing is shuffled."""
+"""From comparisons to a ranking: the order of the passes, and the tables that they give."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+from scipy.special import expit
 
-from spark_lax import limits
-from spark_lax.answers.single import encode
-from spark_lax.core.arrays import positions
-from spark_lax.core.intervals import Z_95
-from spark_lax.engines.base import Parts, RunCache
-from spark_lax.errors import InputError
-from spark_lax.ranking import bradley_terry
-from spark_lax.ranking.bradley_terry import Pairs, Point
-from spark_lax.wording import counted, listed
+from spark_lax.errors import SparkLaxWarning
+from spark_lax.ranking import cautions, gold
+from spark_lax.ranking.comparisons import Census, Comparisons, Passes
+from spark_lax.ranking.covariance import Parameters, Sums, uncertainty_of
+from spark_lax.ranking.head_to_head import PairSums, best_items, pair_sums, win_rates
+from spark_lax.ranking.intervals import Uncertainty
+from spark_lax.ranking.optimiser import Design, Fit, fit_bradley_terry
+from spark_lax.ranking.outline import Outline, take_outline, why_no_side_bias
+from spark_lax.ranking.workers import (
+    Trait,
+    WorkerSums,
+    contradiction_columns,
+    differ_in_taste,
+    estimate_traits,
+    trait_columns,
+    worker_sums,
+)
 
-# A known outcome counts as this many votes of a worker with no bias.
-GOLD_WEIGHT = 5.0
-# Up to this many items, an interval allows for the doubt about the item's opponents.
-_MOST_JOINT = 1_000
-Total = Callable[[Callable[[Pairs], Any], Callable[[list[Any]], Any]], Any]
-
-
-class _Run(NamedTuple):
-    """Pairs that are coded by the run's own items and workers."""
-
-    items: pa.Array
-    workers: pa.Array
-    pairs: Pairs
-    rejected: Counter[str]
+# Reliabilities that spread more than this mean camps of workers with opposed tastes.
+_WIDEST_RELIABILITY_VARIANCE = 1.5
 
 
-class _Seen(NamedTuple):
-    items: pa.Array
-    workers: pa.Array
-    rejected: Counter[str]
-    # `votes`, and `gold`.
-    sizes: Counter[str]
+@dataclass(frozen=True, kw_only=True)
+class FittedRanking:
+    """The tables have ids as text, and the best item first."""
 
-
-@dataclass(frozen=True)
-class Ranked:
-    """With ids as text, the best item first."""
-
+    census: Census
     items: pa.Table
     workers: pa.Table
-    names: tuple[pa.Array, pa.Array]
-    point: Point
-    summary: dict[str, Any]
+    pairs: pa.Table
+    # The tasks that have a vote, if tasks are named.
+    tasks: int | None
+    ties: int
+    pieces: int
+    is_corrected_by_gold: bool
+    passes: int
+    converged: bool
+    warnings: list[SparkLaxWarning]
 
 
-def ranked(votes: Parts[pa.Table], gold: Parts[pa.Table] | None, cache: RunCache) -> Ranked:
-    runs = votes.map(partial(_run, 1.0))
-    runs = cache.hold(runs.union(gold.map(partial(_run, GOLD_WEIGHT))) if gold else runs)
-    seen = runs.map(_seen_in).total(_add)
-    if not seen or not seen.sizes["votes"]:
-        reasons = listed(f"{reason}: {count:,}" for reason, count in seen.rejected.items()) if seen else "no rows"
-        raise InputError(f"No row is a usable comparison ({reasons}). The label must be the winning item's id, or tie.")
-    items, workers = (each.take(pc.sort_indices(each)) for each in seen[:2])
-    coded, solve = runs.map(partial(_coded, items, workers)), partial(_solved, items, workers)
-    if seen.sizes.total() <= limits.VOTES_PER_SHARD:  # All passes then run in one place.
-        result = coded.map(lambda pairs: (0, pairs)).shard(1, partial(_in_one_place, solve)).total(lambda only: only[0])
+class _FinalSums(NamedTuple):
+    scores: Sums
+    workers: WorkerSums
+    pairs: PairSums
+
+
+class _Scored(NamedTuple):
+    fit: Fit
+    sums: _FinalSums
+    uncertainty: Uncertainty
+    mean_bias_variance: float
+
+
+def fit_ranking(census: Census, passes: Passes, *, has_tasks: bool) -> FittedRanking:
+    workers = len(census.workers)
+    outline = take_outline(passes, len(census.items), workers)
+    gold_needed = gold.gold_needed(len(census.items))
+    corrects_by_gold = gold_needed is not None and census.gold >= gold_needed
+    votes = passes
+    if census.gold:
+        votes = passes.map(partial(gold.without_gold if corrects_by_gold else gold.with_gold_as_votes, workers))
+
+    side_problem = why_no_side_bias(outline.counts)
+    design = Design(
+        piece=outline.piece,
+        votes=outline.counts.of_workers.sum(axis=0),
+        # On two items, a reliability would only restate the worker's preference.
+        fits_reliability=len(census.items) > 2 and workers > 1,
+        fits_bias=side_problem is None,
+    )
+    shares_tasks = has_tasks and outline.counts.units < census.votes
+    fit, sums, uncertainty, mean_bias_variance = _fit_with_best_weights(votes, design, has_tasks=shares_tasks)
+    reliability, bias = estimate_traits(votes, fit, sums.workers)
+    bias = Trait(bias.value, bias.variance + mean_bias_variance) if fit.design.fits_bias else _unknown(workers)
+
+    warnings = cautions.about_the_design(census, outline, side_problem)
+    uncorrected = uncertainty.centre
+    scores = uncorrected
+    pairs = win_rates(sums.pairs)
+    if corrects_by_gold:
+        correction = gold.correct_by_gold(passes, workers, scores)
+        scores = correction.scores
+        uncertainty = correction.uncertainty
+        pairs = _with_corrected_rates(pairs, scores, uncertainty)
+        warnings += cautions.about_the_correction(correction, has_tasks=has_tasks)
     else:
-        held = cache.hold(coded)
-        result = solve(lambda function, add: held.map(function).total(add, fan_in=16))
-    assert result
-    rejected, size = seen.rejected, seen.sizes["votes"]
-    result.summary.update(rows_in=size + rejected.total(), votes_counted=size, gold_comparisons=seen.sizes["gold"])
-    result.summary.update(rows_rejected=rejected.total(), rejected_by_reason=dict(sorted(rejected.items())))
-    return result
+        warnings += cautions.about_scarce_gold(census.gold, gold_needed)
+        warnings += cautions.about_light_workers(design.votes)
+        warnings += cautions.about_the_sample(uncertainty, differ_in_taste=differ_in_taste(sums.workers))
+    warnings += cautions.about_the_fit(fit)
 
-
-def _run(weight: float, rows: pa.Table) -> _Run:
-    reasons = rows["reason"].drop_null().value_counts().to_pylist()
-    if weight != 1 and reasons:
-        raise InputError(f"A row of the gold is no comparison ({reasons[0]['values']}). Give left, right and label.")
-    rows = rows.filter(rows["reason"].is_null()) if reasons else rows
-    items, item = encode(pa.chunked_array([*rows["left"].chunks, *rows["right"].chunks], pa.string()))
-    workers, worker = encode(rows["worker"])
-    pairs = Pairs(item[: len(rows)], item[len(rows) :], worker, rows["won"].to_numpy().astype(np.float32), weight)
-    return _Run(items, workers, pairs, Counter({each["values"]: each["counts"] for each in reasons}))
-
-
-def _seen_in(run: _Run) -> _Seen:
-    is_gold = run.pairs.weight != 1
-    sizes = Counter({"gold" if is_gold else "votes": len(run.pairs.won)})
-    return _add([_Seen(run.items, run.workers[:0] if is_gold else run.workers, run.rejected, sizes)])
-
-
-def _add(parts: list[_Seen]) -> _Seen:
-    items, workers, rejected, sizes = zip(*parts, strict=True)
-    names = [pa.concat_arrays(each).unique() for each in (items, workers)]
-    if max(map(len, names)) > limits.MAX_ITEMS:
-        raise InputError(f"A ranking takes at most {limits.MAX_ITEMS:,} items, and as many workers. Check the columns.")
-    return _Seen(names[0], names[1], sum(rejected, Counter()), sum(sizes, Counter()))
-
-
-def _coded(items: pa.Array, workers: pa.Array, run: _Run) -> Pairs:
-    item, pairs = positions(run.items, items).astype(np.int32), run.pairs
-    worker = positions(run.workers, workers) if pairs.weight == 1 else np.full(len(run.workers), len(workers))
-    return pairs._replace(left=item[pairs.left], right=item[pairs.right], worker=worker.astype(np.int32)[pairs.worker])
-
-
-def _in_one_place(solve: Callable[[Total], Ranked], _: int, arrived: Iterator[Pairs]) -> list[Ranked]:
-    runs = list(arrived)
-    return [solve(lambda function, add: add(list(map(function, runs))))]
-
-
-def _solved(items: pa.Array, workers: pa.Array, total: Total) -> Ranked:
-    piece, of_items, of_workers = total(partial(_outline, len(items), len(workers)), _add_outlines)
-    piece = np.unique(piece, return_inverse=True)[1]
-    point, curvature, passes = bradley_terry.fit(
-        lambda at: total(partial(bradley_terry.slopes, at), sum), piece, of_workers[0]
+    scores = scores.round(6) + 0.0
+    items = _item_rows(census.items, scores, uncertainty, outline)
+    if corrects_by_gold:
+        items = items.append_column("uncorrected_score", pa.array(uncorrected.round(6) + 0.0))
+    best_first = np.argsort(-scores, kind="stable")
+    return FittedRanking(
+        census=census,
+        items=items.take(best_first),
+        workers=_worker_rows(census.workers, outline, reliability, bias, sums.workers, has_tasks=has_tasks),
+        pairs=_named_pairs(pairs, census.items, best_first),
+        tasks=int(outline.counts.units) if has_tasks else None,
+        ties=int(outline.counts.of_workers[1].sum()),
+        pieces=int(outline.piece.max()) + 1,
+        is_corrected_by_gold=corrects_by_gold,
+        passes=fit.passes,
+        converged=fit.converged,
+        warnings=warnings,
     )
-    of_scores, of_reliability, of_bias = np.split(1 / curvature, [len(items), len(items) + len(workers)])
-    if len(items) <= _MOST_JOINT:
-        of_scores = bradley_terry.variances(total(partial(bradley_terry.information, point), sum))
-    wins, ties, losses = of_items
-    scores = point.scores.round(6) + 0.0
-    rank = len(items) - np.searchsorted(np.sort(scores), scores, "right") + 1
-    columns = {"item": items, "score": scores, **_bounds("", scores, of_scores), "rank": rank}
-    item_rows = pa.table(columns | {"wins": wins, "ties": ties, "losses": losses, "piece": piece})
-    traits = {"reliability": point.reliability, **_bounds("reliability_", point.reliability, of_reliability)}
-    traits |= {"position_bias": point.bias, **_bounds("position_bias_", point.bias, of_bias)}
-    shares = {"left_share": of_workers[1] / of_workers[0], "tie_share": of_workers[2] / of_workers[0]}
-    pieces, warnings = int(piece.max()) + 1, []
-    if pieces > 1:
-        warnings.append(
-            f"The comparisons fall into {pieces:,} pieces that none connects, so scores compare only within a piece."
-        )
-    for never, what in ((losses + ties == 0, "lost"), (wins + ties == 0, "won")):
-        if never.any():
-            names = listed(pc.filter(items, never)[:5].to_pylist())
-            warnings.append(
-                f"{counted(int(never.sum()), 'item')} never {what} ({names}), so only the prior keeps their scores "
-                f"finite."
-            )
-    converged = passes < bradley_terry.MOST_PASSES
-    summary = {"items": len(items), "workers": len(workers), "ties": int(of_workers[2].sum()), "pieces": pieces}
-    return Ranked(
-        item_rows.take(np.argsort(rank, kind="stable")),
-        pa.table({"worker": workers, "votes": of_workers[0], **traits, **shares}),
-        (items, workers),
-        point,
+
+
+def _fit_with_best_weights(votes: Passes, design: Design, *, has_tasks: bool) -> _Scored:
+    """Workers are weighed by their nearness to the consensus only where there is one.
+
+    Without one, the weights would follow whichever camp of workers chance has put ahead, and so create a winner.
+    """
+    scored = _fit_and_measure(votes, design, has_tasks=has_tasks)
+    has_camps = scored.fit.priors.reliability.variance > _WIDEST_RELIABILITY_VARIANCE
+    if design.fits_reliability and (has_camps or not scored.uncertainty.is_order_clear()):
+        return _fit_and_measure(votes, replace(design, fits_reliability=False), has_tasks=has_tasks)
+    return scored
+
+
+def _fit_and_measure(votes: Passes, design: Design, *, has_tasks: bool) -> _Scored:
+    fit = fit_bradley_terry(votes, design)
+    parameters = Parameters.of(fit, has_tasks=has_tasks)
+    sums = votes.total(partial(_final_sums, parameters, best_items(fit.scores)))
+    return _Scored(fit, sums, *uncertainty_of(fit, parameters, sums.scores))
+
+
+def _final_sums(parameters: Parameters, is_listed: np.ndarray, comparisons: Comparisons) -> _FinalSums:
+    return _FinalSums(
+        scores=parameters.sums(comparisons),
+        workers=worker_sums(parameters, comparisons),
+        pairs=pair_sums(is_listed, len(parameters.point.bias), comparisons),
+    )
+
+
+def _unknown(workers: int) -> Trait:
+    return Trait(np.full(workers, np.nan), np.full(workers, np.nan))
+
+
+def _item_rows(names: pa.Array, scores: np.ndarray, uncertainty: Uncertainty, outline: Outline) -> pa.Table:
+    """An interval is stretched to its estimate, which after a correction by gold is not at its centre."""
+    rank = len(scores) - np.searchsorted(np.sort(scores), scores, "right") + 1
+    low, high = uncertainty.score_bounds()
+    rank_low, rank_high = uncertainty.rank_bounds(outline.piece)
+    wins, ties, losses = outline.counts.of_items
+    return pa.table(
         {
-            **summary,
-            "iterations": passes,
-            "converged": converged,
-            "warnings": warnings + ["The scores had not settled."] * (not converged),
-        },
+            "item": names,
+            "score": scores,
+            "low": np.minimum(low.round(6), scores),
+            "high": np.maximum(high.round(6), scores),
+            "rank": rank,
+            "wins": wins,
+            "ties": ties,
+            "losses": losses,
+            "piece": outline.piece,
+            "rank_low": np.minimum(rank_low, rank),
+            "rank_high": np.maximum(rank_high, rank),
+        }
     )
 
 
-def _bounds(prefix: str, values: np.ndarray, variances: np.ndarray) -> dict[str, np.ndarray]:
-    margin = Z_95 * np.sqrt(variances)
-    return {f"{prefix}low": values - margin, f"{prefix}high": values + margin}
+def _worker_rows(
+    names: pa.Array, outline: Outline, reliability: Trait, bias: Trait, sums: WorkerSums, *, has_tasks: bool
+) -> pa.Table:
+    for_left, ties, for_right = outline.counts.of_workers
+    votes = for_left + ties + for_right
+    columns = {
+        "worker": names,
+        "votes": votes,
+        **trait_columns("reliability", reliability),
+        **trait_columns("position_bias", bias),
+        "left_share": for_left / votes,
+        "tie_share": ties / votes,
+    }
+    if has_tasks:
+        columns |= contradiction_columns(np.zeros((2, len(names))) if sums.orders is None else sums.orders)
+    return pa.table(columns)
 
 
-def _outline(items: int, workers: int, pairs: Pairs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each item's piece; its wins, ties and losses; and each worker's votes, those for the left, and ties."""
-    outcome = (2 - 2 * pairs.won).astype(np.int64)
-    sides = ((outcome, pairs.left), (2 - outcome, pairs.right))
-    of_items = np.add(*(np.bincount(own * items + item, minlength=3 * items) for own, item in sides)).reshape(3, items)
-    left, tie, right = np.bincount(outcome * (workers + 1) + pairs.worker, minlength=3 * (workers + 1)).reshape(3, -1)[
-        :, :-1
-    ]
-    return bradley_terry.joined(pairs.left, pairs.right, items), of_items, np.array([left + tie + right, left, tie])
+def _with_corrected_rates(pairs: pa.Table, scores: np.ndarray, uncertainty: Uncertainty) -> pa.Table:
+    """Gold is too scarce for each pair alone, so the rates follow from the corrected scores."""
+    item = pairs["item"].to_numpy()
+    other = pairs["other"].to_numpy()
+    rate = expit(scores[item] - scores[other])
+    centre = uncertainty.centre[item] - uncertainty.centre[other]
+    margin = uncertainty.difference_margins()[item, other]
+    corrected = {
+        "win_rate": rate,
+        "low": np.minimum(expit(centre - margin), rate),
+        "high": np.maximum(expit(centre + margin), rate),
+        "uncorrected_win_rate": pairs["win_rate"],
+    }
+    return pa.table({name: pairs[name] for name in pairs.column_names} | corrected)
 
 
-def _add_outlines(parts: list[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    pieces, of_items, of_workers = map(np.array, zip(*parts, strict=True))
-    items = pieces.shape[1]
-    return (
-        bradley_terry.joined(np.tile(np.arange(items), len(parts)), pieces.ravel(), items),
-        of_items.sum(axis=0),
-        of_workers.sum(axis=0),
-    )
+def _named_pairs(pairs: pa.Table, names: pa.Array, best_first: np.ndarray) -> pa.Table:
+    place = np.argsort(best_first)
+    pairs = pairs.take(np.lexsort((place[pairs["other"].to_numpy()], place[pairs["item"].to_numpy()])))
+    return pairs.set_column(0, "item", names.take(pairs["item"])).set_column(1, "other", names.take(pairs["other"]))

@@ -1,90 +1,225 @@
-"""Answers that say which of two items is better."""
+"""A user's table of comparisons as rows under fixed names, with ids as text."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import mask, whole
+from spark_lax.core.arrays import Array, mask, numbers, whole
+from spark_lax.engines.base import Table
 from spark_lax.errors import InputError
 from spark_lax.votes import names
 from spark_lax.votes.blanks import is_blank, null_if_blank
-from spark_lax.votes.columns import LEFT_OUT_COL, Column, HasColumns, find_id
-from spark_lax.votes.counting import PLAIN, Counting
-from spark_lax.votes.text import as_text, each_distinct, text_like
+from spark_lax.votes.columns import LEFT_OUT_COL, TIME_COL, Column, HasColumns, find_column, find_id
+from spark_lax.votes.counting import EXCLUDED, Counting
+from spark_lax.votes.rows import spelled_like
+from spark_lax.votes.spelling import spelling_key
+from spark_lax.votes.text import as_text, each_distinct, from_text, text_like
+from spark_lax.votes.times import require_time, times_like
 
-TIE = "tie"
-_TIES = ("tie", "draw", "equal", "same", "both", "neither", "tie(bothbad)", "bothbad", "=")
-_SIDES = {"left": ("left", "a", "modela", "first"), "right": ("right", "b", "modelb", "second")}
-_USUAL = {"left": ("model_a", "item_a", "option_a"), "right": ("model_b", "item_b", "option_b"), "label": ("winner",)}
+NEITHER_ITEM = "label names neither item"
+# The id of the worker in a table that names none.
+ONLY_WORKER = "all"
+EVERY_ROW = Counting(repeats="all")
+
+_TIE_WORDS = ("tie", "draw", "equal", "same", "both", "neither", "tie(bothbad)", "bothbad", "=")
+_LEFT_WORDS = ("left", "a", "modela", "first")
+_RIGHT_WORDS = ("right", "b", "modelb", "second")
+_USUAL_NAMES = {
+    "left": ("left", "model_a", "item_a", "option_a"),
+    "right": ("right", "model_b", "item_b", "option_b"),
+    "label": ("label", "winner", *names.SYNONYMS["label"]),
+    "worker": names.SYNONYMS["worker"],
+    "task": ("task", "task_id", "prompt_id", "question_id", "prompt"),
+}
 
 
 @dataclass(frozen=True)
-class PairRows:
-    """Gives `worker`, `left` and `right` as text, the share that the left item `won`, and a `reason` to be left out."""
+class Sides:
+    """The two columns of items."""
 
     left: Column
     right: Column
-    label: Column | None
-    worker: Column | None
-    left_out: str | None = None
-    counting: Counting = PLAIN
 
     @staticmethod
-    def of(
-        table: HasColumns, given: dict[str, str | None], counting: Counting = PLAIN, what: str = "table"
-    ) -> "PairRows":
-        """`given` has the roles that are wanted, each with its column or None."""
-
-        def column(role: str) -> Column | None:
-            if role not in given:
-                return None
-            usual = [role, *_USUAL.get(role, ()), *names.SYNONYMS.get(role, ())]
-            name = given[role] or next((each for each in usual if names.matching(table.names, [each])), role)
-            return find_id(table, name, f"{role}_col", what)
-
-        left, right, label, worker = found = list(map(column, ("left", "right", "label", "worker")))
-        if len({each.name for each in found if each}) < len(given):
-            raise InputError("One column is named for two roles. Give left, right, label and worker each their own.")
-        assert left
-        assert right
-        return PairRows(left, right, label, worker, LEFT_OUT_COL if LEFT_OUT_COL in table.names else None, counting)
+    def of(table: HasColumns, left_col: str | None, right_col: str | None, what: str = "table") -> "Sides":
+        return Sides(_required(table, "left", left_col, what), _required(table, "right", right_col, what))
 
     @property
     def inputs(self) -> list[str]:
-        columns = filter(None, [self.left, self.right, self.label, self.worker])
-        return [*(each.name for each in columns), *filter(None, [self.left_out])]
+        return list(dict.fromkeys([self.left.name, self.right.name]))
 
-    def items(self, part: pa.Table) -> tuple[pa.Array, pa.Array]:
-        return as_text(part[self.left.name]), text_like(part[self.right.name], self.left.type)
+    def texts(self, part: pa.Table, like: pa.DataType | None = None) -> tuple[pa.Array, pa.Array]:
+        """Spelled as in a column of the type `like`, which by default is the left one."""
+        like = like or self.left.type
+        return text_like(part[self.left.name], like), text_like(part[self.right.name], like)
+
+    def item_type(self, table: Table) -> pa.DataType:
+        """The type of the left column, or text if it cannot hold the right one's items."""
+        if self.left.type == self.right.type or self.left.is_text:
+            return self.left.type
+        fits = table.parts(self.inputs).map(lambda part: can_hold(self.left.type, self.texts(part)[1])).total(all)
+        return pa.string() if fits is False else self.left.type
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairRows:
+    """Gives `worker`, `left`, `right`, the share that the left item `won`, and a `reason` for a row not to count.
+
+    Where there are such columns it also gives `task` and `time`.
+    """
+
+    sides: Sides
+    label: Column
+    worker: Column | None = None
+    task: Column | None = None
+    time: Column | None = None
+    left_out: str | None = None
+    counting: Counting = EVERY_ROW
+    tie_labels: Sequence[str] = ()
+    # The zone of times that name none.
+    zone: str = "UTC"
+    # The votes, if these rows are their gold and take their spelling.
+    like: "PairRows | None" = None
+
+    @staticmethod
+    def of(
+        table: Table,
+        *,
+        left_col: str | None,
+        right_col: str | None,
+        label_col: str | None,
+        worker_col: str | None,
+        task_col: str | Sequence[str] | None,
+        time_col: str | None,
+        counting: Counting,
+        tie_labels: Sequence[str],
+    ) -> "PairRows":
+        rows = PairRows(
+            sides=Sides.of(table, left_col, right_col),
+            label=_required(table, "label", label_col),
+            left_out=LEFT_OUT_COL if LEFT_OUT_COL in table.names else None,
+            counting=counting,
+            tie_labels=tie_labels,
+        )
+        if worker_col := worker_col or _usual_name(table.names, "worker"):
+            rows = replace(rows, worker=find_id(table, worker_col, "worker_col"))
+        if task_col is None:
+            task_col = _usual_name([name for name in table.names if name not in rows.inputs], "task")
+        if task_col:
+            rows = replace(rows, task=find_id(table, str(task_col), "task_col"))
+        rows._require_distinct()
+        if counting.repeats != "all" and (time_col or TIME_COL in table.names):
+            time = find_column(table, time_col or TIME_COL, "time_col")
+            require_time(time)
+            rows = replace(rows, time=time, zone=table.engine.time_zone)
+        return rows
+
+    def for_gold(self, gold: Table) -> "PairRows":
+        """The gold may name its columns as the votes do, or in the usual way."""
+
+        def same_name(column: Column) -> str | None:
+            return column.name if names.matching(gold.names, [column.name]) else None
+
+        what = "gold table"
+        task = None
+        if self.task and (task_col := same_name(self.task) or _usual_name(gold.names, "task")):
+            task = find_id(gold, task_col, "task_col", what)
+        rows = PairRows(
+            sides=Sides.of(gold, same_name(self.sides.left), same_name(self.sides.right), what),
+            label=_required(gold, "label", same_name(self.label), what),
+            task=task,
+            tie_labels=self.tie_labels,
+            like=self,
+        )
+        rows._require_distinct()
+        return rows
+
+    @property
+    def inputs(self) -> list[str]:
+        columns = [self.sides.left, self.sides.right, self.label, self.worker, self.task, self.time]
+        wanted = [column.name for column in columns if column]
+        return list(dict.fromkeys([*wanted, self.left_out] if self.left_out else wanted))
 
     def __call__(self, part: pa.Table) -> pa.Table:
-        assert self.label
-        (left, right), answer = self.items(part), as_text(part[self.label.name])
-        worker = as_text(part[self.worker.name]) if self.worker else pa.repeat("gold", len(part))
-        named = text_like(part[self.label.name], self.left.type)
-        is_left, is_right = (mask(pc.equal(named, side)) for side in (left, right))
-        others = pc.if_else(is_left | is_right, pa.scalar(None, pa.string()), answer)
-        by_word = each_distinct(others, self._won_by_word, pa.float64()).to_numpy(zero_copy_only=False)
-        won = np.where(is_left, 1.0, np.where(is_right, 0.0, by_word))
+        like = self.like or self
+        left, right = self.sides.texts(part, like.sides.left.type)
+        worker = as_text(part[self.worker.name]) if self.worker else pa.repeat(ONLY_WORKER, len(part))
+        answer = as_text(part[self.label.name])
+        winner = text_like(part[self.label.name], like.sides.left.type)
+        is_left = mask(pc.equal(winner, left))
+        is_right = mask(pc.equal(winner, right))
+        # An item's id comes before any other meaning of a label.
+        words = pc.if_else(is_left | is_right, pa.scalar(None, pa.string()), answer)
+        won = np.where(is_left, 1.0, np.where(is_right, 0.0, numbers(each_distinct(words, self._won, pa.float64()))))
+
+        reasons = self._reasons_by_choice(part, worker, words)
         faults = {
             "blank item": mask(pc.or_(is_blank(left), is_blank(right))),
             "blank worker": mask(is_blank(worker)),
             "blank label": mask(is_blank(answer)),
             "an item against itself": mask(pc.equal(left, right)),
-            "label names neither item": np.isnan(won),
+            NEITHER_ITEM: np.isnan(won),
         }
-        reasons = [null_if_blank(as_text(part[self.left_out]))] if self.left_out else []
-        reasons += [self.counting.abstentions(others)] if self.counting.abstain else []
         nothing = pa.nulls(len(part), pa.string())
-        reasons += [pc.if_else(at, why, nothing) for why, at in faults.items() if at.any()]
-        reason = whole(pc.coalesce(*reasons, nothing))
-        return pa.table({"worker": worker, "left": left, "right": right, "won": won, "reason": reason})
+        reasons += [pc.if_else(is_faulty, fault, nothing) for fault, is_faulty in faults.items() if is_faulty.any()]
+        columns = {"worker": worker, "left": left, "right": right, "won": won}
+        columns["reason"] = whole(pc.coalesce(*reasons, nothing))
+        if like.task:
+            columns["task"] = null_if_blank(text_like(part[self.task.name], like.task.type)) if self.task else nothing
+        if self.time:
+            columns["time"] = times_like(part[self.time.name], self.time, self.zone)
+        return pa.table(columns)
 
-    def _won_by_word(self, text: str) -> float | None:
-        word = names.plain(text)
-        for won, side, column in ((1.0, "left", self.left), (0.0, "right", self.right)):
-            if word in (*_SIDES[side], names.plain(column.name)):
-                return won
-        return 0.5 if word in _TIES else None
+    def _reasons_by_choice(self, part: pa.Table, worker: Array, words: Array) -> list[Array]:
+        """Why the reader or the user has left rows out."""
+        reasons: list[Array] = []
+        if self.left_out:
+            reasons.append(null_if_blank(as_text(part[self.left_out])))
+        if self.counting.exclude and self.worker:
+            excluded = spelled_like(pa.array(self.counting.exclude, pa.string()), self.worker)
+            reasons.append(pc.if_else(pc.is_in(worker, excluded), EXCLUDED, pa.scalar(None, pa.string())))
+        if self.counting.abstain:
+            reasons.append(self.counting.abstentions(words))
+        return reasons
+
+    def _won(self, label: str) -> float | None:
+        if any(spelling_key(label.strip()) == spelling_key(tie.strip()) for tie in self.tie_labels):
+            return 0.5
+        word = names.plain(label)
+        if word in (*_LEFT_WORDS, names.plain(self.sides.left.name)):
+            return 1.0
+        if word in (*_RIGHT_WORDS, names.plain(self.sides.right.name)):
+            return 0.0
+        return 0.5 if word in _TIE_WORDS else None
+
+    def _require_distinct(self) -> None:
+        columns = [
+            column for column in (self.sides.left, self.sides.right, self.label, self.worker, self.task) if column
+        ]
+        if len({column.name for column in columns}) < len(columns):
+            raise InputError("One column is named for two roles. Give each role its own column.")
+
+
+def can_hold(kind: pa.DataType, texts: pa.Array) -> bool:
+    """Whether a column of this type can hold all these ids."""
+    try:
+        from_text(null_if_blank(texts), kind)
+    except (pa.ArrowException, ValueError):
+        return False
+    return True
+
+
+def _usual_name(columns: Sequence[str], role: str) -> str | None:
+    return next(filter(partial(_has_column, columns), _USUAL_NAMES[role]), None)
+
+
+def _has_column(columns: Sequence[str], name: str) -> bool:
+    return bool(names.matching(columns, [name]))
+
+
+def _required(table: HasColumns, role: str, given: str | None, what: str = "table") -> Column:
+    return find_id(table, given or _usual_name(table.names, role) or role, f"{role}_col", what)
