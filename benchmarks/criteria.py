@@ -11,7 +11,7 @@ import pandas as pd
 import spark_lax as sl
 from benchmarks.datasets import parser_for, print_markdown
 from benchmarks.harness import header, medians, report, session
-from tests.fairness.programme import best_objective, chances_in, outcome
+from tests.fairness.reference import best_objective, chances_in, outcome
 from tests.simulated import uneven_groups
 
 CRITERIA, EPSILONS = ("opportunity", "odds", "all-classes"), (0.01, 0.05, 0.1)

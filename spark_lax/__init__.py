@@ -19,15 +19,16 @@ from spark_lax.version import __version__
 if TYPE_CHECKING:
     from spark_lax.api.aggregation import aggregate
     from spark_lax.api.agreement import agreement
-    from spark_lax.api.auditing import audit
+    from spark_lax.api.auditing import Audit, audit
     from spark_lax.api.comparison import compare_methods
     from spark_lax.api.evaluation import evaluate
-    from spark_lax.api.fairness import fair_crowd, load_rule
+    from spark_lax.api.fairness import FairResult, Rule, fair_crowd, load_rule
     from spark_lax.api.model import load_model
     from spark_lax.api.ranking import rank
     from spark_lax.api.rates import estimate_rates
     from spark_lax.api.reading import read_votes
     from spark_lax.api.simulation import simulate
+    from spark_lax.fairness.summaries import AuditSummary, FairSummary
     from spark_lax.report import charts
     from spark_lax.store.explanation import Explanation
     from spark_lax.store.store import LabelStore
@@ -36,10 +37,14 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ArgumentWarning",
+    "Audit",
+    "AuditSummary",
     "BatchSummary",
     "CleanUpSummary",
     "ConcurrentWriteError",
     "Explanation",
+    "FairResult",
+    "FairSummary",
     "GateError",
     "Gates",
     "HistoryEntry",
@@ -49,6 +54,7 @@ __all__ = [
     "PerformanceWarning",
     "PublishSummary",
     "ReliabilityWarning",
+    "Rule",
     "SparkLaxWarning",
     "StoreSummary",
     "StoreView",
@@ -70,6 +76,11 @@ __all__ = [
 
 # Imported on first use, so that executors load only what they run, and Spark is loaded only where it is used.
 _HOMES = {
+    "Audit": "api.auditing",
+    "AuditSummary": "fairness.summaries",
+    "FairResult": "api.fairness",
+    "FairSummary": "fairness.summaries",
+    "Rule": "api.fairness",
     "LabelStore": "store.store",
     "Explanation": "store.explanation",
     "StoreView": "store.view",

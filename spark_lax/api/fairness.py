@@ -1,5 +1,6 @@
 """`fair_crowd`, and the rule that it fits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,70 +8,136 @@ from spark_lax.api.sessions import session_optional
 from spark_lax.engines import engine_for, table_of
 from spark_lax.engines.base import Engine
 from spark_lax.engines.files import PathLike
-from spark_lax.fairness.fair_labels import fit_rule
-from spark_lax.fairness.flipping import applied
-from spark_lax.fairness.scores import ScoreColumns, Scores
-from spark_lax.formats.rule import PARITY, Cuts, read_rule, write_rule
+from spark_lax.errors import ArgumentWarning
+from spark_lax.fairness.apply import apply_rule
+from spark_lax.fairness.columns import ScoreColumns
+from spark_lax.fairness.fit import fit_rule
+from spark_lax.fairness.registry import criterion_named
+from spark_lax.fairness.scores import Scores
+from spark_lax.formats.rule import CriterionName, FairRule, read_rule, write_rule
 from spark_lax.report.display import summary_html
+from spark_lax.steps import announce
 from spark_lax.tables.crossing import crossed, crossed_name
+from spark_lax.wording import option
 
 
 @dataclass(frozen=True)
 class Rule:
+    """A fitted rule of fairness, which `fair_crowd` and `load_rule` give.
+
+    It holds a threshold or some offsets for each group, and no task's id or label.
+    """
+
     _engine: Engine = field(repr=False)
-    _cuts: Cuts
+    _rule: FairRule
 
     @property
-    def criterion(self) -> str:
-        return self._cuts.criterion
+    def criterion(self) -> CriterionName:
+        """The criterion that the rule was fitted for."""
+        return self._rule.criterion
 
     @property
     def offsets(self) -> dict[str, list[float]]:
         """Beyond parity, by group: one for each error rate, or for each class in the order of its text."""
-        return dict(self._cuts.offsets)
+        return dict(self._rule.offsets)
 
     @property
     def thresholds(self) -> dict[str, float]:
-        """By group, as text."""
-        return dict(self._cuts.thresholds)
+        """Under parity, by group as text: the score above which a task is positive."""
+        return dict(self._rule.thresholds)
 
     def apply(
         self,
         labels: Any,
         *,
-        group_col: str | None = None,
+        group_col: str | Sequence[str] | None = None,
         task_col: str | None = None,
         label_col: str | None = None,
         score_col: str | None = None,
     ) -> Any:
-        """On new tasks the gap holds only up to sampling error. Tasks of an unknown group keep their label."""
-        given = {"group_col": group_col, "task_col": task_col, "label_col": label_col, "score_col": score_col}
-        names: dict[str, Any] = {name: value or self._cuts.columns[name] for name, value in given.items()}
-        names["group_col"] = crossed_name(names["group_col"])
-        table = crossed(table_of(labels, "labels"), names["group_col"])
-        columns = ScoreColumns.of(table, positive=self._cuts.positive, criterion=self.criterion, **names)
-        if not columns.label:
-            columns = columns.typed_as(str(self._cuts.columns["label_type"]))
-        table.parts(columns.inputs).map(lambda rows: Scores(columns, rows).require_probabilities()).total(
-            lambda _: None
+        """Applies the rule to other tasks, on which the limit holds only up to sampling error.
+
+        Tasks of a group that the rule does not know keep their label.
+
+        Args:
+            labels: A table like the one that the rule was fitted on.
+            group_col: The column of groups, or several to cross. By default, that of the fit.
+            task_col: The column of task ids. By default, that of the fit.
+            label_col: The column of labels. By default, that of the fit.
+            score_col: The column of scores. By default, that of the fit.
+
+        Returns:
+            The table with fair labels, as `FairResult.labels` has them.
+
+        Raises:
+            InputError: A column is missing, or a score is no probability.
+
+        Examples:
+            >>> import spark_lax as sl
+            >>> votes = sl.simulate(tasks=2000, classes=2, groups=2).votes
+            >>> labels = sl.aggregate(votes, group_col="group").labels
+            >>> rule = sl.fair_crowd(labels[:1000], group_col="group", epsilon=0.05, positive=1).rule
+            >>> bool(rule.apply(labels[1000:])["flipped"].any())
+            True
+        """
+        stored = self._rule.columns
+        group_name = crossed_name(group_col or stored["group_col"])
+        table = crossed(table_of(labels, "labels"), group_name)
+        columns = ScoreColumns.of(
+            table,
+            group_name,
+            self._rule.positive,
+            task_col=task_col or stored["task_col"],
+            label_col=label_col or stored["label_col"],
+            score_col=score_col or stored["score_col"],
+            criterion=self.criterion,
         )
-        return table.engine.frame(applied(self._cuts, table, columns))
+        if not columns.label:
+            columns = columns.typed_as(str(stored["label_type"]))
+        # The result is lazy on Spark, so a bad score is looked for now.
+        checks = table.parts(columns.inputs).map(lambda rows: Scores(columns, rows).require_probabilities())
+        checks.total(lambda _: None)
+        return table.engine.frame(apply_rule(self._rule, table, columns))
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """As one JSON file."""
-        write_rule(self._cuts, self._engine.locate(path), overwrite)
+        """Writes the rule as one JSON file, which `load_rule` opens.
+
+        Args:
+            path: The file to write, such as `rule.json`.
+            overwrite: Whether to replace a file that is there.
+
+        Raises:
+            InputError: The path is a folder, or exists and `overwrite` is not set.
+        """
+        write_rule(self._rule, self._engine.locate(path), overwrite)
 
 
 @dataclass(frozen=True, repr=False)
 class FairResult:
+    """What `fair_crowd` returns.
+
+    Attributes:
+        labels: The table that came in, with fair labels. It gains `original_label`, `flipped`, and soft labels in
+            `fair_probabilities` or, for a table of scores, `fair_score`.
+        rule: The fitted rule, to save or to apply to other tasks.
+        summary: The groups' rates and the gap before and after, the labels changed, and the cost in accuracy.
+    """
+
     labels: Any
     rule: Rule
-    summary: dict[str, Any]
+    summary: Any
 
     def __repr__(self) -> str:
-        return "<FairResult: gap {gap_after:.4f}, from {gap_before:.4f}; {flips:,} of {tasks:,} labels changed>".format(
-            **self.summary
+        summary = self.summary
+        gap = "expected gap" if criterion_named(summary["criterion"]).error_rates else "gap"
+        text = (
+            f"{gap} {summary['gap_after']:.4f}, from {summary['gap_before']:.4f}; "
+            f"{summary['flips']:,} of {summary['tasks']:,} labels changed"
         )
+        measured = summary["on_gold"].get("measured_gap") if "on_gold" in summary else None
+        if measured and measured["gap"] is not None:
+            text = f"measured gap {measured['gap']:.4f}; {text}"
+        return f"<FairResult: {text}>"
 
     def _repr_html_(self) -> str:
         return summary_html(repr(self), "group", self.summary["groups"], self.summary["warnings"])
@@ -79,10 +146,10 @@ class FairResult:
 def fair_crowd(
     labels: Any,
     *,
-    group_col: Any,
+    group_col: str | Sequence[str],
     epsilon: float,
     positive: Any = None,
-    criterion: str = PARITY,
+    criterion: CriterionName = "parity",
     truth: Any = None,
     task_col: str | None = None,
     label_col: str | None = None,
@@ -91,26 +158,94 @@ def fair_crowd(
     seed: int = 0,
     scratch: PathLike | None = None,
 ) -> FairResult:
-    """Labels whose rates differ between groups by at most `epsilon`, at the least expected cost.
+    """Changes the labels that cost least, until the groups' rates differ by at most `epsilon`.
+
+    Parity is FairCrowd, by Singer et al.: it maximises the expected accuracy with one threshold for each group. Equal
+    opportunity and equal odds are those of Hardt, Price and Srebro (2016), with each task's probability in the place
+    of its truth. Their true gap can be larger than the expected one, so they warn unless known labels confirm it.
 
     Args:
         labels: `result.labels`, or any table with one row per task and a column of scores.
-        group_col: A column, or a list of columns to cross.
-        criterion: The rates: "parity" the positive one, "opportunity" the expected true positive rate, "odds" the
-            expected false positive rate too, and "all-classes" that of every class.
-        truth: Known labels, on which the summary's `on_gold` measures the error rates. They are in no fit.
-        score_col: P(positive). By default it comes from `probabilities`, or else from a column `score`.
+        group_col: The column of groups, or a list of columns to cross.
+        epsilon: The largest gap to allow, from 0 to 1.
+        positive: The class whose rate is limited. Only "all-classes" needs none.
+        criterion: The rates to limit. "parity" is the positive rate, "opportunity" the expected true positive rate,
+            "odds" the expected false positive rate too, and "all-classes" the rate of every class.
+        truth: A table of known labels, on which the summary's `on_gold` measures error rates. They are in no fit.
+        task_col: The column of task ids. By default it is that of `aggregate`, or `task`.
+        label_col: The column of labels. By default it is that of `aggregate`, or `label`. A table of scores needs none.
+        score_col: The column of P(positive). By default that comes from `probabilities`, or else from a column
+            `score`, provided that it agrees with the labels.
         negative: What a positive label turns into where `probabilities` does not say.
+        seed: Decides among tasks whose scores are equal.
+        scratch: On Spark, a folder for working copies, where the cache cannot be used.
+
+    Returns:
+        The fair labels, the rule and a summary.
+
+    Raises:
+        InputError: A column is missing, a task has two rows, a score is no probability of `positive`, there are
+            fewer than two groups, or `positive` is no class.
+
+    Examples:
+        >>> import spark_lax as sl
+        >>> votes = sl.simulate(tasks=1000, classes=2, groups=2).votes
+        >>> result = sl.aggregate(votes, group_col="group")
+        >>> fair = sl.fair_crowd(result.labels, group_col="group", epsilon=0.05, positive=1)
+        >>> fair.summary["gap_after"] <= 0.05 < fair.summary["gap_before"]
+        True
+        >>> int(fair.labels["flipped"].sum()) == fair.summary["flips"]
+        True
     """
-    table = crossed(table_of(labels, "labels"), group_col := crossed_name(group_col))
-    columns = ScoreColumns.of(table, group_col, positive, task_col, label_col, score_col, criterion=criterion)
-    known = None if truth is None else table.engine.table(truth, "truth")
-    cuts, summary = fit_rule(table, columns, epsilon, negative, seed, scratch, criterion=criterion, truth=known)
-    return FairResult(table.engine.frame(applied(cuts, table, columns)), Rule(table.engine, cuts), summary)
+    group_name = crossed_name(group_col)
+    table = crossed(table_of(labels, "labels"), group_name)
+    engine = table.engine
+    columns = ScoreColumns.of(
+        table, group_name, positive, task_col=task_col, label_col=label_col, score_col=score_col, criterion=criterion
+    )
+    rule, summary = fit_rule(
+        table,
+        columns,
+        epsilon,
+        criterion=criterion,
+        negative=negative,
+        truth=None if truth is None else engine.table(truth, "truth"),
+        seed=seed,
+        scratch=scratch,
+    )
+    if not criterion_named(criterion).has_positive_class:
+        unused = {"positive": positive, "negative": negative, "truth": truth}
+        summary["warnings"] += announce(
+            ArgumentWarning(f"{option(name)} has no effect on {criterion}, which has no positive class.")
+            for name, value in unused.items()
+            if value is not None
+        )
+    return FairResult(labels=engine.frame(apply_rule(rule, table, columns)), rule=Rule(engine, rule), summary=summary)
 
 
 @session_optional
 def load_rule(spark: Any, path: PathLike) -> Rule:
-    """Opens what `fair.rule.save` wrote. The session can be left out: `load_rule(path)`."""
+    """Opens a rule that `Rule.save` wrote, in this or any earlier release.
+
+    Args:
+        spark: A Spark session, through which the path is read. It can be left out: `load_rule(path)`.
+        path: The rule's JSON file.
+
+    Returns:
+        The rule, which applies to any kind of table.
+
+    Raises:
+        InputError: The file is missing or damaged, or was written by a later release.
+
+    Examples:
+        >>> import tempfile
+        >>> import spark_lax as sl
+        >>> labels = sl.aggregate(sl.simulate(classes=2, groups=2).votes, group_col="group").labels
+        >>> rule = sl.fair_crowd(labels, group_col="group", epsilon=0.05, positive=1).rule
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     rule.save(f"{folder}/rule.json")
+        ...     sl.load_rule(f"{folder}/rule.json").thresholds == rule.thresholds
+        True
+    """
     engine = engine_for(spark)
     return Rule(engine, read_rule(engine.locate(path)))

@@ -1,5 +1,6 @@
 """spark-lax audit"""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pyarrow.compute as pc
@@ -7,18 +8,21 @@ import pyarrow.compute as pc
 from spark_lax.api.auditing import audit
 from spark_lax.cli import inputs
 from spark_lax.cli.arguments import Arguments
-from spark_lax.cli.printing import figure, print_table, print_warnings
+from spark_lax.cli.printing import figure, print_notes, print_table, print_warnings, printable
 from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.grouping import first_rows
 from spark_lax.errors import InputError
-from spark_lax.fairness.diagnostics import bounds_in_words
+from spark_lax.fairness.audit.diagnostics import bounds_in_words
+from spark_lax.fairness.reliability import describe_gap, measured_gaps
+from spark_lax.fairness.summaries import AuditSummary
 from spark_lax.io.classes import count_spellings
 from spark_lax.io.output import write_summary
 from spark_lax.io.writing import output_format, write_table
 from spark_lax.tables.crossing import crossed
 from spark_lax.votes import names
 
-_SHOWN = 10
+_SHOWN_WORKERS = 10
+_COSTS = ("flips", "expected_accuracy_cost", "measured_accuracy_cost")
 
 
 def run_audit(engine: Engine, arguments: Arguments) -> None:
@@ -50,46 +54,51 @@ def run_audit(engine: Engine, arguments: Arguments) -> None:
                 write_table(found.workers, staging / "workers", format, 0)
             if arguments.get("report", True):
                 (staging / "report.html").write_text(found.report().html)
-            write_summary(staging, found.summary)
+            write_summary(staging, dict(found.summary))
     _print(found.summary, found.workers)
 
 
-def _print(summary: dict[str, Any], workers: Table | None) -> None:
+def _print(summary: AuditSummary, workers: Table | None) -> None:
+    for gap in measured_gaps(summary):
+        print(printable(f"Against the truth: {describe_gap(gap)}"))
     print(f"Gap: {figure(summary['gap'])} (95% interval {figure(summary['gap_low'])} to {figure(summary['gap_high'])})")
-    shown = [
-        "rate",
-        "rate_low",
-        "rate_high",
-        *(["f1", "false_positive_rate", "false_negative_rate"] if "overall" in summary else []),
-    ]
-    rows = [
-        [name, f"{group['tasks']:,}", *(figure(group.get(key)) for key in shown)]
-        for name, group in summary["groups"].items()
-    ]
-    print_table(["group", "tasks", *shown], rows)
-    if summary["trade_off"]:
-        costs = ["expected_accuracy_cost", *["measured_accuracy_cost"] * ("groups" in summary["trade_off"][0])]
-        header = ["gap", "flips", *(name.replace("_", " ") for name in costs)]
+    group_columns = ["rate", "rate_low", "rate_high"]
+    if "overall" in summary:
+        group_columns += ["f1", "false_positive_rate", "false_negative_rate"]
+    _print_rows("group", summary["groups"], ["tasks", *group_columns])
 
-        def cells(row: dict[str, Any]) -> list[str]:
-            return [figure(row["gap"]), f"{row['flips']:,}", *(figure(row[name]) for name in costs)]
-
+    if summary["trade_off"] and summary["criteria"]:
         print("What each limit would cost:")
-        print_table(["epsilon", *header], [[f"{point['epsilon']:g}", *cells(point)] for point in summary["trade_off"]])
+        by_limit = {f"{point['epsilon']:g}": point for point in summary["trade_off"]}
+        _print_rows("epsilon", by_limit, ["gap", *_COSTS])
         print(f"Each criterion's gap, and what a limit of {summary['epsilon']:g} would cost:")
-        print_table(["criterion", *header], [[name, *cells(row)] for name, row in summary["criteria"].items()])
+        _print_rows("criterion", summary["criteria"], ["measured_gap", "gap", *_COSTS])
     if workers is not None:
-        print("Workers with the surest gaps:")
-        compared = workers.parts(workers.names).map(lambda rows: rows.filter(pc.is_valid(rows["gap"])))
-        top = first_rows(compared, [("gap_low", "descending"), ("worker", "ascending")], _SHOWN)
-        rows = [
-            [row["worker"], f"{row['votes']:,}", figure(row["gap"]), figure(row["excess_gap"]), row["highest_group"]]
-            for row in (top.to_pylist() if top else [])
-        ]
-        print_table(["worker", "votes", "gap", "beyond the labels", "highest group"], rows)
-        print(
-            f"Diagnostics, whose assumptions are in the docs and in summary.json: "
-            f"{bounds_in_words(summary['diagnostics'])}."
-        )
-    print(*summary["notes"])
+        _print_workers(workers)
+        bounds = bounds_in_words(summary["diagnostics"])
+        print(f"Diagnostics, whose assumptions are in the docs and in summary.json: {bounds}.")
+    print_notes(summary["notes"])
     print_warnings(summary["warnings"])
+
+
+def _print_rows(key: str, rows: Mapping[str, Mapping[str, Any]], wanted: list[str]) -> None:
+    """Leaves out the columns that no row has."""
+    columns = [name for name in wanted if any(name in row for row in rows.values())]
+    header = [name.replace("_", " ") if name.endswith(("cost", "gap")) else name for name in columns]
+    cells = [[name, *(_cell(row.get(column)) for column in columns)] for name, row in rows.items()]
+    print_table([key, *header], cells)
+
+
+def _cell(value: int | float | None) -> str:
+    return f"{value:,}" if isinstance(value, int) else figure(value)
+
+
+def _print_workers(workers: Table) -> None:
+    print("Workers with the surest gaps:")
+    with_gap = workers.parts(workers.names).map(lambda rows: rows.filter(pc.is_valid(rows["gap"])))
+    top = first_rows(with_gap, [("gap_low", "descending"), ("worker", "ascending")], _SHOWN_WORKERS)
+    cells = [
+        [row["worker"], f"{row['votes']:,}", figure(row["gap"]), figure(row["excess_gap"]), row["highest_group"]]
+        for row in (top.to_pylist() if top else [])
+    ]
+    print_table(["worker", "votes", "gap", "beyond the labels", "highest group"], cells)

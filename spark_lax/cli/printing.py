@@ -1,6 +1,6 @@
 """Summaries as a few readable lines."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from spark_lax.wording import counted, listed
@@ -11,7 +11,7 @@ def figure(number: float | None, digits: int = 4) -> str:
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    cells = [[_printable(cell)[:40] for cell in row] for row in [header, *rows]]
+    cells = [[printable(cell)[:40] for cell in row] for row in [header, *rows]]
     widths = [max(map(len, each)) for each in zip(*cells, strict=True)]
     for first, *rest in cells:
         print("  " + "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]))
@@ -26,16 +26,16 @@ def print_rows(rows: Any) -> None:
     print_table(rows.column_names, cells)
 
 
-def print_run(summary: dict[str, Any], fairness: dict[str, Any] | None) -> None:
+def print_run(summary: dict[str, Any], fairness: Mapping[str, Any] | None) -> None:
     print(
         f"Labelled {counted(summary['tasks'], 'task')} with {summary['method']}, from "
         f"{counted(summary['votes_counted'], 'vote')}; {counted(summary['workers'], 'worker')}."
     )
     print(f"  Engine: {summary['engine']}")
     if "questions" in summary:
-        print(f"  Questions: {_printable(listed(summary['questions'], most=8))}; the agreement is the lowest of theirs")
+        print(f"  Questions: {printable(listed(summary['questions'], most=8))}; the agreement is the lowest of theirs")
     elif summary.get("kind") != "numeric":
-        print(f"  Classes: {_printable(listed(summary['classes'], most=8)) or 'none yet'}")
+        print(f"  Classes: {printable(listed(summary['classes'], most=8)) or 'none yet'}")
     alpha = summary["krippendorff_alpha"]
     print(f"  Agreement beyond chance: {'undefined' if alpha is None else figure(alpha, 3)}")
     if (accuracy := summary.get("held_out_accuracy", {}).get(summary["method"])) is not None:
@@ -46,7 +46,7 @@ def print_run(summary: dict[str, Any], fairness: dict[str, Any] | None) -> None:
         print(f"  The panel is worth {summary['effective_votes']:.1f} independent votes a task")
     if summary["rows_rejected"]:
         reasons = listed(f"{reason}: {rows:,}" for reason, rows in summary["rejected_by_reason"].items())
-        print(f"  Rejected {counted(summary['rows_rejected'], 'row')} ({_printable(reasons)})")
+        print(f"  Rejected {counted(summary['rows_rejected'], 'row')} ({printable(reasons)})")
     if fairness:
         changed = (
             f", from {figure(fairness['gap_before'])} by {counted(fairness['flips'], 'flip')}"
@@ -60,14 +60,14 @@ def print_run(summary: dict[str, Any], fairness: dict[str, Any] | None) -> None:
 
 def print_notes(notes: Sequence[str]) -> None:
     for note in notes:
-        print(f"  Note: {_printable(note)}")
+        print(f"  Note: {printable(note)}")
 
 
 def print_warnings(warnings: Sequence[str]) -> None:
     for warning in dict.fromkeys(warnings):
-        print(f"  Warning: {_printable(warning)}")
+        print(f"  Warning: {printable(warning)}")
 
 
-def _printable(value: object) -> str:
+def printable(value: object) -> str:
     """Users' text must not move the terminal's cursor."""
     return "".join(letter if letter.isprintable() else " " for letter in str(value))

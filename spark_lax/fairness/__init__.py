@@ -1,1 +1,1 @@
-"""FairCrowd (Singer et al.): labels that meet a demographic-parity limit, and an audit."""
+"""Fair labels. `parity` and `lp` fit the criteria, behind `criterion.Criterion`, and `audit` only measures."""

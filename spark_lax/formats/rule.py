@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Final, Literal, TypeAlias, get_args
 
 from spark_lax.engines.files import Location
 from spark_lax.errors import InputError
 from spark_lax.formats.shapes import damaged, number, require_shape, share, sorted_texts, text, whole
 from spark_lax.formats.versions import require_format, stamp
 
-PARITY, OPPORTUNITY, ODDS, ALL_CLASSES = CRITERIA = ("parity", "opportunity", "odds", "all-classes")
+CriterionName: TypeAlias = Literal["parity", "opportunity", "odds", "all-classes"]
+CRITERIA: tuple[CriterionName, ...] = get_args(CriterionName)
+PARITY: Final = "parity"
+OPPORTUNITY: Final = "opportunity"
+ODDS: Final = "odds"
+ALL_CLASSES: Final = "all-classes"
 
 
 def _pair_of(fits: Callable[[Any], bool]) -> Callable[[Any], bool]:
@@ -35,8 +40,8 @@ _SHAPE = {
 
 
 @dataclass(frozen=True)
-class Cuts:
-    """A task is positive when its (rank, hash) is at least its group's cut (see `fairness.histogram`)."""
+class FairRule:
+    """Parity decides by `cuts`, and the other criteria by `offsets`. A rule that has neither changes no label."""
 
     positive: str
     negative: str | None
@@ -44,45 +49,55 @@ class Cuts:
     seed: int
     columns: dict[str, str | None]
     thresholds: dict[str, float]
-    # Empty where the labels met ε as they were.
+    # By group. See `fairness.parity.criterion`.
     cuts: dict[str, list[int]]
     # See `fairness.soft_labels`. Version 1 has none.
     softness: dict[str, list[float]] = field(default_factory=dict)
-    criterion: str = PARITY
-    # For the other criteria, in place of cuts: see `fairness.choices`. Only all-classes lists its classes.
+    criterion: CriterionName = PARITY
+    # See `fairness.lp.options`. Only all-classes lists its classes.
     classes: list[str] = field(default_factory=list)
     offsets: dict[str, list[float]] = field(default_factory=dict)
     exceptions: list[list[int]] = field(default_factory=list)
 
     @property
-    def measures(self) -> int:
-        """How many rates each group has."""
-        return len(self.classes) if self.criterion == ALL_CLASSES else 1 + (self.criterion == ODDS)
+    def changes_labels(self) -> bool:
+        return bool(self.cuts or self.offsets)
+
+    @property
+    def rates_per_group(self) -> int:
+        if self.criterion == ALL_CLASSES:
+            return len(self.classes)
+        return 2 if self.criterion == ODDS else 1
 
     def as_json(self) -> dict[str, Any]:
         return {**stamp("rule"), **asdict(self)}
 
     @staticmethod
-    def from_json(stored: Any, place: object) -> Cuts:
+    def from_json(stored: Any, place: object) -> FairRule:
         require_format(stored, "rule", place)
         stored = {"softness": {}, "criterion": PARITY, "classes": [], "offsets": {}, "exceptions": [], **stored}
         require_shape(stored, _SHAPE, place)
-        rule = Cuts(**{name: stored[name] for name in Cuts.__dataclass_fields__})
-        is_off = any(not 0 <= option < max(len(rule.classes), 2) for _, option in rule.exceptions)
-        if is_off or any(not 0 < len(each) == rule.measures for each in rule.offsets.values()):
+        rule = FairRule(**{name: stored[name] for name in FairRule.__dataclass_fields__})
+        options = max(len(rule.classes), 2)
+        exceptions_fit = all(0 <= option < options for _, option in rule.exceptions)
+        offsets_fit = all(0 < len(offsets) == rule.rates_per_group for offsets in rule.offsets.values())
+        if not (exceptions_fit and offsets_fit):
             raise damaged(place, "its offsets do not fit its criterion")
         return rule
 
 
-def write_rule(cuts: Cuts, file: Location, overwrite: bool) -> None:
+Cuts = FairRule
+
+
+def write_rule(rule: FairRule, file: Location, overwrite: bool) -> None:
     if file.is_folder():
         raise InputError(f"'{file}' is a folder. Name a file, such as rule.json.")
     if file.exists() and not overwrite:
         raise InputError(f"'{file}' already exists. Choose another path, or pass overwrite=True.")
-    file.write_json(cuts.as_json())
+    file.write_json(rule.as_json())
 
 
-def read_rule(file: Location) -> Cuts:
+def read_rule(file: Location) -> FairRule:
     if not file.exists() or file.is_folder():
         raise InputError(f"There is no rule at '{file}'. Name the file that rule.save wrote, such as rule.json.")
-    return Cuts.from_json(file.read_json(), file)
+    return FairRule.from_json(file.read_json(), file)

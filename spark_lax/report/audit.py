@@ -1,132 +1,171 @@
-"""An audit as one page."""
+"""An audit as one page, and the cards on fairness that a run's report shares with it."""
 
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from spark_lax.fairness.criteria import EXPECTED
-from spark_lax.fairness.diagnostics import bounds_in_words
+from spark_lax.fairness.audit.diagnostics import bounds_in_words
+from spark_lax.fairness.gaps import FALSE_POSITIVE_RATE, TRUE_POSITIVE_RATE
+from spark_lax.fairness.registry import criterion_named
+from spark_lax.fairness.reliability import measured_gaps
+from spark_lax.fairness.summaries import AuditSummary, CriterionAudit, Gap, TradeOffPoint
+from spark_lax.formats.rule import ALL_CLASSES, ODDS, OPPORTUNITY, PARITY
 from spark_lax.report import drawing
 from spark_lax.report.html import Finding, cell, remarks
 from spark_lax.report.sheet import Card, Sheet, listing
 from spark_lax.wording import counted
 
 _SHOWN_GROUPS = 50
-_MEANINGS = {
-    "parity": "positive rates",
-    "opportunity": "expected true positive rates",
-    "odds": "expected true or false positive rates",
-    "all-classes": "rates of any class",
+_DRAWN_GROUPS = 20
+_GROUPS_PER_LIMIT = 8
+_RATES_OF_CRITERION = {
+    PARITY: "positive rates",
+    OPPORTUNITY: "expected true positive rates",
+    ODDS: "expected true or false positive rates",
+    ALL_CLASSES: "rates of any class",
 }
-_ERRORS = ("true_positive_rate", "false_positive_rate")
+_ERROR_RATES = (TRUE_POSITIVE_RATE, FALSE_POSITIVE_RATE)
+_COSTS = ("flips", "measured_accuracy_cost", "expected_accuracy_cost")
 
 
-def audit_sheet(summary: dict[str, Any]) -> Sheet:
-    groups = sorted(
-        ({"group": name, **each} for name, each in summary["groups"].items()), key=lambda row: -row["tasks"]
-    )
-    criteria = [{"criterion": name, **each} for name, each in (summary["criteria"] or {"parity": summary}).items()]
-    findings = [_finding(row, summary["epsilon"]) for row in criteria if row["gap"] is not None]
-    findings += [Finding("note", "Error rates are expected ones.", EXPECTED)] * (len(criteria) > 1)
-    if "diagnostics" in summary:
-        findings.append(
-            Finding(
-                "note",
-                "The crowd's bounds are diagnostics, not guarantees.",
-                bounds_in_words(summary["diagnostics"]) + ".",
-            )
-        )
-    costs = ("gap", "measured_gap", "flips", "expected_accuracy_cost", "measured_accuracy_cost")
-    errors = ("tasks", "rate", "true_rate", "accuracy", "false_positive_rate", "false_negative_rate")
-    has_truth = any(row.get("accuracy") is not None for row in groups)
-    chart = Card(
-        "Positive rates", "Lines are 95% intervals.", partial(drawing.intervals, groups[:20], "group", "rate", "rate_")
-    )
+def audit_sheet(summary: AuditSummary) -> Sheet:
+    groups: list[dict[str, Any]] = [{"group": name, **group} for name, group in summary["groups"].items()]
+    groups.sort(key=lambda row: -row["tasks"])
+    tiles = {"Tasks": sum(row["tasks"] for row in groups), "Groups": len(groups)}
+    for gap in measured_gaps(summary):
+        tiles[f"Measured gap in {_rate_name(gap)}s"] = gap["gap"]
+    tiles["Gap in positive rates"] = summary["gap"]
     sections = [
-        (
-            "Criteria",
-            _table(
-                "Gaps",
-                f"With 95% intervals, and the cost of a gap of {summary['epsilon']:g}.",
-                criteria,
-                "criterion",
-                costs,
-            ),
-        ),
-        (
-            "Groups",
-            [
-                chart,
-                *_table(
-                    "Groups",
-                    "The largest first." + " Errors are against the truth." * has_truth,
-                    groups[:_SHOWN_GROUPS],
-                    "group",
-                    errors,
-                ),
-            ],
-        ),
+        ("Criteria", _criteria_cards(summary)),
+        ("Groups", _group_cards(groups, has_truth="overall" in summary)),
         ("What parity costs", trade_off_cards(summary["trade_off"] or [])),
     ]
-    tiles = {
-        "Tasks": sum(row["tasks"] for row in groups),
-        "Groups": len(groups),
-        "Gap in positive rates": summary["gap"],
-    }
     return Sheet(
-        f"The positive class is {summary['positive'][:60]}.",
-        [*findings, *remarks(summary)],
-        tiles,
-        sections,
-        "Fairness audit",
+        lead=f"The positive class is {summary['positive'][:60]}.",
+        found=_findings(summary),
+        tiles=tiles,
+        sections=sections,
+        title="Fairness audit",
     )
 
 
-def trade_off_cards(points: list[dict[str, Any]]) -> list[Card]:
-    rows: list[dict[str, Any]] = [point | {"limit": f"{point['epsilon']:g}"} for point in points]
-    errors = [
-        {"limit": row["limit"], "group": name, **each}
-        for row in rows
-        for name, each in list(row.get("groups", {}).items())[:8]
+def trade_off_cards(points: Sequence[TradeOffPoint]) -> list[Card]:
+    limits: list[dict[str, Any]] = [{**point, "limit": f"{point['epsilon']:g}"} for point in points]
+    error_rates = [
+        {"limit": row["limit"], "group": name, **rates}
+        for row in limits
+        for name, rates in list(row.get("groups", {}).items())[:_GROUPS_PER_LIMIT]
     ]
     return [
-        *_table(
-            "Each limit",
-            "Costs are shares of the tasks.",
-            rows,
-            "limit",
-            ("gap", "flips", "expected_accuracy_cost", "measured_accuracy_cost"),
-        ),
+        *_table("Each limit", "Costs are shares of the tasks.", limits, ["limit", "gap", *_COSTS]),
         *listing(
             "Error rates under each limit",
             "On the tasks with a truth, with 95% intervals.",
-            errors,
-            ["limit", "group", *_ERRORS],
-            2,
+            error_rates,
+            ["limit", "group", *_ERROR_RATES],
+            texts=2,
         ),
     ]
 
 
-def measured_cards(fairness: dict[str, Any]) -> list[Card]:
-    """For a run's report."""
-    groups = [{"group": name, **each} for name, each in fairness.get("on_gold", {}).get("groups", {}).items()]
+def measured_cards(fairness: Mapping[str, Any]) -> list[Card]:
+    """For a run's report: what known labels show of its fair labels."""
+    groups = [{"group": name, **rates} for name, rates in fairness.get("on_gold", {}).get("groups", {}).items()]
     cards = listing(
         "Error rates on known labels",
         "After fairness, with 95% intervals.",
         groups[:_SHOWN_GROUPS],
-        ["group", "tasks", *_ERRORS],
+        ["group", "tasks", *_ERROR_RATES],
     )
-    return cards + (trade_off_cards(fairness["trade_off"]) if "groups" in fairness["trade_off"][0] else [])
+    if "groups" in fairness["trade_off"][0]:
+        cards += trade_off_cards(fairness["trade_off"])
+    return cards
 
 
-def _table(title: str, caption: str, rows: list[dict[str, Any]], key: str, wanted: tuple[str, ...]) -> list[Card]:
+def measured_gap_finding(gap: Gap, epsilon: float) -> Finding:
+    headline = (
+        f"Against the truth, the {_rate_name(gap)} is {cell(gap['gap'])} higher in group "
+        f"'{cell(gap['highest_group'])}' than in '{cell(gap['lowest_group'])}'."
+    )
+    return Finding(_tone(gap["gap_low"], gap["gap_high"], epsilon), headline, _interval(gap))
+
+
+def _findings(summary: AuditSummary) -> list[Finding]:
+    """A measured gap takes the place of the expected one, which the table of criteria still has."""
+    epsilon = summary["epsilon"]
+    findings = [measured_gap_finding(gap, epsilon) for gap in measured_gaps(summary)]
+    is_measured = bool(findings)
+    for name, row in _gaps_by_criterion(summary).items():
+        if row["gap"] is not None and not (is_measured and criterion_named(name).error_rates):
+            findings.append(_criterion_finding(name, row, epsilon))
+    if "diagnostics" in summary:
+        bounds = bounds_in_words(summary["diagnostics"])
+        findings.append(Finding("note", "The crowd's bounds are diagnostics, not guarantees.", f"{bounds}."))
+    return findings + remarks(summary)
+
+
+def _gaps_by_criterion(summary: AuditSummary) -> Mapping[str, CriterionAudit | AuditSummary]:
+    """Labels without scores have only the gap of parity, which is the summary's own."""
+    if summary["criteria"]:
+        return summary["criteria"]
+    return {PARITY: summary}
+
+
+def _criterion_finding(name: str, row: CriterionAudit | AuditSummary, epsilon: float) -> Finding:
+    tone = _tone(row["gap_low"], row["gap_high"], epsilon)
+    if tone == "good" and criterion_named(name).error_rates:
+        tone = "note"  # A small expected gap does not show that the true one is small.
+    detail = _interval(row)
+    if row["gap"]:
+        detail += f" Group '{cell(row['highest_group'])}' is the highest, and '{cell(row['lowest_group'])}' the lowest."
+    detail += _cost_in_words(row, epsilon)
+    return Finding(tone, f"The groups' {_RATES_OF_CRITERION[name]} differ by up to {cell(row['gap'])}.", detail)
+
+
+def _cost_in_words(row: Mapping[str, Any], epsilon: float) -> str:
+    if not row.get("flips"):
+        return ""
+    change = f" A gap of {epsilon:g} would change {counted(row['flips'], 'label')}"
+    measured = row.get("measured_accuracy_cost")
+    if measured is None:
+        return f"{change}, and cost about {100 * row['expected_accuracy_cost']:.2f} points of accuracy."
+    verb = "cost" if measured >= 0 else "gain"
+    return f"{change}, and {verb} {100 * abs(measured):.2f} points of accuracy against the truth."
+
+
+def _tone(low: float | None, high: float | None, epsilon: float) -> str:
+    if low is not None and low > epsilon:
+        return "act"
+    return "good" if high is not None and high <= epsilon else "note"
+
+
+def _interval(gap: Gap | AuditSummary) -> str:
+    return f"The 95% interval is {cell(gap['gap_low'])} to {cell(gap['gap_high'])}."
+
+
+def _rate_name(gap: Gap) -> str:
+    return str(gap["measure"]).replace("_", " ")
+
+
+def _criteria_cards(summary: AuditSummary) -> list[Card]:
+    rows = [{"criterion": name, **row} for name, row in _gaps_by_criterion(summary).items()]
+    caption = f"With 95% intervals, and the cost of a gap of {summary['epsilon']:g}."
+    if len(rows) > 1:
+        caption += " The gap of opportunity and odds is the expected one, with probabilities in the truth's place."
+    return _table("Gaps", caption, rows, ["criterion", "measured_gap", "gap", *_COSTS])
+
+
+def _group_cards(groups: list[dict[str, Any]], has_truth: bool) -> list[Card]:
+    draw = partial(drawing.intervals, groups[:_DRAWN_GROUPS], "group", "rate", "rate_")
+    caption = "The largest first. Errors are against the truth." if has_truth else "The largest first."
+    names = ["group", "tasks", "rate", "true_rate", "accuracy", "false_positive_rate", "false_negative_rate"]
+    return [
+        Card("Positive rates", "Lines are 95% intervals.", draw),
+        *_table("Groups", caption, groups[:_SHOWN_GROUPS], names),
+    ]
+
+
+def _table(title: str, caption: str, rows: list[dict[str, Any]], wanted: Sequence[str]) -> list[Card]:
+    """Leaves out the columns that no row has."""
     names = [name for name in wanted if any(row.get(name) is not None for row in rows)]
-    return listing(title, caption, [dict.fromkeys(names) | row for row in rows], [key, *names])
-
-
-def _finding(row: dict[str, Any], epsilon: float) -> Finding:
-    tone = "good" if row["gap_high"] <= epsilon else "act" if row["gap_low"] > epsilon else "note"
-    detail = f"The 95% interval is {cell(row['gap_low'])} to {cell(row['gap_high'])}."
-    if row.get("flips"):
-        flips, points = counted(row["flips"], "label"), 100 * row["expected_accuracy_cost"]
-        detail += f" A gap of {epsilon:g} would change {flips}, and cost about {points:.2f} points of accuracy."
-    return Finding(tone, f"The groups' {_MEANINGS[row['criterion']]} differ by up to {cell(row['gap'])}.", detail)
+    return listing(title, caption, [dict.fromkeys(names) | row for row in rows], names)

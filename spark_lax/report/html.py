@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -106,6 +106,6 @@ def svg_of(draw: Callable[[], Axes], description: str) -> Markup:
     return Markup('<svg role="img" aria-label="{}"').format(description) + Markup(svg)
 
 
-def remarks(summary: dict[str, Any]) -> list[Finding]:
+def remarks(summary: Mapping[str, Any]) -> list[Finding]:
     warnings = [Finding("act", "Warning.", text) for text in dict.fromkeys(summary["warnings"])]
     return warnings + [Finding("note", "Note.", text) for text in summary["notes"]]

@@ -9,8 +9,8 @@ from spark_lax.core.arrays import positions, taken, whole
 from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.engines.tables import Derived, of_parts
-from spark_lax.fairness.flipping import fair_label
-from spark_lax.formats.rule import Cuts
+from spark_lax.fairness.apply import fair_label
+from spark_lax.formats.rule import FairRule
 from spark_lax.store import contents, fair_sums
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.votes.columns import Column
@@ -64,7 +64,7 @@ def count_flips(changes: Parts[pa.Table]) -> int:
     return changes.map(lambda rows: len(rows.drop_null())).total(sum) or 0
 
 
-def label_after_rule(rule: Cuts | None, rows: pa.Table) -> pa.Table:
+def label_after_rule(rule: FairRule | None, rows: pa.Table) -> pa.Table:
     """The `task` and `label` that users see."""
     rows = rows.filter(rows["label"].is_valid())
     if rule is None or not len(rows):

@@ -12,11 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax.core.arrays import NONE, positions, summed_by
-from spark_lax.fairness.fair_labels import TRADE_OFF_EPSILONS, trade_off
-from spark_lax.fairness.histogram import HASH_BITS, HIGHEST_RANK, LOWEST_HASH, NEUTRAL_RANK, SCORE_STEPS, Bin, Histogram
-from spark_lax.fairness.scores import ScoreColumns, Scores
-from spark_lax.fairness.soft_labels import above_cut, soft_chances
-from spark_lax.formats.rule import Cuts
+from spark_lax.fairness.columns import ScoreColumns
+from spark_lax.fairness.parity.criterion import above_cut
+from spark_lax.fairness.parity.histogram import HASH_BITS, HIGHEST_RANK, LOWEST_HASH, NEUTRAL_RANK, Bin, Histogram
+from spark_lax.fairness.parity.summary import TRADE_OFF_EPSILONS, trade_off
+from spark_lax.fairness.scores import SCORE_STEPS, Scores
+from spark_lax.fairness.soft_labels import soft_chances
+from spark_lax.formats.rule import FairRule
 from spark_lax.formats.store import TABLES
 
 INPUTS = ["task", "label", "probabilities", "group"]
@@ -42,7 +44,7 @@ def score_columns(positive: str) -> ScoreColumns:
     return ScoreColumns(stored["task"], stored["group"], label, None, stored["probabilities"], label, positive)
 
 
-def sums_of(rule: Cuts, sign: int, labels: pa.Table) -> pa.Table:
+def sums_of(rule: FairRule, sign: int, labels: pa.Table) -> pa.Table:
     scores = Scores(score_columns(rule.positive), labels.select(INPUTS).filter(labels["label"].is_valid()))
     rank = scores.rank
     was_positive = scores.was_positive
@@ -65,7 +67,7 @@ def add(parts: list[pa.Table]) -> pa.Table:
 
 
 def summary_if_rule_fits(
-    rule: Cuts, sums: pa.Table, summary: dict[str, Any], fitted_tasks: int
+    rule: FairRule, sums: pa.Table, summary: dict[str, Any], fitted_tasks: int
 ) -> dict[str, Any] | None:
     """The rule's summary on today's labels; or None if it is over ε, or changes more labels than it needs to."""
     sums = sums.filter(pc.greater(sums["tasks"], 0))
@@ -101,7 +103,7 @@ def summary_if_rule_fits(
     }
 
 
-def _still_fits(rule: Cuts, groups: _SumsByGroup, fitted_tasks: int) -> bool:
+def _still_fits(rule: FairRule, groups: _SumsByGroup, fitted_tasks: int) -> bool:
     epsilon = Fraction(repr(rule.epsilon))
     gap = _gap(groups, "after")
     if max(gap, _gap(groups, "soft") / SCORE_STEPS) > epsilon:

@@ -10,7 +10,7 @@ from typing import Any
 from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.files import Location
 from spark_lax.errors import InputError
-from spark_lax.formats.rule import Cuts
+from spark_lax.formats.rule import FairRule
 from spark_lax.formats.shapes import damaged
 from spark_lax.formats.store import MANIFEST, TABLES, Compaction, Manifest, read_manifest
 from spark_lax.formats.store_columns import columns_from_json
@@ -118,8 +118,8 @@ class Snapshot:
             raise damaged(self.folder(self.number) / MANIFEST, "its columns cannot be read") from None
 
     @property
-    def rule(self) -> Cuts | None:
-        return Cuts.from_json(self.state.rule, self.root) if self.state.rule else None
+    def rule(self) -> FairRule | None:
+        return FairRule.from_json(self.state.rule, self.root) if self.state.rule else None
 
     @property
     def recent_segments(self) -> list[int]:

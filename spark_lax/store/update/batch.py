@@ -15,7 +15,7 @@ from spark_lax.engines.base import Parts, RunCache, Table, united
 from spark_lax.engines.memory import MemoryEngine
 from spark_lax.engines.memory.parts import MemoryParts
 from spark_lax.engines.tables import of_parts
-from spark_lax.formats.rule import Cuts
+from spark_lax.formats.rule import FairRule
 from spark_lax.formats.store import SAMPLE, TABLES
 from spark_lax.formats.store_columns import columns_to_json
 from spark_lax.formats.store_state import numbers_in, ranges_of
@@ -43,7 +43,7 @@ class Batch:
     cache: RunCache
     steps: Steps
     # The rule that the store's `fair_sums` go by.
-    summed_rule: Cuts | None
+    summed_rule: FairRule | None
 
     def apply(self) -> Outcome:
         outcome = Outcome(self.before.state)

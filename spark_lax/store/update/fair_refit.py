@@ -10,9 +10,10 @@ import pyarrow as pa
 from spark_lax import limits
 from spark_lax.engines.files import PathLike
 from spark_lax.errors import InputError
-from spark_lax.fairness.binning import TooFewGroupsError, UnknownPositiveError
-from spark_lax.fairness.fair_labels import fit_rule
-from spark_lax.formats.rule import PARITY, Cuts
+from spark_lax.fairness.fit import fit_rule
+from spark_lax.fairness.registry import criterion_named
+from spark_lax.fairness.tasks import TooFewGroupsError, UnknownPositiveError
+from spark_lax.formats.rule import PARITY, FairRule
 from spark_lax.formats.store import FAIR_SUMS
 from spark_lax.formats.store_state import StoreState
 from spark_lax.steps import Steps
@@ -27,7 +28,7 @@ from spark_lax.wording import listed
 class TrackedRule:
     """A large store's parity rule, with the sums that show whether it still fits."""
 
-    rule: Cuts
+    rule: FairRule
     sums: pa.Table
     # The number of tasks that the rule was fitted on.
     tasks: int
@@ -46,7 +47,7 @@ def read_tracked_rule(snapshot: Snapshot) -> TrackedRule | None:
     try:
         stored = file.read_json()
         sums = pa.table(stored["sums"], fair_sums.SCHEMA)
-        return TrackedRule(Cuts.from_json(stored["rule"], file), sums, int(stored["tasks"]))
+        return TrackedRule(FairRule.from_json(stored["rule"], file), sums, int(stored["tasks"]))
     except (ValueError, TypeError, KeyError):
         return None
 
@@ -78,11 +79,21 @@ def refit_rule(
     try:
         if not state.tasks:
             raise TooFewGroupsError("the store has no labels.")
-        rule, summary = fit_rule(labels, columns, epsilon, None, settings.seed, scratch, margin, settings.criterion)
+        rule, fit_summary = fit_rule(
+            labels, columns, epsilon, criterion=settings.criterion, margin=margin, seed=settings.seed, scratch=scratch
+        )
+        summary = dict(fit_summary)
     except (TooFewGroupsError, UnknownPositiveError) as error:
         # An early batch can lack a group or a class. Then there is no gap.
-        rule = Cuts(
-            columns.positive, None, epsilon, settings.seed, columns.column_names, {}, {}, criterion=settings.criterion
+        rule = FairRule(
+            positive=columns.positive,
+            negative=None,
+            epsilon=epsilon,
+            seed=settings.seed,
+            columns=columns.column_names,
+            thresholds={},
+            cuts={},
+            criterion=criterion_named(settings.criterion).name,
         )
         summary = {"gap_before": 0.0, "gap_after": 0.0, "flips": 0, "groups": {}, "warnings": [f"No gap yet: {error}"]}
     else:
@@ -92,7 +103,6 @@ def refit_rule(
             sums = rows.map(partial(fair_sums.sums_of, rule, 1)).total(fair_sums.add)
             TrackedRule(rule, sums, summary["tasks"]).write(attempt)
             state = replace(state, fair_sums=attempt.number)
-    summary["warnings"] = [str(warning) for warning in summary["warnings"]]
     summary["lacks_positive"] = columns.positive not in ("", *state.classes)
     return replace(state, fairness=summary, rule=None if settings.epsilon is None else rule.as_json())
 

@@ -1,11 +1,13 @@
-"""The poster's bounds and crowd conditions, as we read them (docs/fairness.md)."""
+"""The bounds and crowd conditions of Singer et al., as we read them (docs/fairness.md)."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from spark_lax.fairness.summaries import Condition, Diagnostics
+
+# The constant of the small-crowd bound.
 ETA = 0.4688
 
 ASSUMPTIONS = {
@@ -44,56 +46,64 @@ class Crowd:
         return max(float(-np.min(np.log(self.accuracy * t + (1 - self.accuracy) / t) @ self.share)), 0.0)
 
     def error_bound(self, exponent: float) -> float:
-        """E[exp(−R·K)] over the tasks."""
+        """The mean over the tasks of exp(−votes · exponent)."""
         bounds = [tasks * np.exp(-votes * exponent) for votes, tasks in self.tasks_by_votes.items()]
         return float(sum(bounds) / sum(self.tasks_by_votes.values()))
 
     def majority_condition(self, margin: float) -> float:
-        """|G|/R·(1 + 2·margin) + 2·C·|B|/R, with C the lowest accuracy in B. It holds above 1."""
-        good, bad = self.accuracy >= 0.5 + margin, self.accuracy <= 0.5 - margin
+        """Above 1 where the good workers outweigh the bad ones, who all count with the lowest accuracy among them."""
+        good = self.accuracy >= 0.5 + margin
+        bad = self.accuracy <= 0.5 - margin
         lowest = self.accuracy[bad].min() if bad.any() else 0.0
         return float(self.share[good].sum() * (1 + 2 * margin) + 2 * lowest * self.share[bad].sum())
 
     @property
     def bayes_condition(self) -> float:
-        """The mean of (p − ½)². The poster's sum diverges when it is above 0."""
+        """The mean of (p − ½)². Where it is above 0, the Bayesian vote of an ever larger crowd finds the truth."""
         return float(self.share @ (self.accuracy - 0.5) ** 2)
 
 
-def diagnose(crowds: Mapping[str, Crowd], mean_worker_gap: float | None, margin: float) -> dict[str, Any]:
+def diagnose(crowds: Mapping[str, Crowd], mean_worker_gap: float | None, margin: float) -> Diagnostics:
     """For two groups."""
     variance = min(crowd.votes_per_task * crowd.vote_variance for crowd in crowds.values())
-    crowd_size = float(np.mean([crowd.votes_per_task for crowd in crowds.values()]))
-    is_defined = variance > 0 and mean_worker_gap is not None
-    found: dict[str, Any] = {
-        "groups": list(crowds),
-        "large_crowd_bound": {
+    small_crowd_bound = None
+    if variance > 0 and mean_worker_gap is not None:
+        crowd_size = float(np.mean([crowd.votes_per_task for crowd in crowds.values()]))
+        small_crowd_bound = ETA / variance**0.5 * crowd_size * mean_worker_gap
+    diagnostics = Diagnostics(
+        groups=list(crowds),
+        large_crowd_bound={
             "majority": sum(crowd.error_bound(crowd.majority_exponent) for crowd in crowds.values()),
             "bayes": sum(crowd.error_bound(crowd.bayes_exponent) for crowd in crowds.values()),
         },
-        "small_crowd_bound": ETA / variance**0.5 * crowd_size * (mean_worker_gap or 0) if is_defined else None,
-        "skill_margin": margin,
-        "majority_condition": {
-            name: {"value": crowd.majority_condition(margin), "holds": crowd.majority_condition(margin) > 1}
-            for name, crowd in crowds.items()
-        },
-        "bayes_condition": {
-            name: {"value": crowd.bayes_condition, "holds": crowd.bayes_condition > 0} for name, crowd in crowds.items()
-        },
-        "assumptions": ASSUMPTIONS,
-    }
-    return found | {"uninformative": [name for name, bound in bounds_in(found).items() if (bound or 0) > 1]}
+        small_crowd_bound=small_crowd_bound,
+        skill_margin=margin,
+        majority_condition={name: _condition(crowd.majority_condition(margin), 1) for name, crowd in crowds.items()},
+        bayes_condition={name: _condition(crowd.bayes_condition, 0) for name, crowd in crowds.items()},
+        assumptions=ASSUMPTIONS,
+        uninformative=[],
+    )
+    # No gap is above 1, so a bound that is says nothing.
+    diagnostics["uninformative"] = [name for name, bound in _bounds_by_name(diagnostics).items() if (bound or 0) > 1]
+    return diagnostics
 
 
-def bounds_in(diagnostics: Mapping[str, Any]) -> dict[str, float | None]:
+def bounds_in_words(diagnostics: Diagnostics) -> str:
+    phrases = []
+    for name, bound in _bounds_by_name(diagnostics).items():
+        if bound is None:
+            phrases.append(f"{name}: undefined")
+        elif name in diagnostics["uninformative"]:
+            phrases.append(f"{name}: uninformative")
+        else:
+            phrases.append(f"{name}: {bound:.4f}")
+    return "; ".join(phrases)
+
+
+def _condition(value: float, must_exceed: float) -> Condition:
+    return Condition(value=value, holds=value > must_exceed)
+
+
+def _bounds_by_name(diagnostics: Diagnostics) -> dict[str, float | None]:
     large = {f"large-crowd bound ({name})": bound for name, bound in diagnostics["large_crowd_bound"].items()}
-    return large | {"small-crowd bound": diagnostics["small_crowd_bound"]}
-
-
-def bounds_in_words(diagnostics: Mapping[str, Any]) -> str:
-    """No gap is above 1, so a bound that is says nothing."""
-    words = {
-        name: "undefined" if bound is None else "uninformative" if bound > 1 else f"{bound:.4f}"
-        for name, bound in bounds_in(diagnostics).items()
-    }
-    return "; ".join(f"{name}: {word}" for name, word in words.items())
+    return {**large, "small-crowd bound": diagnostics["small_crowd_bound"]}

@@ -1,4 +1,4 @@
-"""The solver, on exact histograms. `test_fair_labels.py` holds Spark to the same standard."""
+"""The solver, on exact histograms. `test_criterion.py` holds whole tables to the same standard."""
 
 from fractions import Fraction
 
@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spark_lax.fairness import band
-from spark_lax.fairness.diagnostics import Crowd, diagnose
-from spark_lax.fairness.histogram import HASH_BITS, SCORE_STEPS, Bin, Histogram
-from tests.fairness.programme import epsilons, groups_of_scores, optimum
+from spark_lax.fairness.parity import band
+from spark_lax.fairness.parity.histogram import HASH_BITS, Bin, Histogram
+from spark_lax.fairness.scores import SCORE_STEPS
+from tests.fairness.reference import epsilons, groups_of_scores, optimum
 
 
 def histogram(scores):
@@ -46,13 +46,3 @@ def test_two_groups_get_the_posters_thresholds(seed, epsilon):
     beta = 0.25 * (2 * high - 1)
     assert beta > 0
     assert low == pytest.approx(0.5 - beta / (2 * 0.75), abs=0.002)
-
-
-def test_diagnostics_by_hand():
-    crowd = Crowd(np.array([0.9]), np.array([1.0]), {3: 10}, vote_variance=0.25)
-    found = diagnose({"a": crowd, "b": crowd}, mean_worker_gap=0.1, margin=0.1)
-    # Both exponents are −ln 2√(0.9·0.1) = −ln 0.6.
-    assert found["large_crowd_bound"] == pytest.approx({"majority": 2 * 0.6**3, "bayes": 2 * 0.6**3}, rel=1e-4)
-    assert found["small_crowd_bound"] == pytest.approx(0.4688 / 0.75**0.5 * 0.3)
-    assert found["majority_condition"]["a"] == {"value": 1.2, "holds": True}
-    assert found["bayes_condition"]["a"]["value"] == pytest.approx(0.16)

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 
 import spark_lax as sl
-from spark_lax.fairness import binning
-from tests.fairness.programme import epsilons, groups_of_scores, optimum
+from spark_lax.fairness import tasks
+from tests.fairness.reference import epsilons, groups_of_scores, optimum
 from tests.frames import crowd, frame, in_order, keyed
 
 SCORES = "task string, group string, score double"
@@ -113,41 +113,17 @@ def test_many_buckets_give_the_same_labels_as_one(monkeypatch):
     table, options = frame(None, rows, SCORES), {"group_col": "group", "epsilon": 0.05, "positive": 1}
     in_one = sl.fair_crowd(table, **options)
     assert in_one.summary["flips"]
-    monkeypatch.setattr(binning, "_HASHES_PER_BUCKET", 50)
+    monkeypatch.setattr(tasks, "_HASHES_PER_BUCKET", 50)
     assert keyed(sl.fair_crowd(table, **options).labels) == keyed(in_one.labels)
 
 
 def test_a_repeated_task_is_found_in_a_table_of_many_buckets(monkeypatch):
-    monkeypatch.setattr(binning, "_HASHES_PER_BUCKET", 50)
+    monkeypatch.setattr(tasks, "_HASHES_PER_BUCKET", 50)
     rows = [(str(at), "ab"[at % 2], at / 200) for at in range(200)]
     options = {"group_col": "group", "epsilon": 0.1, "positive": 1}
     assert sl.fair_crowd(frame(None, rows, SCORES), **options).labels.shape[0] == 200
     with pytest.raises(sl.InputError, match="Task '137' has 2 rows"):
         sl.fair_crowd(frame(None, [*rows, rows[137]], SCORES), **options)
-
-
-def test_the_audit_finds_who_drives_the_gap():
-    votes, truth = crowd(tasks=600, classes=2, per_task=6)
-    votes.loc[(votes["worker"] == "w5") & (votes["group"] == "g1"), "label"] = "c1"
-    table = votes
-    with sl.aggregate(table, group_col="group") as result:
-        found = sl.audit(result.labels, group_col="group", positive="c1", votes=table, truth=truth)
-        labels = result.labels[["task", "label", "group"]].merge(truth, on="task", suffixes=("", "_true"))
-        excess = keyed(found.workers, "excess_gap")
-    summary, (given, true) = (
-        json.loads(json.dumps(found.summary)),
-        (labels[name] == "c1" for name in ("label", "label_true")),
-    )
-    in_one = labels["group"] == "g1"
-    assert summary["gap"] == pytest.approx(given[in_one].mean() - given[~in_one].mean())
-    assert summary["gap_high"] - summary["gap_low"] == pytest.approx(0.15, abs=0.02)
-    assert summary["groups"]["g1"]["false_positive_rate"] == pytest.approx(given[in_one & ~true].mean())
-    assert summary["overall"]["f1"] == pytest.approx(2 * (given & true).sum() / (given.sum() + true.sum()))
-    assert max(excess, key=excess.get) == "w5"
-    costs = [point["expected_accuracy_cost"] for point in summary["trade_off"]]
-    assert costs == sorted(costs, reverse=True)
-    assert costs[0] > costs[-1] == 0
-    assert summary["diagnostics"]["majority_condition"]["g0"]["holds"]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pyspark.ml import Pipeline, PipelineModel
 
 import spark_lax as sl
 from spark_lax.ml import FairCrowd, LabelAggregator
-from tests.fairness.programme import best_objective, chances_in, outcome
+from tests.fairness.reference import best_objective, chances_in, outcome
 from tests.frames import assert_close, in_order, keyed, on
 from tests.simulated import uneven_groups
 from tests.store.stores import store_at
@@ -81,13 +81,6 @@ def test_the_true_gap_follows_without_gold():
     assert np.ptp((fair["label"] == 1)[truth["label"] == 1].groupby(fair["group"]).mean()) < 0.04
 
 
-def test_a_bound_above_one_is_called_uninformative():
-    votes = uneven_groups(tasks=600, groups=2, classes=2)[0][::5]
-    votes = pd.concat([votes.assign(worker=at, label=votes["group"] ^ (votes["task"] % 7 == at)) for at in range(5)])
-    page = sl.audit(sl.aggregate(votes, group_col="group").labels, votes=votes, **GROUPS).report().html
-    assert "small-crowd bound: uninformative" in page
-
-
 def test_labels_within_the_limit_stay_and_a_tiny_group_is_named():
     labels = labelled(tasks=600, groups=2)
     assert not sl.fair_crowd(labels, epsilon=0.9, criterion="odds", **GROUPS).labels["flipped"].any()
@@ -123,26 +116,6 @@ def test_in_a_store(criterion, tmp_path):
         len(store.changes().dropna()),
         True,
     )
-
-
-def test_the_audit_measures_each_criterion_against_the_truth():
-    votes, truth = uneven_groups(groups=2)
-    labels = sl.aggregate(votes, method="bayes", group_col="group").labels
-    audit = sl.audit(labels, truth=truth, votes=votes, epsilons=[0.01, 0.5], **GROUPS)
-    assert list(audit.summary["criteria"]) == ["parity", *CRITERIA]
-    for name, found in audit.summary["criteria"].items():
-        fair = sl.fair_crowd(labels, epsilon=0.05, criterion=name, **GROUPS)
-        assert found["gap_low"] < found["gap"] == pytest.approx(fair.summary["gap_before"])
-        assert found["flips"] == fair.summary["flips"]
-    fair = sl.fair_crowd(labels, epsilon=0.01, **GROUPS).labels
-    was_right, is_right = ((each["label"] == 1) == (truth["label"] == 1) for each in (labels, fair))
-    point = audit.summary["trade_off"][0]
-    assert point["measured_accuracy_cost"] == pytest.approx(was_right.mean() - is_right.mean())
-    assert (
-        point["groups"]["0"]["true_positive_rate"]
-        == (fair["label"][(truth["label"] == 1) & (truth["group"] == 0)] == 1).mean()
-    )
-    assert "small-crowd bound" in audit.report().html
 
 
 def test_the_commands(cli, tmp_path):

@@ -1,0 +1,1 @@
+"""Measuring gaps between groups, without changing any label."""

@@ -1,0 +1,1 @@
+"""Demographic parity: one threshold for each group, found on histograms of the scores."""
