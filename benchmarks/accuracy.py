@@ -5,7 +5,7 @@ import pandas as pd
 
 from benchmarks import rival
 from benchmarks.datasets import accuracy_sets, labels_of, parser_for, print_markdown, shards_of
-from spark_lax.methods import method_named
+from spark_lax.methods.classes.registry import method_named
 
 # Each of our methods, its settings, and its column in the paper.
 COLUMNS = {

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.datasets import labels_of, print_markdown, shards_of
-from spark_lax.methods.bayes import Bayes
-from spark_lax.methods.majority import Majority
+from spark_lax.methods.classes.bayes import Bayes
+from spark_lax.methods.classes.majority import Majority
 
 
 def gaps(workers, tasks=20_000, seed=0):

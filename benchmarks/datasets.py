@@ -10,10 +10,8 @@ import pandas as pd
 from spark_lax.core.passes import PassesInMemory, counts_of_workers
 from spark_lax.core.shard import Vocabulary
 from spark_lax.core.vote import final_labels
-from spark_lax.engines.memory import MemoryEngine
-from spark_lax.fitting.packing import NO_QUESTION, Packing
-from spark_lax.fitting.sharding import known_rows, vote_rows
-from spark_lax.votes.columns import VoteColumns
+from spark_lax.sharding.opening import VoteOptions, open_votes
+from spark_lax.sharding.shuffle import NO_QUESTION, shuffle_votes
 
 
 @dataclass(frozen=True)
@@ -47,21 +45,15 @@ def accuracy_sets(data, kind="accuracy"):
 
 def shards_of(votes, seed=0, shards=1, gold=None):
     """The shards that `aggregate` would make, for benchmarks that run many methods on them."""
-    engine = MemoryEngine()
-    table = engine.table(votes, "votes")
-    columns = VoteColumns.of(
-        table, "task", "worker", "label", *(name if name in votes else None for name in ("time", "group"))
-    )
-    known = None
+    columns = {f"{name}_col": name for name in ("time", "group") if name in votes}
+    opened = open_votes(votes, VoteOptions(**columns))
     if gold is not None:
-        known = known_rows(
-            engine.table(pd.Series(gold).rename_axis("task").reset_index(name="label"), "gold"), "gold", columns
-        )
-    parts, (summary, _) = Packing(seed).run(
-        engine, table.parts(columns.inputs).map(vote_rows(table, columns)), known, shards, engine.cache()
-    )[NO_QUESTION]
+        gold = opened.known_labels(pd.Series(gold).rename_axis("task").reset_index(name="label"), "gold")
+    cache = opened.new_cache()
+    shuffled = shuffle_votes(opened.table, opened.rows, shard_count=shards, seed=seed, cache=cache, gold=gold)
+    summary = shuffled[NO_QUESTION].summary
     vocabulary = Vocabulary(()).including([*summary.class_votes, *summary.gold_classes])
-    return [shard.within(vocabulary) for _, shard in parts.run()]
+    return [shard.within(vocabulary) for _, shard in shuffled[NO_QUESTION].shards.run()]
 
 
 def labels_of(method, shards, fit=None):

@@ -12,7 +12,7 @@ import spark_lax as sl
 from benchmarks.datasets import accuracy_sets, parser_for, print_markdown
 from spark_lax.core.intervals import wilson
 from spark_lax.evaluation import ppi
-from spark_lax.methods import METHODS
+from spark_lax.methods.classes.registry import METHODS
 
 GOLD_TASKS, FEWEST_TRUTHS, RATE_DRAWS = 100, 200, 1000
 # The defaults were chosen on draws below this seed.

@@ -8,8 +8,8 @@ from benchmarks.datasets import accuracy_sets, labels_of, parser_for, print_mark
 from benchmarks.online_baselines import icrh, sbic
 from spark_lax.core.counts import tally
 from spark_lax.core.passes import PassesInMemory
-from spark_lax.methods.la_onepass import LaOnePass
-from spark_lax.methods.la_twopass import LaTwoPass
+from spark_lax.methods.classes.la_onepass import LaOnePass
+from spark_lax.methods.classes.la_twopass import LaTwoPass
 
 CHUNKS = 10
 

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from benchmarks.datasets import accuracy_sets, labels_of, parser_for, shards_of
-from spark_lax.methods.la_confusion import LaConfusion
+from spark_lax.methods.classes.la_confusion import LaConfusion
 
 GRID = [
     LaConfusion(confusion_strength=rows, accuracy_strength=accuracy, max_iterations=passes)

@@ -23,12 +23,15 @@ if TYPE_CHECKING:
     from spark_lax.api.comparison import compare_methods
     from spark_lax.api.evaluation import evaluate
     from spark_lax.api.fairness import FairResult, Rule, fair_crowd, load_rule
-    from spark_lax.api.model import load_model
+    from spark_lax.api.model import Model, load_model
     from spark_lax.api.ranking import rank
     from spark_lax.api.rates import estimate_rates
     from spark_lax.api.reading import read_votes
+    from spark_lax.api.result import Result, ResultColumns
     from spark_lax.api.simulation import simulate
+    from spark_lax.api.summaries import MethodScore, Scores, Summary
     from spark_lax.fairness.summaries import AuditSummary, FairSummary
+    from spark_lax.pipeline.threshold import Threshold
     from spark_lax.report import charts
     from spark_lax.store.explanation import Explanation
     from spark_lax.store.store import LabelStore
@@ -51,13 +54,20 @@ __all__ = [
     "InputError",
     "InputWarning",
     "LabelStore",
+    "MethodScore",
+    "Model",
     "PerformanceWarning",
     "PublishSummary",
     "ReliabilityWarning",
+    "Result",
+    "ResultColumns",
     "Rule",
+    "Scores",
     "SparkLaxWarning",
     "StoreSummary",
     "StoreView",
+    "Summary",
+    "Threshold",
     "__version__",
     "aggregate",
     "agreement",
@@ -89,6 +99,13 @@ _HOMES = {
     "HistoryEntry": "store.summaries",
     "PublishSummary": "store.summaries",
     "StoreSummary": "store.summaries",
+    "MethodScore": "api.summaries",
+    "Model": "api.model",
+    "Result": "api.result",
+    "ResultColumns": "api.result",
+    "Scores": "api.summaries",
+    "Summary": "api.summaries",
+    "Threshold": "pipeline.threshold",
     "aggregate": "api.aggregation",
     "agreement": "api.agreement",
     "audit": "api.auditing",

@@ -15,7 +15,7 @@ from spark_lax.engines.spark.files import locate
 from spark_lax.errors import InputError
 from spark_lax.formats.shapes import damaged
 from spark_lax.formats.stage import read_stage, write_stage
-from spark_lax.tables.crossing import crossed_name
+from spark_lax.sharding.crossing import crossed_name
 from spark_lax.votes.counting import Counting
 from spark_lax.votes.spelling import text_of
 from spark_lax.wording import listed

@@ -24,3 +24,8 @@ def cause_of(error: object) -> str:
     """One line of an error, which for one from Java is that of its innermost cause."""
     text = str(getattr(error, "java_exception", error)).rpartition("\nCaused by: ")[2]
     return text.strip().partition("\n")[0][:300]
+
+
+def no_effect(setting: str, cause: str) -> str:
+    """The text of an ArgumentWarning."""
+    return f"{option(setting)} has no effect, because {cause}. Leave it out."

@@ -1,38 +1,46 @@
 """The main entry point."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack, cast, overload
 
+import pyarrow as pa
+
+from spark_lax.api.arguments import AggregateArguments, DecimalMark, KindName, MethodName, Repeats
+from spark_lax.api.frames import AnyTable, ArrowStream, Frame
 from spark_lax.api.model import Model
-from spark_lax.api.running import Run
-from spark_lax.engines import table_of
+from spark_lax.api.result import Result
+from spark_lax.api.summaries import Summary
 from spark_lax.engines.base import Table
 from spark_lax.engines.files import PathLike
 from spark_lax.errors import InputError
-from spark_lax.fitting.priors import as_prior, method_for, require_continuable
-from spark_lax.fitting.sharding import Sharding, kind_rows
 from spark_lax.formats.model import ModelState
-from spark_lax.io.questions import QUESTION, melted
-from spark_lax.methods import AUTO, DEFAULT, candidates_named
-from spark_lax.methods.kinds import SINGLE, kind_named
-from spark_lax.steps import Steps, log
-from spark_lax.tables.crossing import crossed, crossed_name
+from spark_lax.kinds.registry import split_settings
+from spark_lax.methods.base import AUTO
+from spark_lax.pipeline.choices import choose_candidates, unused_arguments
+from spark_lax.pipeline.fitting import fit_votes
+from spark_lax.pipeline.priors import as_prior
+from spark_lax.pipeline.summary import as_summary, describe_run
+from spark_lax.sharding.opening import VoteOptions, open_votes
+from spark_lax.steps import Steps, announce
 from spark_lax.votes.columns import VoteColumns
-from spark_lax.votes.counting import EXCLUDED, Counting
+from spark_lax.votes.counting import Counting
 from spark_lax.votes.spelling import text_of
-from spark_lax.wording import listed
 
 
+@overload
+def aggregate(votes: Frame, **arguments: Unpack[AggregateArguments]) -> Result[Frame]: ...
+@overload
+def aggregate(votes: ArrowStream | Table, **arguments: Unpack[AggregateArguments]) -> Result[pa.Table]: ...
 def aggregate(
-    votes: Any,
+    votes: AnyTable,
     *,
-    method: str = DEFAULT,
-    task_col: str = "task",
+    method: MethodName | None = None,
+    task_col: str | Sequence[str] = "task",
     worker_col: str = "worker",
-    label_col: str | list[str] = "label",
+    label_col: str | Sequence[str] = "label",
     time_col: str | None = None,
-    group_col: Any = None,
-    gold: Any = None,
+    group_col: str | Sequence[str] | None = None,
+    gold: AnyTable | None = None,
     prior: Model | None = None,
     shards: int | None = None,
     seed: int = 0,
@@ -42,84 +50,105 @@ def aggregate(
     scratch: PathLike | None = None,
     abstain: Any = None,
     min_votes: int = 1,
-    repeats: str = "latest",
+    repeats: Repeats = "latest",
     exclude: Any = None,
     question_col: str | None = None,
-    kind: str = SINGLE,
+    kind: KindName = "single",
     order: Sequence[Any] | None = None,
     max_labels: int | None = None,
     label_separator: str | None = None,
-    decimal: str | None = None,
+    decimal: DecimalMark | None = None,
     **settings: Any,
-) -> Any:
-    """One label per task and one quality per worker, from a table with one row per vote.
+) -> Result[Any]:
+    """Turns a table with one row for each vote into one label for each task, and a quality for each worker.
+
+    The default for classes is LA-twopass, from Yang et al., "A Lightweight, Effective and Efficient Model for Label
+    Aggregation in Crowdsourcing". docs/methods.md describes the other methods, and docs/answers.md the other kinds.
 
     Args:
-        votes: A Spark, pandas or Polars DataFrame, or a pyarrow Table. The results are of the same kind.
-        time_col: Orders the tasks, and picks the latest of a worker's repeated votes.
-        group_col: A per-task column, or a list of them to cross, carried into `labels`. `bayes` also learns by it.
-        gold: Known labels, as a table of task and label. They inform the qualities, and are kept.
+        votes: A Spark, pandas or Polars DataFrame, or a pyarrow Table; the results are frames of the same kind. Any
+            other table with `__arrow_c_stream__`, such as DuckDB's, gives pyarrow Tables.
+        method: How the votes are weighed. By default "la-twopass" for single classes, and for another kind the method
+            that has its name. "auto" chooses one. Every kind has "majority"; numbers and ratings also have "mean" and
+            "median".
+        task_col: The column of tasks, or a list of columns that together name a task, such as ["prompt", "system"].
+        worker_col: The column of workers.
+        label_col: The column of answers, or a list with a column for each of several questions.
+        time_col: The column of times. It orders the tasks, and picks the latest of a worker's repeated votes.
+        group_col: A column that is the same on all of a task's votes, or a list of such columns to cross. It is
+            carried into `labels`, and "bayes" learns separately for each group.
+        gold: Known labels, as a table of task and label. They inform the workers' qualities, and are kept as labels.
         prior: An earlier model to continue from.
-        shards: By default one for each 1,000,000 rows.
-        calibrate: Temper `confidence` and, given 20 gold tasks or more, make it match the accuracy on them.
-        prior_col: For `bayes`, a classifier's probability of `positive`, or its map of probabilities.
-        scratch: A path for intermediate files, where Spark may not cache.
-        abstain: Answers that are no votes, such as a refusal or an error.
-        min_votes: A task with fewer gets no label.
-        repeats: "all" shares a worker's one vote on a task among their answers, where "latest" keeps one.
-        exclude: Workers whose votes do not count.
-        question_col: Each question gets its own classes and qualities. A list for `label_col` does the same.
-        kind: "single", "multi" for sets of classes, "ordinal" or "numeric" (docs/answers.md).
-        order: For "ordinal", the levels from low to high; numbers need none.
+        shards: The number of shards of whole tasks. By default there is one for each 1,000,000 rows.
+        seed: Orders the tasks and settles ties.
+        calibrate: For single classes, whether to temper `confidence` and, given 20 gold tasks or more, make it match
+            the accuracy on them.
+        prior_col: For "bayes", a column with a classifier's probability of `positive`, or its map of probabilities.
+        positive: The class whose probability `prior_col` holds.
+        scratch: A path for Spark's intermediate files, on platforms where it may not cache.
+        abstain: One or several answers that are no votes, such as a refusal or an error.
+        min_votes: A task with fewer votes gets no label.
+        repeats: Which of a worker's answers on one task count. "latest" keeps one, and "all" shares the worker's one
+            vote among them.
+        exclude: One or several workers whose votes do not count.
+        question_col: The column of questions. Each question gets its own classes and its own qualities.
+        kind: The kind of answer: "single" for one class, "multi" for a set of classes, "ordinal" for a rating, or
+            "numeric" for a quantity.
+        order: For "ordinal", the levels from low to high. Numbers and ordered categoricals need none.
         max_labels: For "multi", the most classes that a task can get.
         label_separator: For "multi", what stands between the classes of an answer that is text.
         decimal: The decimal mark of numbers that are text, where they do not show it.
-        settings: The method's own, such as `alpha` and `beta`.
+        **settings: The method's own settings, such as `alpha` and `beta` (docs/methods.md).
+
+    Returns:
+        The result, whose tables are `labels`, `workers` and `rejected`.
+
+    Raises:
+        InputError: A column is missing, an argument is wrong, no row is a vote, or the votes are past a limit.
+
+    Examples:
+        >>> rows = [(1, "a", "cat"), (1, "b", "cat"), (1, "c", "dog"), (2, "a", "dog"), (2, "b", "dog")]
+        >>> votes = pd.DataFrame(rows, columns=["task", "worker", "label"])
+        >>> sl.aggregate(votes).labels[["task", "label", "votes"]]
+           task label  votes
+        0     1   cat      3
+        1     2   dog      2
     """
-    kind_settings = {"order": order, "max_labels": max_labels, "label_separator": label_separator, "decimal": decimal}
-    learner, counting = (
-        kind_named(kind, kind_settings | (settings if kind != SINGLE else {})),
-        Counting.of(abstain, min_votes, repeats, exclude),
+    settings |= {"order": order, "max_labels": max_labels, "label_separator": label_separator, "decimal": decimal}
+    answer_kind, method_settings = split_settings(kind, settings)
+    options = VoteOptions(
+        task_col=task_col,
+        worker_col=worker_col,
+        label_col=label_col,
+        time_col=time_col,
+        group_col=group_col,
+        prior_col=prior_col,
+        question_col=question_col,
+        positive=None if positive is None else text_of(positive),
+        counting=Counting.of(abstain, min_votes, repeats, exclude),
+        shards=shards,
+        seed=seed,
+        scratch=scratch,
     )
-    candidates: list[Any] = [learner] if learner else candidates_named(method, settings)
-    if learner and (method not in (DEFAULT, AUTO, kind) or prior is not None):
-        raise InputError(f"The kind {kind} has its own method, which takes no prior. Leave method= and prior= out.")
-    table = crossed(table_of(votes, "votes"), group_col := crossed_name(group_col))
-    if isinstance(label_col, list | tuple):
-        table, label_col, question_col = melted(table, label_col), "label", QUESTION
-    names = task_col, worker_col, label_col, time_col, group_col, prior_col, question_col
-    engine, columns = table.engine, VoteColumns.of(table, *names, takes_lists=bool(learner and learner.takes_lists))
-    if prior_col is not None and not candidates[0].by_group:
-        raise InputError(f"{method} cannot use prior_col. Use method='bayes'.")
-    earlier = _priors(prior, columns)
-    if earlier:
-        candidates = [method_for(next(iter(earlier.values())))] if method == AUTO else candidates
-        for state in earlier.values():
-            require_continuable(state, candidates[0])
-    elif gold is None and not columns.gold and not learner:
-        candidates = candidates_named(method, settings, has_gold=False)
-    sharding, rows = Sharding(candidates, shards, seed), kind_rows(table, columns, learner, counting, positive)
-    known, steps, cache = None if gold is None else engine.table(gold, "gold"), Steps(), engine.cache(scratch)
-    run = Run(method, candidates, calibrate, int(seed), None if positive is None else text_of(positive), steps)
-    with cache.released_on_error():
-        with steps.step("shard", "Checking the votes and sharding them by task"):
-            sharded = sharding.by_question(
-                table, rows, known, cache, {name: each.vocabulary for name, each in earlier.items()}
-            )
-        with steps.step("fit", f"Learning the workers' qualities with {kind if learner else method}"):
-            result = run.of_questions(table, rows, sharded, earlier)
-    if counting.exclude and EXCLUDED not in result.summary["rejected_by_reason"]:
-        result.summary["warnings"].append(
-            f"No vote is from an excluded worker ({listed(counting.exclude, 5)}). Check the ids."
-        )
-    for warning in result.summary["warnings"]:
-        log.warning(warning)
-    if engine.name == "memory" and not isinstance(votes, Table) and result.summary["rows_rejected"]:
-        _ = result.rejected  # Now, as the user may go on to correct their frame in place.
+    opened = open_votes(votes, options, answer_kind.answers)
+    priors = _priors_by_question(prior, opened.columns)
+    has_gold = gold is not None or opened.columns.gold is not None
+    candidates = choose_candidates(answer_kind, method, method_settings, opened.columns, priors, has_gold)
+
+    steps = Steps()
+    run = fit_votes(opened, answer_kind, candidates, gold=gold, priors=priors, calibrate=calibrate, steps=steps)
+
+    description = describe_run(run, AUTO if method == AUTO else candidates[0].name, steps.seconds)
+    description.warnings += unused_arguments(opened, answer_kind, method, candidates, calibrate)
+    announce(description.warnings)
+    result = Result[Any](run, Model(opened.engine, run.model_state(priors)), cast(Summary, as_summary(description)))
+    if opened.engine.name == "memory" and not isinstance(votes, Table) and result.summary["rows_rejected"]:
+        # The rejected rows are copied now, because the user may go on to correct their frame in place.
+        _ = result.rejected
     return result
 
 
-def _priors(prior: Any, columns: VoteColumns) -> dict[str, ModelState]:
+def _priors_by_question(prior: Model | None, columns: VoteColumns) -> dict[str, ModelState]:
     if prior is None:
         return {}
     if not isinstance(prior, Model):

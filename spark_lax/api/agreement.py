@@ -7,26 +7,22 @@ from typing import TYPE_CHECKING, Any, Self
 
 from spark_lax.core.agreement import FEATURES
 from spark_lax.core.counts import CELLS
-from spark_lax.core.open_shard import opened
-from spark_lax.engines import table_of
+from spark_lax.core.value_shard import opened
 from spark_lax.engines.base import Table
 from spark_lax.engines.files import PathLike
 from spark_lax.engines.tables import presented
 from spark_lax.errors import InputError
-from spark_lax.fitting import checks
-from spark_lax.fitting.fitted_kind import read_answers
-from spark_lax.fitting.packing import NO_QUESTION
-from spark_lax.fitting.sharding import Sharding, kind_rows
-from spark_lax.fitting.shards import VoteShards
-from spark_lax.io.questions import QUESTION, melted
+from spark_lax.kinds.base import Kind, parse_answers
+from spark_lax.kinds.registry import SINGLE, kind_named
 from spark_lax.methods.agreeing import LEVELS
-from spark_lax.methods.base import Learner
-from spark_lax.methods.kinds import SINGLE, kind_named
-from spark_lax.methods.kinds.base import Kind
 from spark_lax.reliability.tables import Agreed
 from spark_lax.require import require_whole_number
+from spark_lax.sharding import checks
+from spark_lax.sharding.opening import VoteOptions, open_votes
+from spark_lax.sharding.questions import all_questions
+from spark_lax.sharding.shards import VoteShards
+from spark_lax.sharding.shuffle import NO_QUESTION
 from spark_lax.steps import Steps, log
-from spark_lax.tables.questions import all_questions
 from spark_lax.votes.columns import NOTES, Column, VoteColumns, class_column
 from spark_lax.votes.counting import Counting
 from spark_lax.votes.names import own_name
@@ -127,14 +123,23 @@ def agreement(
         raise InputError(f"There is no level {level!r}. Choose one of: {listed(LEVELS)}.")
     require_whole_number("pair_workers", pair_workers, 2, 100_000)
     kind = kind_named(KIND_OF_LEVEL[level], {"order": order, "label_separator": label_separator, "decimal": decimal})
-    table, steps = table_of(votes, "votes"), Steps()
-    if isinstance(label_col, list | tuple):
-        table, label_col, question_col = melted(table, label_col), "label", QUESTION
-    names = task_col, worker_col, label_col, time_col, None, None, question_col
-    columns = replace(VoteColumns.of(table, *names, takes_lists=bool(kind and kind.takes_lists)), gold=None)
-    rows, cache = kind_rows(table, columns, kind, Counting.of(abstain)), table.engine.cache(scratch)
+    options = VoteOptions(
+        task_col=task_col,
+        worker_col=worker_col,
+        label_col=label_col,
+        time_col=time_col,
+        question_col=question_col,
+        counting=Counting.of(abstain),
+        shards=shards,
+        seed=seed,
+        scratch=scratch,
+    )
+    table, steps = open_votes(votes, options, kind.answers), Steps()
+    columns = replace(table.columns, gold=None)
+    table = replace(table, rows=replace(table.rows, columns=columns))
+    cache = table.new_cache()
     with cache.released_on_error(), steps.step("agreement", "Measuring the agreement"):
-        sharded = Sharding([Learner()], shards, seed).by_question(table, rows, None, cache, {})
+        sharded = table.shard(cache)
         each = {
             name: _measured(one, kind, level, columns.label, pair_workers) for name, one in sharded.questions.items()
         }
@@ -157,19 +162,19 @@ def level_named(name: str) -> str:
 
 
 def _measured(
-    shards: VoteShards, kind: Kind | None, level: str, label: Column, pair_workers: int
+    shards: VoteShards, kind: Kind[Any], level: str, label: Column, pair_workers: int
 ) -> tuple[Agreed, dict[str, Any]]:
     notes, order = list(label.notes.get(NOTES, [])), None
     warnings = [
-        line.replace("kind='multi' (--kind multi)", "level='sets' (--level sets)")
+        str(line).replace("kind='multi' (--kind multi)", "level='sets' (--level sets)")
         for line in checks.warnings_about(shards.summary, shards.vocabulary)
     ]
     warnings = [
         line.replace("kind='numeric' (--kind numeric)", "level='interval' (--level interval)") for line in warnings
     ]
-    if kind:
-        shards, reading = read_answers(shards, kind, label)
-        notes, order = [*notes, *reading.notes], reading.settled.get("order")
+    if not kind.answers.is_class:
+        shards, reading = parse_answers(kind, shards, label)
+        notes, order = [*notes, *reading.notes], reading.settings.get("order")
     else:
         shards = replace(shards, parts=shards.parts.map(lambda each: (each[0], opened(each[1]))))
     found = Agreed.of(replace(shards, row_width=CELLS + FEATURES**2), level, order)

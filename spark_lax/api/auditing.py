@@ -14,8 +14,8 @@ from spark_lax.fairness.reliability import describe_gap, measured_gaps
 from spark_lax.fairness.summaries import AuditSummary
 from spark_lax.report.display import summary_html
 from spark_lax.require import require_number, require_seed
+from spark_lax.sharding.crossing import crossed, crossed_name
 from spark_lax.steps import announce
-from spark_lax.tables.crossing import crossed, crossed_name
 
 if TYPE_CHECKING:
     from spark_lax.report.html import Page

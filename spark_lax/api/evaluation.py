@@ -1,99 +1,85 @@
 """`evaluate`"""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any
+from typing import Any, Literal, cast
 
-import pyarrow as pa
-
-from spark_lax import limits
+from spark_lax.api.arguments import DecimalMark, KindName
+from spark_lax.api.frames import AnyTable
+from spark_lax.api.result import Result
+from spark_lax.api.summaries import Scores
 from spark_lax.engines import table_of
-from spark_lax.engines.base import Table
-from spark_lax.engines.tables import Derived
-from spark_lax.errors import InputError
-from spark_lax.fitting.kind_scoring import kind_scores, rank_scores
-from spark_lax.fitting.scoring import NoTruthError, no_truth_matches, scores_of
-from spark_lax.io.classes import count_spellings
-from spark_lax.methods.kinds import PAIRWISE, SINGLE, kind_named
-from spark_lax.methods.kinds.ordinal import categories_of
-from spark_lax.tables.questions import of_question
-from spark_lax.votes.columns import Column, find_answers, find_id, find_label
-from spark_lax.votes.names import matching
-from spark_lax.votes.rows import KnownLabels
-
-_COUNTS = ("tasks", "truths_without_label", "gold_left_out")
-_MEANS = ("accuracy", "micro_f1", "macro_f1", "mean_absolute_error", "coverage")
+from spark_lax.errors import ArgumentWarning
+from spark_lax.evaluation import recognition
+from spark_lax.evaluation.labels import Scorer
+from spark_lax.evaluation.rankings import score_ranking
+from spark_lax.kinds.registry import PAIRWISE, kind_named
+from spark_lax.steps import announce
+from spark_lax.votes.columns import find_column, find_id, find_task
+from spark_lax.wording import no_effect
 
 
 def evaluate(
-    labels: Any,
-    truth: Any,
+    labels: Result[Any] | AnyTable,
+    truth: AnyTable,
     *,
-    task_col: str = "task",
+    task_col: str | Sequence[str] = "task",
     label_col: str = "label",
-    kind: str | None = None,
+    kind: KindName | Literal["pairwise"] | None = None,
     question_col: str | None = None,
     order: Sequence[Any] | None = None,
     label_separator: str | None = None,
-    decimal: str | None = None,
-) -> dict[str, Any]:
-    """Scores on the tasks in both. By default the `kind`, and a column `question`, follow from a result's columns.
+    decimal: DecimalMark | None = None,
+) -> Scores:
+    """Scores labels against the truth, on the tasks that have both. Tasks that were given as gold are left out.
 
-    Classes get their accuracy with its 95% interval, and each one's precision, recall and F1. Sets get micro and macro
-    F1, numbers their errors, and the `items` of a ranking their Spearman correlation with a table of item and score.
+    Args:
+        labels: A result, which knows its kind and its columns, or a table of labels.
+        truth: A table of task and true label. For a ranking, a table of item and score.
+        task_col: A table's column of tasks, or a list of columns that together name a task.
+        label_col: A table's column of labels.
+        kind: A table's kind of answer, or "pairwise" for the items of a ranking. By default it follows from the
+            columns that our own results have.
+        question_col: A table's column of questions. Each question is scored on its own.
+        order: For ratings, the levels from low to high.
+        label_separator: For sets, what stands between the classes of a truth that is text.
+        decimal: The decimal mark of numbers that are text, where they do not show it.
+
+    Returns:
+        For classes, the accuracy with its 95% interval, and each class's precision, recall and F1. For sets, micro and
+        macro F1. For numbers and ratings, their errors and the coverage of their intervals. For a ranking, Spearman's
+        correlation.
+
+    Raises:
+        InputError: No task has both a label and a truth, or a task has several labels.
+
+    Examples:
+        >>> crowd = sl.simulate()
+        >>> scores = sl.evaluate(sl.aggregate(crowd.votes), crowd.truth)
+        >>> scores["accuracy_low"] < scores["accuracy"] < scores["accuracy_high"]
+        True
     """
-    table = table_of(labels, "labels")
-    known = table.engine.table(truth, "truth")
-    if kind == PAIRWISE or (
-        kind is None and {"item", "score", "rank"} <= set(table.names) and label_col not in table.names
-    ):
-        return rank_scores(table, known)
-    task, label = find_id(table, task_col, "task_col"), find_answers(table, label_col, "label_col")
-    order = order or (categories_of(label) if kind == "ordinal" or "wild_votes" in table.names else None)
     settings = {"order": order, "label_separator": label_separator, "decimal": decimal}
-    learner = kind_named(kind or _kind_of(table, label, order), settings)
+    given_settings: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
+    given_columns = {"task_col": task_col != "task", "label_col": label_col != "label", "question_col": question_col}
+    named_columns = [name for name, is_given in given_columns.items() if is_given]
+    if isinstance(labels, Result):
+        _warn_unused([*named_columns, *(["kind"] if kind else [])], "a result knows its own kind and columns")
+        return cast(Scores, labels._score(truth, **given_settings))
 
-    def scores(labels: Table, truth: Table) -> dict[str, Any]:
-        if learner is None:
-            return scores_of(labels, task, find_label(labels, label.name, "label_col"), truth)
-        return kind_scores(learner, labels, task, label, truth)
+    table = table_of(labels, "labels")
+    truth_table = table.engine.table(truth, "truth")
+    if kind == PAIRWISE or (kind is None and recognition.is_ranking(table, label_col)):
+        _warn_unused([*named_columns, *given_settings], "a ranking is scored by its columns item and score")
+        return cast(Scores, score_ranking(table, truth_table))
 
-    if question_col is None and table.names[1:3] == ["question", label.name] and "votes" in table.names:
-        question_col = "question"
-    if question_col is None:
-        return scores(table, known)
-    question, each = find_id(table, question_col, "question_col"), {}
-    if len(asked := sorted(count_spellings(table, question.name))) > limits.MAX_QUESTIONS:
-        raise InputError(f"'{question.name}' has more than {limits.MAX_QUESTIONS} values. Check question_col=.")
-    shape = KnownLabels.of(known, "truth", task, label, learner.texts if learner else None, question)
-    for name in asked:
-        with suppress(NoTruthError):
-            if shape.question:
-                each[name] = scores(
-                    of_question(table, question.name, name), of_question(known, shape.question.name, name)
-                )
-            elif column := matching(shape.questions, [name]):
-                each[name] = scores(
-                    of_question(table, question.name, name), Derived(known, {"task": shape.task, "label": column[0]})
-                )
-    return _over_questions(each)
+    task = find_task(table, task_col)
+    kind_name = kind or recognition.kind_of_labels(table, find_column(table, label_col, "label_col"), bool(order))
+    answer_kind = kind_named(kind_name, settings)
+    label = answer_kind.answers.find_column(table, label_col, "label_col")
+    question_col = question_col or recognition.question_column(table, task, label)
+    question = None if question_col is None else find_id(table, question_col, "question_col")
+    return cast(Scores, Scorer(answer_kind, task, label, question).score(table, truth_table))
 
 
-def _kind_of(labels: Table, label: Column, order: object) -> str:
-    """Ratings in words, without their order, are scored as classes."""
-    if pa.types.is_list(label.type):
-        return "multi"
-    if "wild_votes" not in labels.names or ("score" in labels.names and label.is_text and not order):
-        return "ordinal" if order else SINGLE
-    return "ordinal" if "score" in labels.names else "numeric"
-
-
-def _over_questions(each: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    """Means weigh each question by its tasks."""
-    if not each:
-        raise no_truth_matches()
-    total: dict[str, Any] = {name: sum(scores[name] for scores in each.values()) for name in _COUNTS}
-    for name in _MEANS:
-        if all(scores.get(name) is not None for scores in each.values()):
-            total[name] = sum(scores[name] * scores["tasks"] for scores in each.values()) / total["tasks"]
-    return total | {"questions": each}
+def _warn_unused(arguments: Sequence[str], cause: str) -> None:
+    announce(ArgumentWarning(no_effect(argument, cause)) for argument in arguments)

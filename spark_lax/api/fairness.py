@@ -16,8 +16,8 @@ from spark_lax.fairness.registry import criterion_named
 from spark_lax.fairness.scores import Scores
 from spark_lax.formats.rule import CriterionName, FairRule, read_rule, write_rule
 from spark_lax.report.display import summary_html
+from spark_lax.sharding.crossing import crossed, crossed_name
 from spark_lax.steps import announce
-from spark_lax.tables.crossing import crossed, crossed_name
 from spark_lax.wording import option
 
 

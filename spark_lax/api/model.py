@@ -1,105 +1,192 @@
 """What was learnt about the workers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, overload
 
+from spark_lax.api.frames import Frame
 from spark_lax.api.ranking import RankModel
 from spark_lax.api.sessions import session_optional
 from spark_lax.engines import engine_for, table_of
-from spark_lax.engines.base import Engine
+from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.files import PathLike
-from spark_lax.fitting.packing import NO_QUESTION
-from spark_lax.fitting.prediction import predicted
+from spark_lax.errors import ArgumentWarning
 from spark_lax.formats.model import ModelState, QuestionStates, read_model, write_model
-from spark_lax.methods.ranking import Ranking
-from spark_lax.tables.crossing import crossed, crossed_name, parts_of
-from spark_lax.votes.columns import VoteColumns
+from spark_lax.pipeline.prediction import predict_labels
+from spark_lax.sharding.crossing import parts_of
+from spark_lax.sharding.opening import VoteOptions, open_votes
+from spark_lax.sharding.shuffle import NO_QUESTION
+from spark_lax.steps import announce
 from spark_lax.votes.names import matching
-from spark_lax.wording import listed
+from spark_lax.wording import listed, no_effect
 
 
 @dataclass(frozen=True)
 class Model:
+    """The workers' qualities as a run of `aggregate` learnt them. It labels new votes without learning from them.
+
+    Examples:
+        >>> sl.aggregate(sl.simulate().votes).model
+        <Model la-twopass: 50 workers, 3 classes>
+    """
+
     _engine: Engine = field(repr=False)
     _state: ModelState | QuestionStates = field(repr=False)
 
     @property
     def method(self) -> str:
-        """For sets, numbers and rankings, the name of the kind."""
+        """The name of the method or, where questions have different ones, their names."""
         return listed(dict.fromkeys(state.method.name for state in self._states.values()))
 
     @property
+    def kind(self) -> str:
+        """The kind of answer that it was fitted on."""
+        assert self._first.kind
+        return self._first.kind.name
+
+    @property
     def settings(self) -> dict[str, Any]:
-        return dict(self._first.method.settings)
+        """The settings of its kind and of its method."""
+        return self._first.settings
 
     @property
     def classes(self) -> list[str]:
-        """As text, whatever their type in the votes."""
+        """Its classes as text, whatever their type in the votes."""
         return sorted({name for state in self._states.values() for name in state.vocabulary.classes})
 
     @property
     def questions(self) -> dict[str, "Model"]:
-        """Each question's own model, if there are several."""
+        """Each question's own model. Empty if the votes had no questions."""
         return {name: Model(self._engine, state) for name, state in self._states.items() if name != NO_QUESTION}
+
+    def predict(
+        self,
+        votes: Frame,
+        *,
+        task_col: str | Sequence[str] | None = None,
+        worker_col: str | None = None,
+        label_col: str | None = None,
+        time_col: str | None = None,
+        group_col: str | Sequence[str] | None = None,
+        prior_col: str | None = None,
+        question_col: str | None = None,
+    ) -> Frame:
+        """Labels votes by the workers' qualities as they stand. New workers and classes get the prior.
+
+        Each column defaults to the one that the model was fitted on.
+
+        Args:
+            votes: A table with one row for each vote, on either engine.
+            task_col: The column of tasks, or a list of columns that together name a task.
+            worker_col: The column of workers.
+            label_col: The column of answers.
+            time_col: The column of times, which picks the latest of a worker's repeated votes.
+            group_col: The column of each task's group, or a list of columns to cross.
+            prior_col: A column with a classifier's probabilities, for a method with confusion matrices.
+            question_col: The column of questions, for a model that has several.
+
+        Returns:
+            A row for each task, with the columns of `result.labels`.
+
+        Raises:
+            InputError: A column is missing, or the votes are on a question that the model does not know.
+
+        Examples:
+            >>> model = sl.aggregate(sl.simulate().votes).model
+            >>> len(model.predict(sl.simulate(tasks=20).votes))
+            20
+        """
+        state = self._first
+        assert state.kind
+        table = table_of(votes, "votes")
+        given = {
+            "task": task_col,
+            "worker": worker_col,
+            "label": label_col,
+            "time": time_col,
+            "group": group_col,
+            "prior": prior_col,
+        }
+        names = self._fitted_columns_in(table) | {role: name for role, name in given.items() if name is not None}
+        if isinstance(self._state, QuestionStates):
+            names["question"] = question_col or self._state.column
+        column_options: dict[str, Any] = {f"{role}_col": name for role, name in names.items()}
+        options = VoteOptions(**column_options, positive=state.positive, counting=state.counting, seed=state.seed)
+        opened = open_votes(table, options, state.kind.answers)
+        # A reader's gold is not used, nor are its questions by a model that has none.
+        columns = replace(opened.columns, gold=None, question=opened.columns.question if "question" in names else None)
+
+        unused = {}
+        if question_col is not None and "question" not in names:
+            unused["question_col"] = "the model was fitted on one question"
+        if prior_col is not None and not state.method.has_confusion:
+            unused["prior_col"] = f"{state.method.name} takes no classifier's probabilities"
+        announce(ArgumentWarning(no_effect(argument, cause)) for argument, cause in unused.items())
+        return predict_labels(self._states, replace(opened, rows=replace(opened.rows, columns=columns)))
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Writes the model as a folder, which `load_model` opens on either engine.
+
+        Args:
+            path: The folder.
+            overwrite: Whether to replace a model that is there. That one stays whole until the new one is.
+
+        Raises:
+            InputError: The path holds a model already, or something that spark-lax did not write.
+
+        Examples:
+            >>> sl.aggregate(sl.simulate().votes).model.save("model")
+        """
+        write_model(self._engine, self._state, path, overwrite)
 
     @property
     def _states(self) -> dict[str, ModelState]:
-        return self._state.each if isinstance(self._state, QuestionStates) else {NO_QUESTION: self._state}
+        return self._state.by_question if isinstance(self._state, QuestionStates) else {NO_QUESTION: self._state}
 
     @property
     def _first(self) -> ModelState:
         return next(iter(self._states.values()))
 
+    def _fitted_columns_in(self, table: Table) -> dict[str, Any]:
+        """By role, the columns that it was fitted on. An optional one is left out if the table lacks it."""
+
+        def is_present(name: str) -> bool:
+            return all(matching(table.names, [part]) for part in parts_of(table, name) or [name])
+
+        required = ("task", "worker", "label")
+        return {role: name for role, name in self._first.columns.items() if role in required or is_present(name)}
+
     def __repr__(self) -> str:
         size = f"{len(self.questions):,} questions" if self.questions else f"{self._first.counts.size:,} workers"
         return f"<Model {self.method}: {size}, {len(self.classes):,} classes>"
 
-    def predict(
-        self,
-        votes: Any,
-        *,
-        task_col: str | None = None,
-        worker_col: str | None = None,
-        label_col: str | None = None,
-        time_col: str | None = None,
-        group_col: str | None = None,
-        prior_col: str | None = None,
-        question_col: str | None = None,
-    ) -> Any:
-        """Labels from the workers' qualities as they stand. New workers and classes get the prior.
 
-        Columns default to those that the model was fitted on.
-        """
-        table, group_col = table_of(votes, "votes"), crossed_name(group_col)
-        stored = self._first.columns.get("group")
-        has_parts = all(matching(table.names, [part]) for part in parts_of(table, stored))
-        table = crossed(table, group_col or (stored if has_parts else None))
-        given = {"task": task_col, "worker": worker_col, "label": label_col}
-        given |= {"time": time_col, "group": group_col, "prior": prior_col}
-        names: dict[str, Any] = {
-            role: name
-            for role, name in self._first.columns.items()
-            if role in ("task", "worker", "label") or matching(table.names, [name])
-        }
-        names |= {role: name for role, name in given.items() if name is not None}
-        if isinstance(self._state, QuestionStates):
-            names["question"] = question_col or self._state.column
-        named = {f"{role}_col": name for role, name in names.items()}
-        columns = VoteColumns.of(table, **named, takes_lists=getattr(self._first.method, "takes_lists", False))
-        return predicted(self._state, table, columns if self.questions else replace(columns, question=None))
-
-    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """As a folder, which either engine can load."""
-        write_model(self._engine, self._state, path, overwrite)
-
-
+# A union with `Any` lets a type checker treat the usual case as a `Model`, and still allows a `RankModel`.
+@overload
+def load_model(path: PathLike) -> Model | Any: ...
+@overload
+def load_model(spark: Any, path: PathLike) -> Model | Any: ...
 @session_optional
-def load_model(spark: Any, path: PathLike) -> Any:
-    """Opens what `model.save` wrote. The session can be left out: `load_model(path)`."""
+def load_model(spark: Any, path: PathLike) -> Model | RankModel:
+    """Opens a model that `model.save` wrote, with this release or an earlier one.
+
+    Args:
+        spark: A Spark session, which reads the folder. It can be left out, as in `load_model(path)`.
+        path: The model's folder.
+
+    Returns:
+        The model of a run of `aggregate`, or of `rank`.
+
+    Raises:
+        InputError: There is no model at the path, it is damaged, or a later release wrote it.
+
+    Examples:
+        >>> sl.aggregate(sl.simulate().votes).model.save("model")
+        >>> sl.load_model("model").method
+        'la-twopass'
+    """
     engine = engine_for(spark)
     state = read_model(engine, path)
-    return (
-        RankModel(engine, state)
-        if isinstance(state, ModelState) and isinstance(state.method, Ranking)
-        else Model(engine, state)
-    )
+    if isinstance(state, ModelState) and state.kind is None:
+        return RankModel(engine, state)
+    return Model(engine, state)

@@ -19,7 +19,6 @@ from spark_lax.engines.files import PathLike
 from spark_lax.engines.grouping import shards_for
 from spark_lax.engines.tables import Made, all_of, of_rows, presented, with_columns
 from spark_lax.errors import ArgumentWarning, InputWarning, SparkLaxWarning
-from spark_lax.fitting.checks import workers_spelled_twice
 from spark_lax.formats.model import ModelState, write_model
 from spark_lax.methods.ranking import Ranking as StoredRanking
 from spark_lax.methods.ranking import as_counts, left_wins
@@ -28,6 +27,7 @@ from spark_lax.ranking.fitting import FittedRanking, fit_ranking
 from spark_lax.ranking.rejected import rejected_rows
 from spark_lax.ranking.repeats import mark_repeats
 from spark_lax.ranking.rows import NEITHER_ITEM, PairRows, Sides, can_hold
+from spark_lax.sharding.checks import workers_spelled_twice
 from spark_lax.steps import Steps, announce
 from spark_lax.votes.columns import Column
 from spark_lax.votes.counting import EXCLUDED, Counting, texts_in

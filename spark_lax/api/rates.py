@@ -1,6 +1,5 @@
 """`estimate_rates`"""
 
-from dataclasses import replace
 from typing import Any
 
 from spark_lax import limits
@@ -8,12 +7,13 @@ from spark_lax.engines import table_of
 from spark_lax.engines.files import PathLike
 from spark_lax.errors import InputError
 from spark_lax.evaluation.rates import RANDOM_GOLD, Rates
-from spark_lax.fitting.checks import too_many_groups
-from spark_lax.fitting.sharding import Sharding, vote_rows
-from spark_lax.methods import AUTO, candidates_named
-from spark_lax.methods.solving import Request
+from spark_lax.methods.base import AUTO
+from spark_lax.methods.classes.registry import candidates_named
+from spark_lax.methods.selection.selection import FitOptions
+from spark_lax.sharding.checks import too_many_groups
+from spark_lax.sharding.opening import VoteOptions, open_votes
 from spark_lax.steps import Steps, log
-from spark_lax.votes.columns import VoteColumns, find_id
+from spark_lax.votes.columns import find_id
 from spark_lax.votes.counting import Counting
 
 
@@ -64,14 +64,25 @@ def fit_rates(
     scratch: PathLike | None = None,
 ) -> Rates:
     table, candidates = table_of(votes, "votes"), candidates_named(method, {}, has_gold=False)
-    columns = VoteColumns.of(table, *names, None if by is None else find_id(table, by, "by").name)
+    options = VoteOptions(
+        task_col=names[0],
+        worker_col=names[1],
+        label_col=names[2],
+        time_col=names[3],
+        group_col=None if by is None else find_id(table, by, "by").name,
+        counting=counting,
+        shards=shards,
+        seed=seed,
+        scratch=scratch,
+    )
+    opened = open_votes(table, options)
+    columns = opened.columns
     if gold is None and not columns.gold:
         raise InputError(f"Rates need gold= (--gold), to measure the judges' bias. {RANDOM_GOLD}")
-    known = None if gold is None else table.engine.table(gold, "gold")
-    with table.engine.cache(scratch) as cache, Steps().step("rates", "Estimating the classes' true shares"):
-        rows = replace(vote_rows(table, columns), counting=counting)
-        sharded = Sharding(candidates, shards, seed).run(table, rows, known, cache)
+    gold_rows = None if gold is None else opened.known_labels(gold, "gold")
+    with opened.new_cache() as cache, Steps().step("rates", "Estimating the classes' true shares"):
+        sharded = opened.shard_one_question(cache, candidates, gold_rows)
         if len(sharded.summary.groups) > limits.MAX_GROUPS:
             raise too_many_groups(str(by))
         log.warning(RANDOM_GOLD)
-        return Rates.of(sharded, columns, Request(candidates))
+        return Rates.of(sharded, columns, FitOptions(candidates))

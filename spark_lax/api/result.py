@@ -2,57 +2,230 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self
 
-from spark_lax.api.evaluation import evaluate
+from spark_lax.api.frames import AnyTable, Frame
 from spark_lax.api.model import Model
-from spark_lax.fitting.question_tables import QuestionTables
-from spark_lax.fitting.result_tables import KindTables, ResultTables, Tables
-from spark_lax.fitting.thresholding import Threshold, threshold_for
+from spark_lax.api.summaries import Summary
+from spark_lax.engines.base import Table
+from spark_lax.evaluation.labels import Scorer
+from spark_lax.kinds.registry import kind_named
+from spark_lax.pipeline.explanation import explain_task
+from spark_lax.pipeline.review import review_tasks
+from spark_lax.pipeline.run import Run
+from spark_lax.pipeline.threshold import Threshold, find_threshold
 
 if TYPE_CHECKING:
     from spark_lax.api.fairness import FairResult
     from spark_lax.report.html import Page
-    from spark_lax.report.page import Report
+
+_REVIEWED_TASKS = 100
 
 
-Own = TypeVar("Own", bound=Tables)
+class ResultColumns(NamedTuple):
+    """The names that a result's tables have taken over from the votes.
 
-
-class BaseResult(ABC, Generic[Own]):
-    """Its tables are the kind of frame that the votes were.
-
-    On Spark they are lazy, and read shards that stay held until `release()` or the end of a `with` block.
+    Attributes:
+        task: The column of tasks, or a list of the columns that together name a task.
+        worker: The column of workers.
+        label: The column of labels.
+        group: The column of groups, if the run was given one.
+        question: The column of questions, if there are several.
     """
 
-    def __init__(self, tables: Own, model: Model, summary: dict[str, Any]) -> None:
-        self._tables, self._engine = tables, tables.votes.engine
+    task: str | list[str]
+    worker: str
+    label: str
+    group: str | None
+    question: str | None
+
+
+class Result(Generic[Frame]):
+    """The labels of a run of `aggregate`, with what was learnt about the workers, for any kind of answer.
+
+    Its tables are the same kind of frame as the votes. On Spark they are lazy, and read shards that stay cached until
+    `release()` or the end of a `with` block.
+
+    Attributes:
+        model: The workers' qualities, which can be saved and applied to new votes.
+        summary: What was counted, the settings, and the text of every note and warning.
+
+    Examples:
+        >>> result = sl.aggregate(sl.simulate(tasks=200).votes)
+        >>> result
+        <Result la-twopass: 200 tasks, 1,000 votes, 50 workers>
+        >>> result.kind, result.columns.label
+        ('single', 'label')
+    """
+
+    def __init__(self, run: Run, model: Model, summary: Summary) -> None:
+        self._run = run
         self.model = model
         self.summary = summary
 
-    @cached_property
-    def labels(self) -> Any:
-        """One row per task."""
-        return self._engine.frame(self._tables.labels)
+    @property
+    def kind(self) -> str:
+        """The kind of answer, as it was given to `aggregate`."""
+        return self._run.kind.name
+
+    @property
+    def columns(self) -> ResultColumns:
+        """The names of the task, worker, label, group and question in its tables."""
+        columns = self._run.votes.columns
+        return ResultColumns(
+            task=columns.task.source_names if columns.task.parts else columns.task.name,
+            worker=columns.worker.name,
+            label=columns.label.name,
+            group=columns.group.name if columns.group else None,
+            question=columns.question.name if columns.question else None,
+        )
 
     @cached_property
-    def workers(self) -> Any:
-        """One row per worker."""
-        return self._engine.frame(self._tables.workers)
+    def labels(self) -> Frame:
+        """One row for each task, and with several questions for each task and question."""
+        return self._frame(self._run.labels())
 
     @cached_property
-    def rejected(self) -> Any:
+    def workers(self) -> Frame:
+        """One row for each worker, and with several questions for each worker and question."""
+        return self._frame(self._run.workers())
+
+    @cached_property
+    def rejected(self) -> Frame:
         """The rows that are no votes, each with its `reason`."""
-        return self._engine.frame(self._tables.rejected)
+        return self._frame(self._run.rejected())
 
-    @abstractmethod
-    def report(self) -> Page: ...
+    @cached_property
+    def confusion(self) -> Frame:
+        """P(answer | truth) for each worker, from the methods that learn it."""
+        return self._frame(self._run.confusion())
+
+    @cached_property
+    def panel(self) -> Frame:
+        """Who makes the same mistakes as whom, among the 100 busiest workers who voted on a fifth of the tasks."""
+        return self._frame(self._run.panel())
+
+    @cached_property
+    def questions(self) -> dict[str, Result[Frame]]:
+        """Each question's own result, with all that a run on that question alone would have. Empty without any."""
+        models = self.model.questions
+        return {
+            question: Result(self._run.of_question(question), models[question], summary)
+            for question, summary in self.summary.get("questions", {}).items()
+        }
+
+    def explain(self, task: Any) -> Frame:
+        """Shows why a task got its label.
+
+        Args:
+            task: The task's id. Where several columns name a task, a tuple or a dictionary of their values.
+
+        Returns:
+            A row for each vote on the task, the heaviest first: its worker, its answer, and its `weight`. For classes
+            and sets that is what the vote adds to the log odds of its answer. For numbers and ratings it is the vote's
+            share of the weighted mean.
+
+        Raises:
+            InputError: No vote on the task was counted.
+
+        Examples:
+            >>> votes = pd.DataFrame({"task": 1, "worker": ["a", "b", "c"], "label": [4.1, 3.9, 9999]})
+            >>> sl.aggregate(votes, kind="numeric").explain(1).round(2)
+              worker   label  weight
+            0      a     4.1     0.5
+            1      b     3.9     0.5
+            2      c  9999.0     0.0
+        """
+        return self._frame(explain_task(self._run, task))
+
+    def review(self, tasks: int | None = None, *, budget: int | None = None) -> Frame:
+        """Lists the tasks that are most worth more votes, the best first.
+
+        Args:
+            tasks: How many to list. The default is 100, or as many as the budget pays for.
+            budget: A number of votes to spread over the tasks. `extra_votes` then says how many each should get.
+
+        Returns:
+            Rows of `labels`, with the `expected_gain` from typical workers' votes. For classes and sets that is the
+            rise in the chance that the label is right. For numbers and ratings it is how much narrower the interval
+            gets. Tasks with nothing to gain are left out.
+
+        Raises:
+            InputError: A number is not from 1 to 1,000,000.
+
+        Examples:
+            >>> result = sl.aggregate(sl.simulate().votes)
+            >>> int(result.review(budget=50)["extra_votes"].sum())
+            50
+        """
+        if tasks is None and budget is None:
+            tasks = _REVIEWED_TASKS
+        return self._frame(review_tasks(self._run, tasks, budget))
+
+    def threshold(self, accuracy: float) -> Threshold:
+        """Finds the confidence from which labels reach an accuracy, so that the others can go to an expert.
+
+        Args:
+            accuracy: The share of the kept labels that should be right.
+
+        Returns:
+            The lowest such `confidence`, and the `share` of the labels that it keeps.
+
+        Raises:
+            InputError: The run had fewer than 20 gold tasks, or its labels have no confidence.
+
+        Examples:
+            >>> crowd = sl.simulate(tasks=2000)
+            >>> confidence, share = sl.aggregate(crowd.votes, gold=crowd.truth[:500]).threshold(0.9)
+            >>> 0 < share < 1
+            True
+        """
+        return find_threshold(self._run, accuracy)
+
+    def report(self, fair: FairResult | None = None, truth: AnyTable | None = None) -> Page:
+        """Makes one page of findings and charts.
+
+        Args:
+            fair: The result of `fair_crowd` on these labels, for a section on fairness.
+            truth: True labels, against which the labels are scored.
+
+        Returns:
+            The report. It shows itself in a notebook, and has its `html` and its `findings` as text.
+
+        Examples:
+            >>> report = sl.aggregate(sl.simulate().votes).report()
+            >>> report.html[:15].lower()
+            '<!doctype html>'
+        """
+        from spark_lax.report.run import report_of_run
+
+        summary: dict[str, Any] = dict(self.summary)
+        if truth is not None:
+            summary["evaluation"] = self._score(truth, fair.labels if fair else None)
+        return report_of_run(self._run, summary, fair.summary if fair else None)
 
     def release(self) -> None:
-        """Frees Spark's cache or the scratch files. Write the tables that you need first."""
-        self._tables.shards[0].cache.release()
+        """Frees Spark's cache, or the scratch files. Write the tables that you need first.
+
+        Examples:
+            >>> with sl.aggregate(sl.simulate(tasks=200).votes) as result:  # which calls release() at its end
+            ...     len(result.labels)
+            200
+        """
+        self._run.release()
+
+    def _score(self, truth: AnyTable, labels: AnyTable | None = None, **settings: Any) -> dict[str, Any]:
+        """Scores its labels, or others that have their columns. `settings` say how the truth is spelled."""
+        engine = self._run.votes.engine
+        columns = self._run.votes.columns
+        table = self._run.labels() if labels is None else engine.table(labels, "labels")
+        kind = kind_named(self.kind, self._run.kind.settings | settings)
+        scorer = Scorer(kind, columns.task, table.column(columns.label.name), columns.question)
+        return scorer.score(table, engine.table(truth, "truth"))
+
+    def _frame(self, table: Table) -> Frame:
+        return self._run.votes.engine.frame(table)
 
     def __enter__(self) -> Self:
         return self
@@ -65,74 +238,3 @@ class BaseResult(ABC, Generic[Own]):
 
     def _repr_html_(self) -> str:
         return self.report()._repr_html_()
-
-
-class Result(BaseResult[ResultTables]):
-    """For one question whose answer is one class."""
-
-    @cached_property
-    def confusion(self) -> Any:
-        """P(answer | truth) for each worker, from the methods that learn it."""
-        return self._engine.frame(self._tables.confusion)
-
-    @cached_property
-    def panel(self) -> Any:
-        """Who makes the same mistakes as whom, among the 100 busiest workers who voted on a fifth of the tasks."""
-        return self._engine.frame(self._tables.panel)
-
-    def review(self, tasks: int | None = None, *, budget: int | None = None) -> Any:
-        """The tasks most worth another vote, by default 100; first the one where it would help most.
-
-        Given a `budget` of votes, `extra_votes` says how many each should get. Those with nothing to gain are left out.
-        """
-        return self._engine.frame(self._tables.review(100 if tasks is None and budget is None else tasks, budget))
-
-    def explain(self, task: Any) -> Any:
-        """A row for each vote on a task: its worker, its label, and the `weight` that it adds to that label."""
-        return self._engine.frame(self._tables.explanation(task))
-
-    def threshold(self, accuracy: float) -> Threshold:
-        """The `confidence` from which labels reach that accuracy, and the `share` of them that is kept. Needs gold."""
-        return threshold_for(self._tables.fitted, accuracy)
-
-    def report(self, fair: FairResult | None = None, truth: Any = None) -> Report:
-        """The findings and charts of this run and, if given, of `fair_crowd` on its labels and of their accuracy."""
-        from spark_lax.report.page import report_of
-
-        tables, fairness = self._tables, fair.summary if fair else None
-        names = {f"{role}_col": tables.rows.columns.names[role] for role in ("task", "label")}
-        labels = fair.labels if fair else tables.labels
-        scores = {} if truth is None else {"evaluation": evaluate(labels, truth, **names)}
-        return report_of(
-            self.summary | scores,
-            tables.fitted.labels(),
-            tables.worker_rows,
-            tables.tallies,
-            tables.fitted.shards.map_shards(lambda shard, _: shard, None),
-            fairness,
-            panel=tables.fitted.solution.panel,
-        )
-
-
-class KindResult(BaseResult[KindTables]):
-    """For sets, ratings and numbers."""
-
-    def report(self) -> Page:
-        from spark_lax.report.kinds import kind_sheet
-
-        return kind_sheet(self.summary, self._tables.fitted)
-
-
-class QuestionsResult(BaseResult[QuestionTables]):
-    """`questions` holds each question's own result, with all that a run on that question alone would have."""
-
-    questions: dict[str, Any]
-
-    @cached_property
-    def confusion(self) -> Any:
-        return self._engine.frame(self._tables.of_all("confusion"))
-
-    def report(self) -> Page:
-        from spark_lax.report.questions import questions_sheet
-
-        return questions_sheet(self.summary, self._tables)

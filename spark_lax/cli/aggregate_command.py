@@ -6,7 +6,6 @@ from spark_lax.api.aggregation import aggregate
 from spark_lax.api.evaluation import evaluate
 from spark_lax.api.fairness import FairResult, Rule
 from spark_lax.api.model import load_model
-from spark_lax.api.result import Result
 from spark_lax.cli import inputs
 from spark_lax.cli.arguments import Arguments
 from spark_lax.cli.options import METHOD_SETTINGS
@@ -21,8 +20,9 @@ from spark_lax.fairness.scores import ScoreColumns
 from spark_lax.formats.rule import ALL_CLASSES
 from spark_lax.io.output import TABLES, write_summary
 from spark_lax.io.writing import output_format, write_table
-from spark_lax.methods import DEFAULT, METHODS, candidates_named
-from spark_lax.methods.kinds import KIND_SETTINGS, SINGLE, kind_named
+from spark_lax.kinds.registry import SINGLE, kind_named, kind_settings
+from spark_lax.methods.classes.registry import DEFAULT, METHODS, candidates_named
+from spark_lax.pipeline.review import review_tasks
 from spark_lax.require import require_number
 from spark_lax.steps import Steps
 from spark_lax.votes.columns import TASK_NAME
@@ -37,28 +37,28 @@ def run_aggregate(engine: Engine, arguments: Arguments) -> None:
     catalog = _catalog(engine, arguments, overwrite) if "output_table" in arguments else None
 
     with aggregated(engine, arguments) as result:
-        own = result._tables.rows.columns
-        truth = inputs.known_labels(arguments, "truth", result._tables.votes, own.label.name)
+        own = result._run.votes.columns
+        truth = inputs.known_labels(arguments, "truth", result._run.votes.table, own.label.name)
         fair = _fair(result, arguments, truth) if _has_groups(arguments) else None
         gates.check(result.summary, fair.summary if fair else None)
-        is_limited, made = fair is not None and "epsilon" in arguments, result._tables
+        is_limited, made = fair is not None and "epsilon" in arguments, result._run
         tables = {
-            "labels": fair.labels if fair and is_limited else made.labels,
-            "workers": made.workers,
-            "rejected": made.rejected,
+            "labels": fair.labels if fair and is_limited else made.labels(),
+            "workers": made.workers(),
+            "rejected": made.rejected(),
         }
         if truth:
             settings = arguments.pick("kind", *inputs.KIND_OPTIONS)
             result.summary["evaluation"] = evaluate(
                 tables["labels"], truth, task_col=own.task.name, label_col=own.label.name, **settings
             )
-        if isinstance(result, Result):
+        if result.kind == SINGLE and not result.questions:
             tables |= _of_classes(result, arguments, bool(catalog))
         kept = result.threshold(arguments["accuracy"]) if "accuracy" in arguments else None
         if kept:
             result.summary["threshold"] = {"confidence": kept.confidence if kept.share else None, "share": kept.share}
         if arguments.get("format") == "wide":
-            tables = {name: _with_plain_task(table, made.rows.columns.task.name) for name, table in tables.items()}
+            tables = {name: _with_plain_task(table, made.votes.columns.task.name) for name, table in tables.items()}
 
         steps = Steps()
         if catalog:
@@ -84,14 +84,14 @@ def run_aggregate(engine: Engine, arguments: Arguments) -> None:
             print(f"Wrote {arguments[name]}{'_*' if name == 'output_table' else ''}")
 
 
-def _of_classes(result: Result, arguments: Arguments, is_for_catalog: bool) -> dict[str, Table]:
-    made, tables = result._tables, {}
+def _of_classes(result: Any, arguments: Arguments, is_for_catalog: bool) -> dict[str, Table]:
+    made, tables = result._run, {}
     if METHODS[result.model.method].has_confusion:
-        tables["confusion"] = made.confusion
+        tables["confusion"] = made.confusion()
     if result.summary["effective_votes"] is not None and not is_for_catalog:
-        tables["panel"] = made.panel
+        tables["panel"] = made.panel()
     if arguments.pick("review", "budget"):
-        tables["review"] = made.review(arguments.get("review"), arguments.get("budget"))
+        tables["review"] = review_tasks(made, arguments.get("review"), arguments.get("budget"))
     return tables
 
 
@@ -103,7 +103,7 @@ def _check(arguments: Arguments) -> None:
     """Refuses a wrong call before any data is read."""
     if "output_table" not in arguments:
         arguments.require("output")
-    if not kind_named(arguments.get("kind", SINGLE), arguments.pick(*KIND_SETTINGS)):
+    if kind_named(arguments.get("kind", SINGLE), arguments.pick(*kind_settings())).name == SINGLE:
         candidates_named(arguments.get("method", DEFAULT), arguments.pick(*METHOD_SETTINGS))
     if arguments.get("kind", SINGLE) != SINGLE or arguments.pick("question_col", "label_cols"):
         for name in arguments.pick("positive", "epsilon", "criterion", "max_gap", "review", "budget", "accuracy"):
@@ -131,19 +131,20 @@ def aggregated(engine: Engine, arguments: Arguments) -> Any:
     own_name = votes.column("label").notes.get(TASK_NAME)
     if own_name and not matching(votes.names, [own_name]):
         columns["task_col"] = own_name
-    passed = ("method", "group_col", "shards", "seed", "calibrate", "prior_col", "positive", "scratch")
+    passed: tuple[str, ...] = ("method", "group_col", "shards", "seed", "calibrate", "prior_col", "scratch")
+    passed += ("positive",) if "prior_col" in arguments or arguments.get("method") == "bayes" else ()
     return aggregate(
         inputs.renamed(votes, columns),
         gold=gold,
         prior=prior,
         **columns,
-        **arguments.pick(*passed, "kind", *KIND_SETTINGS, *inputs.COUNTING, *METHOD_SETTINGS),
+        **arguments.pick(*passed, "kind", *kind_settings(), *inputs.COUNTING, *METHOD_SETTINGS),
     )
 
 
-def _fair(result: Result, arguments: Arguments, truth: Table | None) -> FairResult:
+def _fair(result: Any, arguments: Arguments, truth: Table | None) -> FairResult:
     """Its labels are a table, and no frame. With no limit, a limit of 1 measures the gap and changes nothing."""
-    labels, own = result._tables.labels, result._tables.rows.columns
+    labels, own = result._run.labels(), result._run.votes.columns
     names, options = (own.task.name, own.label.name), arguments.pick("criterion")
     columns = ScoreColumns.of(labels, arguments["group_col"], arguments.get("positive"), *names, **options)
     cuts, summary = fit_rule(
@@ -158,7 +159,7 @@ def _with_plain_task(table: Table, task: str) -> Table:
     return Derived(table, all_of(table) | {"task": task}) if is_needed else table
 
 
-def _write(staging: Location, tables: dict[str, Table], format: str, result: Result, fair: FairResult | None) -> None:
+def _write(staging: Location, tables: dict[str, Table], format: str, result: Any, fair: FairResult | None) -> None:
     summary = result.summary
     rows = {"labels": summary["tasks"], "workers": summary["workers"], "rejected": summary["rows_rejected"]}
     for name, table in tables.items():

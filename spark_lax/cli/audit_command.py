@@ -18,7 +18,7 @@ from spark_lax.fairness.summaries import AuditSummary
 from spark_lax.io.classes import count_spellings
 from spark_lax.io.output import write_summary
 from spark_lax.io.writing import output_format, write_table
-from spark_lax.tables.crossing import crossed
+from spark_lax.sharding.crossing import crossed
 from spark_lax.votes import names
 
 _SHOWN_WORKERS = 10

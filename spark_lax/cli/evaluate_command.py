@@ -11,7 +11,7 @@ from spark_lax.engines.base import Engine
 from spark_lax.errors import InputError
 from spark_lax.io.output import write_summary
 from spark_lax.io.side_tables import SideTables
-from spark_lax.methods.kinds import PAIRWISE, SINGLE
+from spark_lax.kinds.registry import PAIRWISE, SINGLE
 from spark_lax.wording import counted
 
 _SHOWN_CLASSES = 50
@@ -34,11 +34,14 @@ def _score(engine: Engine, arguments: Arguments) -> dict[str, Any]:
     if arguments.get("kind") == PAIRWISE:
         items = engine.locate_source(arguments["input"]) / "items"
         paths = items.uri if run.get("kind") == PAIRWISE else arguments["input"], arguments["truth"]
-        scores = evaluate(*(SideTables(engine).read(path, ["item", "score"])[0] for path in paths), kind=PAIRWISE)
+        scores: Any = evaluate(
+            *(SideTables(engine).read(path, ["item", "score"])[0] for path in paths), kind="pairwise"
+        )
         print(f"Spearman's correlation: {figure(scores['spearman'])} on {counted(scores['items'], 'item')}")
         return scores
     labels, task, label = inputs.labels_of(engine, arguments, uses_format=True)
     truth = inputs.known_labels(arguments, "truth", labels, label)
+    assert truth is not None
     options = arguments.pick("kind", "question_col", *inputs.KIND_OPTIONS)
     scores = evaluate(labels, truth, task_col=task, label_col=str(label), **options)
     if "accuracy_low" not in scores:
@@ -74,7 +77,7 @@ def _compare(engine: Engine, arguments: Arguments) -> dict[str, Any]:
     assert gold is not None
     compared = compare_methods(votes, gold, **arguments.pick("methods", "shards", "seed", "scratch", *inputs.COUNTING))
 
-    def with_interval(row: dict[str, Any], name: str, bounds: str) -> str:
+    def with_interval(row: Any, name: str, bounds: str) -> str:
         return f"{figure(row[name], 3)} ({figure(row[f'{bounds}_low'], 3)} to {figure(row[f'{bounds}_high'], 3)})"
 
     print(f"On {counted(compared[0]['gold_tasks'], 'gold task')}, each held out from the fit that it judges:")

@@ -22,8 +22,8 @@ from spark_lax.io.source import CONTAINERS, TEXT_CONTAINERS, Source
 from spark_lax.io.tables import USUAL_NAMES, read_table
 from spark_lax.io.votes import votes_table
 from spark_lax.io.writing import unguarded
+from spark_lax.sharding.crossing import crossed, parts_of
 from spark_lax.steps import log
-from spark_lax.tables.crossing import crossed, parts_of
 from spark_lax.votes import names
 from spark_lax.votes.columns import TASK_NAME, Column
 from spark_lax.votes.text import as_text

@@ -14,6 +14,7 @@ from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.tables import rows_where
 from spark_lax.evaluation.rates import RANDOM_GOLD
 from spark_lax.io.output import write_summary
+from spark_lax.pipeline.explanation import explain_task, text_of_task
 from spark_lax.votes.counting import Counting
 from spark_lax.votes.text import as_text
 
@@ -48,9 +49,10 @@ def run_explain(engine: Engine, arguments: Arguments) -> None:
 
         return explain_stored(engine, arguments)
     with aggregated(engine, arguments) as result:
-        tables = result._tables
-        votes, task = tables.explanation(arguments["task"]), tables.task_text(arguments["task"])
-        labels = rows_where(tables.fitted.labels(), ["task"], lambda rows: pc.equal(rows["task"], task))
+        run = result._run
+        votes = explain_task(run, arguments["task"])
+        task = text_of_task(arguments["task"], run.votes.columns.task)
+        labels = rows_where(run.fits[""].labels(), ["task"], lambda rows: pc.equal(rows["task"], task))
         (row,) = _records(labels, ["label", "confidence", "gold", "tied"])
         how = "given as gold" if row["gold"] else f"by {result.model.method}" + ", among equals" * row["tied"]
         print_table(["task", "label", "confidence", "decided"], [[task, row["label"], figure(row["confidence"]), how]])

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import Field, dataclass, fields
 from typing import Any
 
-from spark_lax.methods import AUTO, DEFAULT, METHODS
+from spark_lax.methods.base import AUTO
+from spark_lax.methods.classes.registry import DEFAULT, METHODS
 
 
 @dataclass(frozen=True)

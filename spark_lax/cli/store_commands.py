@@ -16,10 +16,10 @@ from spark_lax.engines.files import require_writable
 from spark_lax.engines.tables import Derived, of_rows
 from spark_lax.formats.store import REPORT
 from spark_lax.io.output import OutputFolder, write_summary
-from spark_lax.io.questions import QUESTION
 from spark_lax.io.source import NoRowsError
 from spark_lax.io.writing import output_format, write_table
 from spark_lax.require import require_whole_number
+from spark_lax.sharding.melting import QUESTION
 from spark_lax.steps import Steps
 from spark_lax.store.store import LabelStore
 from spark_lax.store.summaries import BatchSummary

@@ -80,6 +80,11 @@ def maps_of(row: np.ndarray, keys: Array, values: Array | np.ndarray, present: n
     return maps if present.all() else taken(maps, np.where(present, np.arange(len(present)), NONE))
 
 
+def lists_of_sizes(sizes: np.ndarray, values: pa.Array) -> pa.Array:
+    """The values, cut into lists of these sizes."""
+    return pa.ListArray.from_arrays(np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32), values)
+
+
 def lists_of(rows: np.ndarray) -> pa.Array:
     """A list for each row of a matrix."""
     offsets = np.arange(len(rows) + 1, dtype=np.int32) * rows.shape[1]

@@ -10,7 +10,8 @@ from spark_lax.core.counts import Counts, SummedCounts, WorkerCounts, add
 from spark_lax.core.shard import NONE, Shard
 
 # Its counts have a row for each of the shard's workers, in their order, or else only totals.
-Statistic = Callable[[Shard, WorkerCounts], Counts]
+# It is given a `Shard`, or the subclass that its kind of answer has.
+Statistic = Callable[[Any, WorkerCounts], Counts]
 Value = TypeVar("Value")
 
 
@@ -21,7 +22,7 @@ class Passes(Protocol):
 
     def gather(
         self,
-        function: Callable[[Shard, WorkerCounts], Value],
+        function: Callable[[Any, WorkerCounts], Value],
         given: SummedCounts | None,
         add: Callable[[list[Value]], Value],
     ) -> Value:
@@ -50,7 +51,7 @@ class PassesInMemory:
 
     def gather(
         self,
-        function: Callable[[Shard, WorkerCounts], Value],
+        function: Callable[[Any, WorkerCounts], Value],
         given: SummedCounts | None,
         add: Callable[[list[Value]], Value],
     ) -> Value:
@@ -84,7 +85,7 @@ class GoldHidden:
 
     def gather(
         self,
-        function: Callable[[Shard, WorkerCounts], Value],
+        function: Callable[[Any, WorkerCounts], Value],
         given: SummedCounts | None,
         add: Callable[[list[Value]], Value],
     ) -> Value:

@@ -116,6 +116,10 @@ class Shard:
     def in_fold(self, fold: int) -> np.ndarray:
         return (self.keys >> 40) % FOLDS == fold
 
+    def gold_in_fold(self, fold: int) -> np.ndarray:
+        """The positions of the gold tasks in one fold."""
+        return np.flatnonzero((self.gold != NONE) & self.in_fold(fold))
+
     def hiding(self, fold: int | None) -> Self:
         """Without the gold labels of the tasks in one fold, or in all."""
         return replace(

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.answers.single import encode
 from spark_lax.core.arrays import NONE, numbers, summed_by, taken
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.passes import GoldHidden
@@ -16,10 +15,11 @@ from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.tables import of_rows, presented
 from spark_lax.errors import InputError
 from spark_lax.evaluation import ppi
-from spark_lax.fitting.shards import VoteShards
-from spark_lax.methods.solving import Request, Solution, solve
+from spark_lax.methods.selection.selection import FitOptions, Solution, solve
+from spark_lax.sharding.shards import VoteShards
 from spark_lax.votes.columns import Column, VoteColumns
 from spark_lax.votes.names import own_name
+from spark_lax.votes.packing import encode
 
 RANDOM_GOLD = "The intervals hold only if the gold tasks are a random sample of all tasks, or of each group."
 _MOST_COMPARED = 100
@@ -33,7 +33,7 @@ class Rates:
     sums: pa.Table
 
     @staticmethod
-    def of(shards: VoteShards, columns: VoteColumns, request: Request) -> "Rates":
+    def of(shards: VoteShards, columns: VoteColumns, request: FitOptions) -> "Rates":
         solution = shards.solve(lambda passes: solve(request, GoldHidden(passes, None)), None)
         sums = shards.gather(partial(_sums, solution), solution.method.counts_for_deciding(solution.fit), _add)
         return Rates(shards.engine, columns, sums)

@@ -14,7 +14,7 @@ from spark_lax.fairness.registry import criterion_named
 from spark_lax.fairness.scores import Scores
 from spark_lax.fairness.soft_labels import soft_chances, soft_maps
 from spark_lax.formats.rule import FairRule
-from spark_lax.tables.labels import typed_classes
+from spark_lax.kinds.classes.labels import typed_classes
 from spark_lax.votes.columns import Column
 from spark_lax.votes.names import own_name
 from spark_lax.votes.text import as_text, from_text

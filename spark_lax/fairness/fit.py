@@ -16,7 +16,7 @@ from spark_lax.fairness.truth_sample import warn_of_picked_truth
 from spark_lax.formats.rule import PARITY, FairRule
 from spark_lax.require import require_number, require_seed
 from spark_lax.steps import Steps, announce
-from spark_lax.tables.crossing import BY
+from spark_lax.votes.columns import BY
 from spark_lax.wording import counted
 
 

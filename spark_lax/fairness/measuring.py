@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.answers.single import one_per_task
 from spark_lax.core.arrays import mask, positions, summed_by, taken
 from spark_lax.core.intervals import share_interval
 from spark_lax.engines.base import Parts, RunCache, Table
@@ -18,11 +17,12 @@ from spark_lax.fairness.gaps import FALSE_POSITIVE_RATE, TRUE_POSITIVE_RATE, Rat
 from spark_lax.fairness.scores import Scores
 from spark_lax.fairness.summaries import ErrorRates, Gap, Measurement, TradeOffPoint
 from spark_lax.fairness.tasks import ScoredTasks
-from spark_lax.fitting.sharding import known_rows
 from spark_lax.formats.rule import FairRule
-from spark_lax.tables.labels import WITHOUT_GOLD
+from spark_lax.kinds.classes.labels import WITHOUT_GOLD
+from spark_lax.sharding.opening import known_rows
 from spark_lax.votes.columns import VoteColumns
 from spark_lax.votes.gold_marks import gold_mark, is_marked
+from spark_lax.votes.packing import one_per_task
 from spark_lax.votes.text import as_text, from_text
 
 # No column of a user's can have these names.

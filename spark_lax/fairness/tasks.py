@@ -15,8 +15,8 @@ from spark_lax.fairness.blocks import Block, Encoder, Overview, add_overviews, m
 from spark_lax.fairness.columns import ScoreColumns
 from spark_lax.fairness.score_check import check_score
 from spark_lax.fairness.scores import Scores
-from spark_lax.fitting.checks import too_many_groups
 from spark_lax.formats.rule import CriterionName, FairRule
+from spark_lax.sharding.checks import too_many_groups
 from spark_lax.votes.spelling import text_of
 from spark_lax.wording import counted, listed
 

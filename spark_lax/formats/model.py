@@ -20,9 +20,9 @@ from spark_lax.errors import InputError
 from spark_lax.formats import shapes
 from spark_lax.formats.shapes import damaged, number, require_shape, sorted_texts, text
 from spark_lax.formats.versions import require_format, stamp
-from spark_lax.methods import method_named
-from spark_lax.methods.base import Learner
-from spark_lax.methods.kinds import KINDS, kind_named
+from spark_lax.kinds.base import Kind
+from spark_lax.kinds.registry import KINDS, PAIRWISE, SINGLE, split_settings
+from spark_lax.methods.base import AUTO, Learner
 from spark_lax.methods.ranking import Ranking
 from spark_lax.version import __version__
 from spark_lax.votes.columns import ROLES, Column
@@ -52,6 +52,7 @@ def _are_columns(names: Any) -> bool:
 
 
 _SHAPE = {
+    "kind": text,
     "method": text,
     "settings": dict,
     "seed": shapes.whole,
@@ -69,7 +70,7 @@ _SHAPE = {
 
 @dataclass(frozen=True)
 class ModelState:
-    # A `Method`, or the `Learner` of another kind of answer.
+    # A `Method` of the kind, or the `Learner` of a ranking.
     method: Any
     counts: SummedCounts
     vocabulary: Vocabulary
@@ -79,11 +80,17 @@ class ModelState:
     seed: int
     positive: str | None = None
     counting: Counting = PLAIN
+    # None for a ranking.
+    kind: Kind[Any] | None = None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return (self.kind.settings if self.kind else {}) | self.method.settings
 
 
 @dataclass(frozen=True)
 class QuestionStates:
-    each: dict[str, ModelState]
+    by_question: dict[str, ModelState]
     # The name of the column of questions.
     column: str
 
@@ -99,12 +106,13 @@ def write_model(engine: Engine, state: ModelState | QuestionStates, path: PathLi
     if (folder / _MANIFEST).exists() and b'"spark-lax model"' not in (folder / _MANIFEST).read_bytes(1000):
         raise InputError(f"'{folder / _MANIFEST}' was not written by spark-lax. Move it, or choose another folder.")
     if isinstance(state, QuestionStates):
-        own: dict[str, Any] = {"question_col": state.column, "questions": {name: _new_name() for name in state.each}}
-        for name, inner in own["questions"].items():
-            write_model(engine, state.each[name], (folder / inner).uri, False)
+        folders = {question: _new_name() for question in state.by_question}
+        for question, name in folders.items():
+            write_model(engine, state.by_question[question], (folder / name).uri, overwrite=False)
+        manifest: dict[str, Any] = {"question_col": state.column, "questions": folders}
     else:
-        own = _write_counts(engine, state, folder)
-    (folder / _MANIFEST).write_json({**stamp("model"), "written_by": __version__, **own})
+        manifest = _write_counts(engine, state, folder)
+    (folder / _MANIFEST).write_json({**stamp("model"), "written_by": __version__, **manifest})
     for name in earlier:
         (folder / name).delete()
 
@@ -119,8 +127,9 @@ def _write_counts(engine: Engine, state: ModelState, folder: Location) -> dict[s
     rows = distributed.count_parts(engine, state.counts).map(_as_rows)
     engine.write(Computed(engine, _COLUMNS, lambda _: rows), folder / counts, "parquet")
     return {
+        "kind": state.kind.name if state.kind else PAIRWISE,
         "method": state.method.name,
-        "settings": state.method.settings,
+        "settings": state.settings,
         "seed": state.seed,
         "columns": state.columns,
         "positive": state.positive,
@@ -153,22 +162,33 @@ def read_model(engine: Engine, path: PathLike) -> ModelState | QuestionStates:
     return QuestionStates(states, manifest["question_col"])
 
 
-def _learner(name: str, settings: dict[str, Any]) -> Learner:
-    return (
-        Ranking()
-        if name == Ranking.name
-        else (name in KINDS and kind_named(name, settings)) or method_named(name, settings)
-    )
+def _migrated(manifest: dict[str, Any]) -> dict[str, Any]:
+    """The manifest of one question, as the newest version has it."""
+    version = manifest["format_version"]
+    if version < 2 and isinstance(manifest.get("calibration"), dict):
+        manifest["counting"] = asdict(PLAIN) | {"exclude": []}
+        manifest["calibration"] |= {"overlap": 0.0}
+    if version < 3:
+        # Every kind but single classes had one method, which was named after it.
+        method = manifest.get("method")
+        manifest["kind"] = method if method in [*KINDS, PAIRWISE] else SINGLE
+    return manifest
+
+
+def _kind_and_method(manifest: dict[str, Any], place: Location) -> tuple[Kind[Any] | None, Learner]:
+    if manifest["kind"] == PAIRWISE:
+        return None, Ranking()
+    if manifest["method"] == AUTO:
+        raise damaged(place, "it names no method")
+    kind, method_settings = split_settings(manifest["kind"], manifest["settings"])
+    (method,) = kind.candidates(manifest["method"], method_settings, has_gold=False)
+    return kind, method
 
 
 def _read_state(engine: Engine, folder: Location, manifest: dict[str, Any]) -> ModelState:
-    if manifest["format_version"] == 1 and isinstance(manifest.get("calibration"), dict):
-        manifest |= {
-            "counting": asdict(PLAIN) | {"exclude": []},
-            "calibration": manifest["calibration"] | {"overlap": 0.0},
-        }
+    manifest = _migrated(manifest)
     require_shape(manifest, _SHAPE, folder / _MANIFEST)
-    method = _learner(manifest["method"], manifest["settings"])
+    kind, method = _kind_and_method(manifest, folder / _MANIFEST)
     vocabulary = Vocabulary(tuple(manifest["classes"]), tuple(manifest["groups"]))
     place, size = folder / manifest["counts"], manifest["workers"]
     files = [(place / name).uri for name in place.names() if name.endswith(".parquet") and name[0] not in "._"]
@@ -182,7 +202,7 @@ def _read_state(engine: Engine, folder: Location, manifest: dict[str, Any]) -> M
         totals = {name: np.array(manifest["totals"][name], float).reshape(shape) for name, shape in needed.items()}
         if any(((each < 0) | (each > 1e15)).any() for name, each in totals.items() if name not in method.signed_totals):
             raise ValueError("a count is out of range")
-        if not vocabulary.classes and method.name not in ("numeric", Ranking.name):
+        if not vocabulary.classes and kind and kind.has_classes:
             raise ValueError("there are no classes")
         counts.totals["workers"].reshape(CELLS + method.cells(vocabulary))
     except (KeyError, ValueError):
@@ -191,7 +211,15 @@ def _read_state(engine: Engine, folder: Location, manifest: dict[str, Any]) -> M
     counting = Counting.of(*(manifest["counting"][name] for name in asdict(PLAIN)))
     counts = replace(counts, totals=totals | counts.totals)
     return ModelState(
-        method, counts, vocabulary, calibration, manifest["columns"], manifest["seed"], manifest["positive"], counting
+        kind=kind,
+        method=method,
+        counts=counts,
+        vocabulary=vocabulary,
+        calibration=calibration,
+        columns=manifest["columns"],
+        seed=manifest["seed"],
+        positive=manifest["positive"],
+        counting=counting,
     )
 
 

@@ -13,9 +13,9 @@ from spark_lax.errors import InputError
 from spark_lax.formats.shapes import CALIBRATION, count, number, require_shape, sorted_texts, text, whole
 from spark_lax.formats.store_state import Json, StoreState
 from spark_lax.formats.versions import VERSIONS, require_format, stamp
-from spark_lax.methods.calibrating import GRID_SIZE
-from spark_lax.tables.labels import label_columns
-from spark_lax.tables.workers import TALLY_COLUMNS
+from spark_lax.kinds.classes.labels import label_columns
+from spark_lax.kinds.classes.workers import TALLY_COLUMNS
+from spark_lax.methods.selection.calibration import GRID_SIZE
 from spark_lax.version import __version__
 from spark_lax.votes.columns import Column
 

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 import pyarrow.compute as pc
 
 from spark_lax import limits
-from spark_lax.answers.single import too_many_classes
 from spark_lax.core.arrays import Array
 from spark_lax.engines.base import Table
 from spark_lax.errors import InputError
 from spark_lax.votes.blanks import null_if_blank
+from spark_lax.votes.packing import too_many_classes
 from spark_lax.votes.text import as_text
 from spark_lax.wording import listed
 

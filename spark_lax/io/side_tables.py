@@ -20,8 +20,8 @@ from spark_lax.io.source import TEXT_CONTAINERS, Source
 from spark_lax.io.tables import USUAL_NAMES, read_table
 from spark_lax.steps import log
 from spark_lax.votes import names
-from spark_lax.votes.columns import Column, find_id
-from spark_lax.votes.rows import known_label_names
+from spark_lax.votes.columns import Column, find_answers, find_id
+from spark_lax.votes.known_labels import known_label_names
 from spark_lax.votes.spelling import respelled, respellings
 from spark_lax.votes.text import as_text, text_like
 
@@ -40,7 +40,7 @@ class SideTables:
         """Columns `task` and `label`. `classes` gives the spellings that these should have, if they are text."""
         table, is_text = self.read(path, [self.label_col])
         task, label = known_label_names(
-            table, what, [self.task_col], [*names.SYNONYMS["truth"], self.label_col], takes_lists=True
+            table, what, [self.task_col], [*names.SYNONYMS["truth"], self.label_col], find_answers
         )
         known = Derived(table, {"task": task, "label": label})
         if not is_text or self.exact_labels or not classes or not known.column("label").is_text:

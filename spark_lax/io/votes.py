@@ -18,8 +18,8 @@ from spark_lax.io.layouts.survey import survey_shape
 from spark_lax.io.layouts.wide import wide_shape
 from spark_lax.io.opening import OpenSource, is_path, open_source, unnamed_export
 from spark_lax.io.options import COUNTS, FORMATS, LISTS, SURVEY, WIDE, Reading
-from spark_lax.io.questions import asked
 from spark_lax.io.tidying import tidy_votes
+from spark_lax.sharding.melting import asked
 from spark_lax.steps import announce, log
 from spark_lax.votes import names
 from spark_lax.votes.columns import FROM_TEXT, GOLD_COL, LEFT_OUT_COL, NOTES, QUESTION_NAME, TASK_NAME, WARNINGS

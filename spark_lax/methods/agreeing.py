@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lax import limits
-from spark_lax.answers import multi
 from spark_lax.core import agreement
 from spark_lax.core.agreement import FEATURES, ONE, PAIRED, VALUES
 from spark_lax.core.arrays import numbers, positions, summed_by, whole
 from spark_lax.core.counts import Counts, WorkerCounts, tally
-from spark_lax.core.open_shard import OpenShard, pairs_within
+from spark_lax.core.ticks import ticks
+from spark_lax.core.value_shard import ValueShard, pairs_within
 from spark_lax.errors import InputError
 
 LEVELS = ("nominal", "ordinal", "interval", "sets", "jaccard")
@@ -42,7 +42,7 @@ class Margins:
     def categories(self) -> int | None:
         return None if self.answers is None else len(self.answers)
 
-    def places(self, shard: OpenShard) -> np.ndarray:
+    def places(self, shard: ValueShard) -> np.ndarray:
         """Of the shard's answers, scaled so that two values by chance are as far apart as two coin tosses."""
         own = numbers(shard.answers) if self.place is None else self.place[positions(shard.answers, self.answers)]
         return (own - self.moments[1]) / (2 * self.moments[2] or 1)
@@ -79,7 +79,7 @@ def alpha_of(passes: Any, level: str) -> float | None:
     return None if np.isnan(alpha) else round(float(alpha), 12)
 
 
-def agreement_counts(margins: Margins, shard: OpenShard, _: WorkerCounts) -> Counts:
+def agreement_counts(margins: Margins, shard: ValueShard, _: WorkerCounts) -> Counts:
     """Each worker's cells are their sums; the totals `overall` and `classes` are the others."""
     features = _of_options(margins, shard)
     of_votes = [np.repeat(each, shard.option_votes) for each in features]
@@ -88,12 +88,12 @@ def agreement_counts(margins: Margins, shard: OpenShard, _: WorkerCounts) -> Cou
     return tally(shard.workers, [votes, votes, own], overall=overall, classes=_of_classes(margins, shard, overall[0]))
 
 
-def _overall(margins: Margins, shard: OpenShard, _: WorkerCounts) -> np.ndarray:
+def _overall(margins: Margins, shard: ValueShard, _: WorkerCounts) -> np.ndarray:
     shard = shard.with_whole_votes()
     return _of_tasks(shard, _of_options(margins, shard))
 
 
-def _of_options(margins: Margins, shard: OpenShard) -> list[np.ndarray]:
+def _of_options(margins: Margins, shard: ValueShard) -> list[np.ndarray]:
     """The features of one vote for each task's each answer."""
     task, answer, votes = shard.voted.task, shard.voted.label, shard.option_votes
     size = shard.sizes[task].astype(float)
@@ -111,18 +111,18 @@ def _of_options(margins: Margins, shard: OpenShard) -> list[np.ndarray]:
     return [observed * paired, expected * paired, paired, unlike, paired, frequency, np.ones(len(task))]
 
 
-def _of_tasks(shard: OpenShard, options: list[np.ndarray]) -> np.ndarray:
+def _of_tasks(shard: ValueShard, options: list[np.ndarray]) -> np.ndarray:
     sums = np.array([np.add.reduceat(each * shard.option_votes, shard.voted.starts[:-1]) for each in options])
     sums[VALUES + 1 :] /= shard.sizes
     return (sums @ sums.T)[None]
 
 
-def _of_classes(margins: Margins, shard: OpenShard, overall: np.ndarray) -> np.ndarray:
+def _of_classes(margins: Margins, shard: ValueShard, overall: np.ndarray) -> np.ndarray:
     """See `agreement.against_the_rest`. A task without the class adds only to the features that all classes share."""
     if margins.answers is None:
         return np.zeros((0, FEATURES, FEATURES))
     if margins.level in SET_LEVELS:
-        classes, (vote, label) = shard.vocabulary.class_count, multi.ticks(shard.answers, shard.label)
+        classes, (vote, label) = shard.vocabulary.class_count, ticks(shard.answers, shard.label)
         cells, votes = np.unique(shard.task[vote] * classes + label, return_counts=True)
         task, label = np.divmod(cells, classes)
     else:
@@ -136,7 +136,7 @@ def _of_classes(margins: Margins, shard: OpenShard, overall: np.ndarray) -> np.n
     return sums
 
 
-def _set_distances(shard: OpenShard, is_masi: bool) -> np.ndarray:
+def _set_distances(shard: ValueShard, is_masi: bool) -> np.ndarray:
     members, answer, votes = _members(shard.answers), shard.voted.label, shard.option_votes
     sizes, sums = members.sum(axis=1), np.zeros(len(answer))
     for one, other in pairs_within(shard.voted.task, max(_PAIRS_AT_ONCE // members.shape[1], 10_000)):
@@ -151,13 +151,13 @@ def _set_distances(shard: OpenShard, is_masi: bool) -> np.ndarray:
 
 
 def _members(answers: pa.Array) -> np.ndarray:
-    answer, label = multi.ticks(answers, np.arange(len(answers)))
+    answer, label = ticks(answers, np.arange(len(answers)))
     members = np.zeros((len(answers), label.max(initial=0) + 1), bool)
     members[answer, label] = True
     return members
 
 
-def _frequencies(shard: OpenShard, _: WorkerCounts) -> pa.Table:
+def _frequencies(shard: ValueShard, _: WorkerCounts) -> pa.Table:
     shard = shard.with_whole_votes()
     size = shard.sizes[shard.task]
     paired, share = (np.bincount(shard.label, each, len(shard.answers)) for each in (size > 1, 1 / size))
@@ -176,7 +176,7 @@ def _add_frequencies(parts: list[pa.Table]) -> pa.Table:
 Moments = tuple[float, float, float]
 
 
-def _moments(shard: OpenShard, _: WorkerCounts) -> Moments:
+def _moments(shard: ValueShard, _: WorkerCounts) -> Moments:
     shard = shard.with_whole_votes()
     values = numbers(shard.answers)[shard.label[shard.sizes[shard.task] > 1]]
     mean = values[0] + (values - values[0]).mean() if len(values) else 0.0

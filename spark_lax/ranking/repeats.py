@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.answers.single import encode
 from spark_lax.core.arrays import mask
 from spark_lax.core.hashing import task_keys
 from spark_lax.engines.base import Parts
 from spark_lax.engines.grouping import Sides, grouped
+from spark_lax.votes.packing import encode
 from spark_lax.votes.repeats import REPEAT, repeating, superseded
 
 _KEY = "repeat_key"

@@ -8,20 +8,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.answers.single import encode
 from spark_lax.core import agreement
 from spark_lax.core.agreement import EXPECTED, FEATURES, NAMES, ONE, PAIRED, VALUES
 from spark_lax.core.arrays import NONE, numbers, positions, summed_by, whole
 from spark_lax.core.counts import CELLS, VOTES, Counts, SummedCounts
-from spark_lax.core.open_shard import OpenShard, pairs_within
+from spark_lax.core.value_shard import ValueShard, pairs_within
 from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.distributed_counts import count_parts
 from spark_lax.engines.grouping import Sides, first_rows, grouped, shards_for
 from spark_lax.engines.tables import Computed, of_rows
-from spark_lax.fitting.fitted import row_counts
-from spark_lax.fitting.shards import VoteShards
 from spark_lax.methods.agreeing import SET_LEVELS, Margins, agreement_counts, margins_of
+from spark_lax.sharding.shards import VoteShards
 from spark_lax.votes.columns import Column
+from spark_lax.votes.packing import encode
 from spark_lax.votes.text import float_text
 
 _MEASURES = [Column("votes", pa.int64()), *(Column(name, pa.float64()) for name in NAMES)]
@@ -66,7 +65,7 @@ class Agreed:
             "level": margins.level,
             **found,
             "engine": self.shards.engine.name,
-            **row_counts(self.shards.summary),
+            **self.shards.summary.row_counts,
             "paired_tasks": paired,
             "paired_votes": round(sums[0, ONE, VALUES]),
             "workers": self.counts.size,
@@ -122,7 +121,7 @@ def _worker_rows(categories: int | None, counts: Counts) -> pa.Table:
 
 def _cells(members: pa.Array, margins: Margins, shard: Any) -> Iterator[pa.Table]:
     """The tasks on which two members gave two answers. An answer is its position among all, or its scaled value."""
-    assert isinstance(shard, OpenShard)
+    assert isinstance(shard, ValueShard)
     member = positions(shard.workers, members)[shard.worker]
     codes = margins.places(shard) if margins.answers is None else positions(shard.answers, margins.answers) * 1.0
     theirs = np.flatnonzero(member != NONE)

@@ -15,10 +15,10 @@ from spark_lax.core.hashing import text_keys
 from spark_lax.core.shard import Shard
 from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.grouping import keeping_first
-from spark_lax.methods.survey import Panel
+from spark_lax.kinds.classes.workers import FLAGS
+from spark_lax.methods.selection.panel_detection import Panel
 from spark_lax.report.html import LONGEST_TEXT
 from spark_lax.report.judges import judge_rows
-from spark_lax.tables.workers import FLAGS
 from spark_lax.votes.summary import VoteSummary, without_workers
 from spark_lax.votes.text import as_text
 

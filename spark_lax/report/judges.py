@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax.engines.base import Table
-from spark_lax.methods.survey import Panel
+from spark_lax.methods.selection.panel_detection import Panel
 
 
 def judge_rows(panel: Panel | None, workers: Table) -> list[dict[str, Any]]:

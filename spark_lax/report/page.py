@@ -6,7 +6,7 @@ from typing import Any
 
 from spark_lax.core.shard import Shard
 from spark_lax.engines.base import Parts, Table
-from spark_lax.methods.survey import Panel
+from spark_lax.methods.selection.panel_detection import Panel
 from spark_lax.report import charts
 from spark_lax.report.audit import measured_cards
 from spark_lax.report.facts import SHOWN_ROWS, Facts, Rows, facts_of

@@ -12,12 +12,12 @@ from spark_lax.engines.tables import Computed, all_of, of_parts, presented, with
 from spark_lax.fairness.flipping import applied
 from spark_lax.fairness.scores import ScoreColumns
 from spark_lax.formats.store_state import ONLY_QUESTION
+from spark_lax.kinds.classes.labels import shown_columns
+from spark_lax.kinds.classes.workers import worker_rows, workers_table
+from spark_lax.sharding.questions import all_questions, with_overall_quality
 from spark_lax.store import tallies
 from spark_lax.store.question_keys import id_in, of_question, question_in, with_column
 from spark_lax.store.snapshot import Snapshot
-from spark_lax.tables.labels import shown_columns
-from spark_lax.tables.questions import all_questions, with_overall_quality
-from spark_lax.tables.workers import worker_rows, workers_table
 from spark_lax.votes.columns import Column, VoteColumns
 
 

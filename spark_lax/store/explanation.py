@@ -6,7 +6,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from spark_lax.answers.single import pack
 from spark_lax.core.counts import Counts
 from spark_lax.core.hashing import text_keys
 from spark_lax.core.passes import counts_of_workers
@@ -17,15 +16,17 @@ from spark_lax.engines.grouping import grouped
 from spark_lax.engines.tables import of_rows, presented
 from spark_lax.errors import InputError
 from spark_lax.formats.store_state import ONLY_QUESTION
+from spark_lax.kinds.classes.kind import Classes
+from spark_lax.pipeline.explanation import votes_on
 from spark_lax.store import contents, tallies
 from spark_lax.store.question_keys import MARK, of_question
 from spark_lax.store.schema import stored_ids
 from spark_lax.store.segments import current_rows
 from spark_lax.store.snapshot import Snapshot
-from spark_lax.tables.explanation import votes_on
 from spark_lax.votes.columns import Column
 from spark_lax.votes.counting import texts_in
 from spark_lax.votes.names import own_name
+from spark_lax.votes.packing import pack
 from spark_lax.wording import listed
 
 _VOTES = pa.schema({"worker": pa.string(), "label": pa.string(), "weight": pa.float64(), "excluded": pa.bool_()})
@@ -116,7 +117,7 @@ def _with_weights(snapshot: Snapshot, question: str, votes: pa.Table) -> pa.Tabl
     voters = shard.workers
     rows: Any = count_parts(snapshot.engine, counts).map(lambda part: part.rows_of(voters)).total(sum)  # type: ignore[arg-type]
     voter_counts = counts_of_workers(shard, Counts(voters, rows, counts.totals))
-    return votes_on(shard.tasks[0].as_py(), method, shard, voter_counts)
+    return votes_on(shard.tasks[0].as_py(), Classes(), method, Column("label"), shard, voter_counts)
 
 
 def _as_frame(snapshot: Snapshot, rows: pa.Table, user_columns: dict[str, Column]) -> Any:

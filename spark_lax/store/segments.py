@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
 
-from spark_lax.answers.single import encode
 from spark_lax.core.arrays import NONE, last_of_runs, numbers, positions, sort_order, taken
 from spark_lax.engines.base import Parts
 from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.formats.store import no_rows
 from spark_lax.store.log.damage import part_sizes
 from spark_lax.store.snapshot import Snapshot
+from spark_lax.votes.packing import encode
 
 _FEWEST_TO_MERGE = 4
 # Of Parquet, which holds about a million votes. This bounds what one batch spends on merging.

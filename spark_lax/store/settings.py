@@ -8,10 +8,10 @@ from typing import Any
 from spark_lax import limits
 from spark_lax.errors import InputError
 from spark_lax.formats.rule import ALL_CLASSES, CRITERIA, PARITY
-from spark_lax.methods import DEFAULT, METHODS, method_named
-from spark_lax.methods.base import Method
+from spark_lax.methods.classes.base import VotingMethod
+from spark_lax.methods.classes.registry import DEFAULT, METHODS, method_named
 from spark_lax.require import require_number, require_seed, require_whole_number
-from spark_lax.tables.crossing import crossed_name
+from spark_lax.sharding.crossing import crossed_name
 from spark_lax.votes.counting import Counting
 from spark_lax.votes.spelling import text_of
 from spark_lax.wording import listed
@@ -114,7 +114,7 @@ class StoreSettings:
         return Counting.of(self.abstain)
 
     @property
-    def aggregator(self) -> Method:
+    def aggregator(self) -> VotingMethod:
         return method_named(self.method, self.method_settings)
 
     @property

@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.answers.single import encode, pack
 from spark_lax.core.arrays import mask, numbers, positions, summed_by, whole
 from spark_lax.core.counts import Counts, SummedCounts, tally
 from spark_lax.core.exact import on_grid
@@ -21,9 +20,10 @@ from spark_lax.engines.base import Parts, RunCache
 from spark_lax.engines.grouping import shards_for
 from spark_lax.formats.store import no_rows
 from spark_lax.formats.store_state import ONLY_QUESTION, StoreState
-from spark_lax.methods.base import Method
+from spark_lax.methods.classes.base import VotingMethod
 from spark_lax.store.question_keys import question_in, with_column
 from spark_lax.store.summaries import AgreementDrop
+from spark_lax.votes.packing import encode, pack
 
 _CELL = ["worker", "answer", "label"]
 _SUMS = ("votes", "paired", "peers", "weight")
@@ -108,7 +108,7 @@ def per_worker(tallies: pa.Table) -> pa.Table:
 
 def worker_counts(
     tallies: Parts[pa.Table],
-    method: Method,
+    method: VotingMethod,
     vocabulary: Vocabulary,
     state: StoreState,
     driver_limit: int,

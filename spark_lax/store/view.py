@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow.compute as pc
 
-from spark_lax.answers.single import pack
 from spark_lax.core.hashing import text_keys
 from spark_lax.core.shard import Shard
 from spark_lax.engines.base import Table
@@ -20,6 +19,7 @@ from spark_lax.store.question_keys import MARK
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.store.summaries import HistoryEntry
 from spark_lax.votes.columns import Column
+from spark_lax.votes.packing import pack
 
 if TYPE_CHECKING:
     from spark_lax.report.page import Report

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Protocol
 
 import pyarrow as pa
@@ -22,6 +22,8 @@ NOTES, WARNINGS, TASK_NAME = "lax_notes", "lax_warnings", "lax_task_name"
 FROM_TEXT = "lax_from_text"
 # Its note that it made a column of questions, by that name.
 QUESTION_NAME = "lax_question_name"
+# Joins the names, and the values, of several columns that count as one.
+BY = " × "
 ROLES = ("task", "worker", "label", "time", "group", "prior", "question")
 _TYPE_NAMES = {"bool": "boolean", "int8": "tinyint", "int16": "smallint", "int32": "int", "int64": "bigint"}
 _TYPE_NAMES |= {"date32[day]": "date", "null": "void"}
@@ -35,6 +37,13 @@ class Column:
     # The frame's own type, such as a pandas dtype, where Arrow's does not say all.
     native: Any = field(default=None, compare=False)
     notes: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    # The user's columns, if several make this one (see `votes.keys`).
+    parts: tuple[Column, ...] = ()
+
+    @property
+    def source_names(self) -> list[str]:
+        """The names of the user's columns that it is read from."""
+        return [part.name for part in self.parts] or [self.name]
 
     def named(self, name: str) -> Column:
         return replace(self, name=name, notes={})
@@ -56,6 +65,10 @@ class HasColumns(Protocol):
     def names(self) -> list[str]: ...
 
     def column(self, name: str) -> Column: ...
+
+
+class ColumnFinder(Protocol):
+    def __call__(self, table: HasColumns, name: str, setting: str, what: str = "table") -> Column: ...
 
 
 def plain_type(kind: pa.DataType) -> pa.DataType:
@@ -88,6 +101,22 @@ def find_id(table: HasColumns, name: str, setting: str, what: str = "table") -> 
     return column if pa.types.is_binary(column.type) or pa.types.is_timestamp(column.type) else _as_label(column)
 
 
+def find_task(table: HasColumns, task_col: str | Sequence[str], what: str = "table") -> Column:
+    """The column of tasks, or one that stands for several: those in a list, or those whose names `BY` joins."""
+    if isinstance(task_col, list | tuple):
+        names = [str(name) for name in task_col]
+    elif matching(table.names, [str(task_col)]):
+        names = [str(task_col)]
+    else:
+        names = str(task_col).split(BY)
+    parts = [find_id(table, name, "task_col", what) for name in names]
+    if not parts or len({part.name for part in parts}) < len(parts):
+        raise InputError(f"task_col is {task_col!r}. Name one column, or several different ones.")
+    if len(parts) == 1:
+        return parts[0]
+    return Column(BY.join(part.name for part in parts), parts=tuple(parts))
+
+
 def find_label(table: HasColumns, name: str, setting: str, what: str = "table") -> Column:
     return _as_label(find_column(table, name, setting, what))
 
@@ -95,12 +124,10 @@ def find_label(table: HasColumns, name: str, setting: str, what: str = "table") 
 def _as_label(column: Column) -> Column:
     kinds = (pa.types.is_string, is_number, pa.types.is_boolean, pa.types.is_date, pa.types.is_null)
     if not any(is_kind(column.type) for is_kind in kinds):
-        raise InputError(
-            f"Column '{column.name}' has the type {column.type_name}, which cannot be used here. "
-            "Turn it into text, a number, a boolean or a date."
-            + " If each answer is a list of classes, pass kind='multi' (--kind multi)."
-            * pa.types.is_list(column.type)
-        )
+        remedy = "Turn it into text, a number, a boolean or a date."
+        if pa.types.is_list(column.type):
+            remedy += " If each answer is a list of classes, pass kind='multi' (--kind multi)."
+        raise InputError(f"Column '{column.name}' has the type {column.type_name}, which cannot be used here. {remedy}")
     return column
 
 
@@ -133,38 +160,56 @@ class VoteColumns:
     @staticmethod
     def of(
         votes: HasColumns,
-        task_col: str,
+        task_col: str | Sequence[str],
         worker_col: str,
         label_col: str,
         time_col: str | None = None,
         group_col: str | None = None,
         prior_col: str | None = None,
         question_col: str | None = None,
-        takes_lists: bool = False,
+        find_answers: ColumnFinder = find_label,
     ) -> VoteColumns:
-        if not matching(votes.names, [str(task_col)]) and len(matching(votes.names, ["left", "right"])) == 2:
+        has_task = isinstance(task_col, list | tuple) or matching(votes.names, [str(task_col)])
+        if not has_task and len(matching(votes.names, ["left", "right"])) == 2:
             raise InputError("These look like comparisons of a left and a right item. Use rank (spark-lax rank).")
+        task = find_task(votes, task_col)
+        worker = find_id(votes, worker_col, "worker_col")
+        label = find_answers(votes, label_col, "label_col")
         if time_col is None and TIME_COL in votes.names:
             time_col = TIME_COL
+        if question_col is None and label.notes.get(QUESTION_NAME) in votes.names:
+            question_col = label.notes[QUESTION_NAME]
         columns = VoteColumns(
-            find_id(votes, task_col, "task_col"),
-            find_id(votes, worker_col, "worker_col"),
-            (find_answers if takes_lists else find_label)(votes, label_col, "label_col"),
-            None if time_col is None else find_column(votes, time_col, "time_col"),
-            None if group_col is None else find_id(votes, group_col, "group_col"),
-            None if prior_col is None else find_column(votes, prior_col, "prior_col"),
-            *(votes.column(name) if name in votes.names else None for name in (LEFT_OUT_COL, GOLD_COL)),
+            task=task,
+            worker=worker,
+            label=label,
+            time=None if time_col is None else find_column(votes, time_col, "time_col"),
+            group=None if group_col is None else find_id(votes, group_col, "group_col"),
+            prior=None if prior_col is None else find_column(votes, prior_col, "prior_col"),
+            left_out=votes.column(LEFT_OUT_COL) if LEFT_OUT_COL in votes.names else None,
+            gold=votes.column(GOLD_COL) if GOLD_COL in votes.names else None,
+            question=None if question_col is None else find_id(votes, question_col, "question_col"),
         )
-        made = columns.label.notes.get(QUESTION_NAME)
-        if question_col is not None or made in votes.names:
-            columns = replace(columns, question=find_id(votes, question_col or str(made), "question_col"))
-        roles: dict[str, str] = {}
-        for role, name in columns.names.items():
-            if role != "time" and roles.setdefault(name, role) != role:
-                raise InputError(
-                    f"Column '{name}' is named as both {roles[name]}_col and {role}_col. Give each its own column."
-                )
+        columns._require_distinct()
         return columns
+
+    def _require_distinct(self) -> None:
+        """A time may be any column, and the group may be a part of the task, as the system is in (prompt, system)."""
+        role_of: dict[str, str] = {}
+        for role, column in self.roles.items():
+            if role == "time" or (role == "group" and column in self.task.parts):
+                continue
+            for name in column.source_names:
+                if role_of.setdefault(name, role) != role:
+                    raise InputError(
+                        f"Column '{name}' is named as both {role_of[name]}_col and {role}_col. "
+                        "Give each its own column."
+                    )
+
+    @property
+    def present(self) -> dict[str, Column]:
+        """The columns that the table has, by role."""
+        return {role.name: column for role in fields(self) if (column := getattr(self, role.name))}
 
     @property
     def roles(self) -> dict[str, Column]:
@@ -177,4 +222,5 @@ class VoteColumns:
 
     @property
     def inputs(self) -> list[str]:
-        return list(dict.fromkeys(column.name for column in vars(self).values() if column))
+        """The user's columns that have to be read."""
+        return list(dict.fromkeys(name for column in self.present.values() for name in column.source_names))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field, fields, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ from spark_lax import limits
 from spark_lax.core.arrays import positions
 from spark_lax.core.exact import on_grid
 from spark_lax.core.shard import NONE, Shard
+from spark_lax.votes.counting import ABSTAINED
 
 
 @dataclass
@@ -41,6 +43,21 @@ class VoteSummary:
         if not unequal_by_chance:
             return None
         return 1 - (paired - 1) * (paired - self.matching_pairs) / unequal_by_chance
+
+    @property
+    def row_counts(self) -> dict[str, Any]:
+        """What became of the rows, under the keys of a run's summary."""
+        return {
+            "rows_in": self.votes + self.rejected.total(),
+            "votes_counted": self.votes,
+            "rows_rejected": self.rejected.total(),
+            "rejected_by_reason": dict(sorted(self.rejected.items())),
+            "tasks": self.tasks,
+            "tasks_without_label": self.tasks_without_votes,
+            "tasks_with_too_few_votes": self.tasks_with_too_few,
+            "abstentions": self.rejected[ABSTAINED],
+            "gold_tasks": self.gold_tasks,
+        }
 
     def __add__(self, other: VoteSummary) -> VoteSummary:
         total = VoteSummary(**{f.name: getattr(self, f.name) + getattr(other, f.name) for f in fields(self)})

@@ -8,7 +8,7 @@ import pytest
 
 import spark_lax as sl
 from spark_lax import limits
-from spark_lax.methods import METHODS
+from spark_lax.methods.classes.registry import METHODS
 from tests.frames import crowd, frame, in_order, keyed, records, rows_of
 
 
@@ -137,7 +137,7 @@ def test_shards_with_many_classes_are_worked_on_in_pieces(monkeypatch):
     monkeypatch.setattr(limits, "VOTES_PER_SHARD", 400)
     monkeypatch.setattr(limits, "SCORES_PER_SHARD", 600)
     result = sl.aggregate(votes, method="la-confusion")
-    assert result._tables.fitted.shards.map_shards(lambda *_: 1, None).total(sum) > 2 * result.summary["shards"]
+    assert result._run.fits[""].shards.map_shards(lambda *_: 1, None).total(sum) > 2 * result.summary["shards"]
     assert in_order(result.labels) == expected
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import spark_lax as sl
-from spark_lax.tables.workers import FLAGS
+from spark_lax.kinds.classes.workers import FLAGS
 from tests.frames import crowd, frame, keyed, records
 
 LABELS = "task string, label string"

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import spark_lax as sl
-from spark_lax.methods import METHODS
+from spark_lax.methods.classes.registry import METHODS
 from tests.frames import assert_close, crowd, frame, in_order, keyed, on, records
 
 

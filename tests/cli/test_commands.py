@@ -10,8 +10,8 @@ from spark_lax.cli.arguments import parse
 from spark_lax.cli.options import OPTIONS, method_options
 from spark_lax.cli.progress import showing_progress
 from spark_lax.engines import engine_for
-from spark_lax.methods import METHODS
 from spark_lax.methods.base import setting
+from spark_lax.methods.classes.registry import METHODS
 from tests.frames import crowd, frame, keyed
 from tests.sessions import ROOT
 

@@ -11,8 +11,8 @@ from benchmarks.datasets import labels_of, shards_of
 from spark_lax.core import scan as scan_module
 from spark_lax.core.passes import PassesInMemory, counts_of_workers
 from spark_lax.core.ties import class_marks, tie_priority
-from spark_lax.methods.la_onepass import LaOnePass
-from spark_lax.methods.la_twopass import LaTwoPass
+from spark_lax.methods.classes.la_onepass import LaOnePass
+from spark_lax.methods.classes.la_twopass import LaTwoPass
 from tests import reference
 from tests.frames import crowd, pandas_votes
 

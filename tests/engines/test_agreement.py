@@ -5,7 +5,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import spark_lax as sl
-from spark_lax.methods import METHODS
+from spark_lax.methods.classes.registry import METHODS
 from tests.frames import assert_close, crowd, frame, in_order, keyed, on, records
 
 SCHEMA = "task string, worker string, label string, at long, group string"

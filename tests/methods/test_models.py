@@ -12,8 +12,9 @@ from benchmarks.judges import calibration_error
 from spark_lax import InputError
 from spark_lax.core.passes import PassesInMemory, counts_of_workers
 from spark_lax.core.probabilities import UNCALIBRATED, probabilities
-from spark_lax.methods import METHODS, candidates_named, judging, method_named
-from spark_lax.methods.solving import Request, solve
+from spark_lax.methods.classes.registry import METHODS, candidates_named, method_named
+from spark_lax.methods.selection import cross_validation
+from spark_lax.methods.selection.selection import FitOptions, solve
 from tests import sessions
 from tests.frames import crowd
 
@@ -76,7 +77,7 @@ def test_calibration_mends_the_overconfidence_of_workers_who_copy_each_other():
     copies = pd.concat([votes.assign(worker=votes["worker"] + copy) for copy in "abc"])
     truth = truth.set_index("task")["label"]
     (shard,) = shards = shards_of(copies, gold=truth[:400])
-    solution = solve(Request([METHODS["la-confusion"]()], gold_tasks=400), PassesInMemory(shards))
+    solution = solve(FitOptions([METHODS["la-confusion"]()], gold_tasks=400), PassesInMemory(shards))
     decision = solution.method.decide(shard, counts_of_workers(shard, solution.fit.counts))
     rest = shard.gold < 0
     right = (np.array(shard.vocabulary.classes)[decision.label] == truth[shard.tasks.to_pylist()].to_numpy())[rest]
@@ -90,7 +91,13 @@ def test_calibration_mends_the_overconfidence_of_workers_who_copy_each_other():
 def test_a_method_is_not_judged_on_gold_that_it_saw():
     votes, truth = crowd(tasks=400, classes=2)
     nonsense = pd.Series(np.random.default_rng(0).choice(["c0", "c1"], 400), truth["task"])
-    assert 0.4 < judging.judge(PassesInMemory(shards_of(votes, gold=nonsense)), METHODS["la-twopass"]()).accuracy < 0.6
+    assert (
+        0.4
+        < cross_validation.cross_validate(
+            PassesInMemory(shards_of(votes, gold=nonsense)), METHODS["la-twopass"]()
+        ).accuracy
+        < 0.6
+    )
 
 
 def test_auto_leaves_its_default_only_for_a_lead():
@@ -98,8 +105,10 @@ def test_auto_leaves_its_default_only_for_a_lead():
     right = np.arange(100) % 2.0
 
     def chosen(others_right):
-        verdicts = [judging.Verdict(m, 100, r, None) for m, r in ((default, right), (other, others_right))]
-        return judging.choose(verdicts).method
+        verdicts = [
+            cross_validation.HeldOutScore(m, 100, r, None) for m, r in ((default, right), (other, others_right))
+        ]
+        return cross_validation.choose(verdicts).method
 
     assert (chosen(right), chosen(1 - right), chosen(np.maximum(right, np.arange(100) < 20))) == (
         default,

@@ -8,7 +8,7 @@ import pytest
 
 import spark_lax as sl
 from benchmarks.datasets import labels_of, shards_of
-from spark_lax.methods import METHODS
+from spark_lax.methods.classes.registry import METHODS
 from tests.frames import pandas_votes, records, rows_of
 
 every_method = pytest.mark.parametrize("name", METHODS)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spark_lax as sl
-from spark_lax.methods import METHODS
+from spark_lax.methods.classes.registry import METHODS
 from tests.frames import crowd, frame, keyed, records
 from tests.store.stores import store_at
 

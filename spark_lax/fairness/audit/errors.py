@@ -5,10 +5,11 @@ from collections.abc import Mapping
 import pyarrow as pa
 
 from spark_lax.errors import InputWarning, ReliabilityWarning, SparkLaxWarning
+from spark_lax.evaluation.labels import no_truth_matches
 from spark_lax.fairness.audit.criteria import ERROR_RATE_CRITERIA
 from spark_lax.fairness.measuring import CONFUSION_COUNTS, error_rate_gap
 from spark_lax.fairness.summaries import AuditSummary, LabelErrors
-from spark_lax.fitting.scoring import class_scores, no_truth_matches
+from spark_lax.kinds.classes.scoring import class_scores
 from spark_lax.wording import counted, listed
 
 

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.answers.single import one_per_task, pack
 from spark_lax.core.arrays import NONE, Array, mask, numbers, positions, summed_by, taken
 from spark_lax.core.hashing import task_keys
 from spark_lax.engines.grouping import Sides
@@ -16,6 +15,7 @@ from spark_lax.fairness.columns import ScoreColumns
 from spark_lax.fairness.measuring import CONFUSION_COUNTS
 from spark_lax.fairness.scores import Scores
 from spark_lax.votes.gold_marks import is_marked
+from spark_lax.votes.packing import one_per_task, pack
 
 # Larger crowds are counted as this, which bounds the table of crowd sizes.
 _LARGEST_CROWD = 10_000

@@ -25,8 +25,8 @@ from spark_lax.fairness.reliability import warn_of_unmeasured_audit
 from spark_lax.fairness.summaries import AuditGroup, AuditSummary
 from spark_lax.fairness.tasks import ScoredTasks
 from spark_lax.fairness.truth_sample import warn_of_picked_truth
-from spark_lax.fitting.sharding import known_rows, vote_rows
 from spark_lax.formats.rule import OPPORTUNITY, PARITY
+from spark_lax.sharding.opening import known_rows, vote_rows
 from spark_lax.steps import Steps
 from spark_lax.votes.columns import VoteColumns
 from spark_lax.votes.gold_marks import gold_mark

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.answers.choices import SEVERAL, choices_in
 from spark_lax.core.arrays import only_where, whole
 from spark_lax.engines.tables import Made
 from spark_lax.errors import InputError
 from spark_lax.io.exports.platforms import Export, Rejection
 from spark_lax.io.layouts.cells import parse_cell
 from spark_lax.io.marks import MAY_HOLD_MARKS, holds_marks, marks_error
+from spark_lax.votes.choices import SEVERAL, choices_in
 from spark_lax.votes.text import as_text, each_distinct, encodable, json_text
 
 TASK = "\0task"

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from spark_lax.answers.choices import VALUE_KEYS
 from spark_lax.engines.files import file_key
 from spark_lax.errors import InputError
 from spark_lax.io.marks import is_mark, marks_error
 from spark_lax.io.text.json_records import Record
+from spark_lax.votes.choices import VALUE_KEYS
 from spark_lax.votes.text import json_text
 
 # The prefixes of the columns: a question about the whole task, one about places in it, and what the task shows.

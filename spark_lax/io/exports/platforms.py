@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from spark_lax.answers.choices import questions_in
 from spark_lax.engines.base import Table
 from spark_lax.io.exports import nested, zooniverse
 from spark_lax.io.sample import sample_table
 from spark_lax.io.text.json_files import Flatten
+from spark_lax.votes.choices import questions_in
 from spark_lax.votes.names import plain
 
 # Holds the name of a row's file, where that is its worker.

@@ -6,12 +6,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.answers.choices import parsed
 from spark_lax.core.arrays import Array
 from spark_lax.engines.base import Table
 from spark_lax.engines.tables import all_of, with_columns
 from spark_lax.errors import InputError
 from spark_lax.io.classes import add_spellings, spellings_in
+from spark_lax.votes.choices import parsed
 from spark_lax.votes.columns import Column
 from spark_lax.votes.text import as_text
 from spark_lax.wording import listed

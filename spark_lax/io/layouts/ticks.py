@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.answers.choices import SEVERAL
 from spark_lax.engines.base import Table
 from spark_lax.engines.tables import Made, all_of, with_columns
 from spark_lax.errors import InputError
@@ -17,6 +16,7 @@ from spark_lax.io.layouts.task_column import task_by_name
 from spark_lax.io.options import Reading
 from spark_lax.io.sample import Sample
 from spark_lax.votes import names
+from spark_lax.votes.choices import SEVERAL
 from spark_lax.votes.columns import LEFT_OUT_COL, Column
 from spark_lax.votes.text import as_text, json_text
 from spark_lax.wording import option

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax import limits
-from spark_lax.answers.single import too_many_classes
 from spark_lax.core.arrays import positions
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.probabilities import Calibration
@@ -17,24 +16,29 @@ from spark_lax.core.tallies import tally_rows
 from spark_lax.engines.base import Engine, Parts, RunCache
 from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.engines.tables import Computed, Derived
-from spark_lax.errors import InputWarning, SparkLaxWarning
-from spark_lax.fitting import method_limits
-from spark_lax.fitting.checks import failures_counted
-from spark_lax.fitting.fitted import Fitted, decided_labels
-from spark_lax.fitting.sharding import Sharding
-from spark_lax.fitting.shards import VoteShards
+from spark_lax.errors import SparkLaxWarning
 from spark_lax.formats.shapes import CALIBRATION
 from spark_lax.formats.store import TABLES, no_rows
 from spark_lax.formats.store_state import CalibrationEvidence, QuestionState, StoreState
-from spark_lax.methods.base import Method
-from spark_lax.methods.calibrating import Evidence
-from spark_lax.methods.la_onepass import LaOnePass
-from spark_lax.methods.solving import Request
+from spark_lax.kinds.base import Fitted
+from spark_lax.kinds.classes.kind import Classes
+from spark_lax.kinds.classes.labels import label_columns, label_rows, typed_classes
+from spark_lax.kinds.classes.tallies import decided_labels
+from spark_lax.methods import method_limits
+from spark_lax.methods.classes.base import VotingMethod
+from spark_lax.methods.classes.la_onepass import LaOnePass
+from spark_lax.methods.selection.calibration import Evidence
+from spark_lax.methods.selection.selection import FitOptions
+from spark_lax.pipeline.fitting import fit_question
+from spark_lax.pipeline.summary import describe_question
+from spark_lax.sharding.checks import failures_counted
+from spark_lax.sharding.sharding import Sharding
+from spark_lax.sharding.shards import VoteShards
 from spark_lax.store import tallies
 from spark_lax.store.question_keys import id_in, keyed, of_question, question_in, with_column
 from spark_lax.store.settings import StoreSettings
-from spark_lax.tables.labels import label_columns, label_rows, typed_classes
 from spark_lax.votes.columns import Column, VoteColumns
+from spark_lax.votes.packing import too_many_classes
 from spark_lax.votes.rows import VoteRows
 
 
@@ -94,7 +98,7 @@ class Fitter:
         for name, shards in sharded.questions.items():
             self._require_within_limits(shards)
             request = self._request(name, stored_questions.get(name, QuestionState()), shards, stored_tallies)
-            fits.append(self._describe(name, Fitted.of(shards, text_columns, request)))
+            fits.append(self._describe(name, fit_question(Classes(), shards, text_columns, request)))
         return fits
 
     def _as_table(self, votes: Parts[pa.Table], size: int) -> tuple[Derived, VoteColumns]:
@@ -119,9 +123,9 @@ class Fitter:
 
     def _request(
         self, name: str, question: QuestionState, shards: VoteShards, stored_tallies: Parts[pa.Table] | None
-    ) -> Request:
+    ) -> FitOptions:
         method = self.settings.aggregator
-        request = Request([method], None, is_batch=not self.starts_afresh)
+        request = FitOptions([method], None, is_batch=not self.starts_afresh)
         if stored_tallies and question.votes_by_class:
             rows = stored_tallies.map(partial(of_question, name, "worker"))
             prior = tallies.worker_counts(rows, method, shards.vocabulary, self.state, shards.driver_limit, self.cache)
@@ -132,8 +136,9 @@ class Fitter:
         return request
 
     def _describe(self, question: str, fitted: Fitted) -> QuestionFit:
-        summary = fitted.summary()
-        warnings = list(summary["warnings"])
+        description = describe_question(fitted)
+        summary = description.facts
+        warnings = description.warnings
         if self.settings.abstain is None:
             warnings += failures_counted(fitted.shards.summary)
         evidence = fitted.solution.evidence
@@ -151,9 +156,8 @@ class Fitter:
         )
 
 
-def _about(question: str, warning: SparkLaxWarning | str) -> SparkLaxWarning:
-    category = InputWarning if isinstance(warning, str) else type(warning)
-    return category(f"{question}: {warning}" if question else str(warning))
+def _about(question: str, warning: SparkLaxWarning) -> SparkLaxWarning:
+    return type(warning)(f"{question}: {warning}" if question else str(warning))
 
 
 def _split_off_question(votes: pa.Table) -> pa.Table:
@@ -162,12 +166,12 @@ def _split_off_question(votes: pa.Table) -> pa.Table:
 
 
 def _label_shard(
-    method: Method, calibration: Calibration, names: list[str], shard: Shard, counts: WorkerCounts
+    method: VotingMethod, calibration: Calibration, names: list[str], shard: Shard, counts: WorkerCounts
 ) -> pa.Table:
     return label_rows(shard, method.decide(shard, counts), calibration, pa.array(shard.vocabulary.classes), names)
 
 
-def _tally_shard(method: Method, shard: Shard, counts: WorkerCounts) -> tuple[pa.Table, pa.Table]:
+def _tally_shard(method: VotingMethod, shard: Shard, counts: WorkerCounts) -> tuple[pa.Table, pa.Table]:
     """The label that each task's votes are `counted` against, and the tallies."""
     label = decided_labels(method, shard, counts)
     counted = pa.table({"task": shard.tasks, "counted": pa.array(shard.vocabulary.classes).take(label)})

@@ -15,7 +15,7 @@ from spark_lax.core.arrays import Array, mask, numbers, only_where, whole
 from spark_lax.core.hashing import SPARK_SEED, hash_longs, text_keys
 from spark_lax.engines.base import Parts, RunCache, Table
 from spark_lax.errors import InputError
-from spark_lax.fitting.sharding import known_rows
+from spark_lax.sharding.opening import known_rows
 from spark_lax.store.question_keys import keyed, with_column
 from spark_lax.store.schema import require_storable
 from spark_lax.store.update import window

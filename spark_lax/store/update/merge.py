@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.answers.single import encode, per_task
 from spark_lax.core.arrays import Array, mask, only_where
 from spark_lax.engines.grouping import Sides
 from spark_lax.formats.store import no_rows
@@ -20,6 +19,7 @@ from spark_lax.store.update.counts import MergeCounts
 from spark_lax.store.update.precedence import MergedVotes, merge_votes
 from spark_lax.store.update.replay import Replay
 from spark_lax.store.update.rows import NO_BATCH_ROWS, Action, has_action, keep_rows
+from spark_lax.votes.packing import encode, per_task
 
 # What a merge needs of the stored labels.
 LABEL_INPUTS = ["task", "label", "votes", "counted", "age", "commit"]

@@ -6,9 +6,11 @@ from typing import Any, Literal
 from spark_lax.engines.base import Engine, RunCache, Table
 from spark_lax.engines.tables import Computed, rows_where
 from spark_lax.errors import InputError, InputWarning, SparkLaxWarning
-from spark_lax.fitting.sharding import vote_rows
 from spark_lax.formats.store_state import SourcePosition
 from spark_lax.gates import Gates
+from spark_lax.sharding.crossing import crossed
+from spark_lax.sharding.opening import vote_rows
+from spark_lax.sharding.rejected import rejected_table
 from spark_lax.steps import Steps, announce
 from spark_lax.store.contents import columns_shown
 from spark_lax.store.erasure.plan import plan_erasure
@@ -26,8 +28,6 @@ from spark_lax.store.update.intake import BatchReader, Fingerprints, Intake
 from spark_lax.store.update.request import BatchRequest
 from spark_lax.store.update.retractions import read_retractions
 from spark_lax.store.update.transaction import Transaction, replayed_summary
-from spark_lax.tables.crossing import crossed
-from spark_lax.tables.rejected import rejected_table
 from spark_lax.votes import names
 from spark_lax.votes.columns import NOTES, WARNINGS
 

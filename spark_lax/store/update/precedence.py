@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.answers.single import encode
 from spark_lax.core.arrays import NONE, last_of_runs, mask, numbers, positions, whole
 from spark_lax.core.hashing import task_keys
 from spark_lax.store.exclusions import Exclusions
 from spark_lax.store.update.counts import MergeCounts
 from spark_lax.store.update.rows import VOTE_COLUMNS, Action, batch_rows, has_action, keep_rows
+from spark_lax.votes.packing import encode
 from spark_lax.votes.repeats import NO_TIME, repeating, superseded
 
 

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
-from spark_lax.answers.single import pack
 from spark_lax.core.arrays import NONE, positions, taken, whole
 from spark_lax.core.counts import Counts
 from spark_lax.core.hashing import task_keys, text_keys
@@ -20,6 +19,7 @@ from spark_lax.engines.base import Parts
 from spark_lax.engines.files import Location
 from spark_lax.store.question_keys import id_in, of_question, with_column
 from spark_lax.store.update.fitting import QuestionFit
+from spark_lax.votes.packing import pack
 
 _VOTE = ["task", "worker", "label", "gold"]
 # A vote's row has its task's lot, and its task's label as `decided`.

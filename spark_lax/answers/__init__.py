@@ -1,1 +1,0 @@
-"""How a kind of answer becomes arrays."""

@@ -1,1 +1,0 @@
-"""Sharding votes and fitting methods to them, on either engine."""

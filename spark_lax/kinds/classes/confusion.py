@@ -1,0 +1,51 @@
+"""Each worker's confusion matrix as a long table."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from spark_lax.core.counts import Counts, SummedCounts, WorkerCounts
+from spark_lax.core.shard import Vocabulary
+from spark_lax.engines.base import Engine, Table
+from spark_lax.engines.distributed_counts import count_parts
+from spark_lax.engines.tables import Computed, presented
+from spark_lax.errors import InputError
+from spark_lax.methods.classes.base import VotingMethod
+from spark_lax.methods.classes.confusion import ConfusionMethod, worker_cells
+from spark_lax.votes.columns import Column, VoteColumns
+from spark_lax.votes.names import own_name
+
+_COLUMNS = [
+    *map(Column, ("worker", "group", "truth", "answer")),
+    *(Column(name, pa.float64()) for name in ("probability", "votes")),
+]
+_ROWS_AT_ONCE = 500_000
+
+
+def confusion_table(
+    engine: Engine, method: VotingMethod, counts: SummedCounts, vocabulary: Vocabulary, columns: VoteColumns
+) -> Table:
+    if not isinstance(method, ConfusionMethod):
+        raise InputError(f"{method.name} has no confusion matrices. Use la-confusion, bayes or dawid-skene.")
+    classes, groups = pa.array(vocabulary.classes), pa.array([*vocabulary.groups, None], pa.string())
+
+    def to_rows(part: Counts) -> Iterator[pa.Table]:
+        known = WorkerCounts(part.rows, part.totals, vocabulary)
+        matrices, cells = method.confusion(known).ravel(), worker_cells(known)
+        for start in range(0, cells.size, _ROWS_AT_ONCE):
+            at = np.arange(start, min(start + _ROWS_AT_ONCE, cells.size))
+            worker, group, truth, answer = np.unravel_index(at, cells.shape)
+            names = [part.workers.take(worker), groups.take(group), classes.take(truth), classes.take(answer)]
+            yield pa.table(
+                [*names, matrices[at], cells[worker, group, truth, answer]], [each.name for each in _COLUMNS]
+            )
+
+    ids = {"worker": columns.worker, **({"group": columns.group} if columns.group and vocabulary.groups else {})}
+    taken = [column.name for column in ids.values()]
+    shown: dict[str, Column | str] = {
+        **ids,
+        **{name: columns.label.named(own_name(name, taken)) for name in ("truth", "answer")},
+    }
+    shown |= {name: own_name(name, taken) for name in ("probability", "votes")}
+    return presented(Computed(engine, _COLUMNS, lambda _: count_parts(engine, counts).flat_map(to_rows)), shown)

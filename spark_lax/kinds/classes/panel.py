@@ -1,0 +1,26 @@
+"""The `panel` table: a row for each member and each other member."""
+
+import numpy as np
+import pyarrow as pa
+
+from spark_lax.engines.base import Engine, Table
+from spark_lax.engines.tables import of_rows, presented
+from spark_lax.methods.selection.panel_detection import Panel
+from spark_lax.votes.columns import Column
+from spark_lax.votes.names import own_name
+
+
+def panel_table(engine: Engine, panel: Panel, worker: Column) -> Table:
+    survey, members = panel.survey, pa.array(panel.survey.members, pa.string())
+    pairs = np.nonzero(~np.eye(len(panel.error_correlation), dtype=bool))
+    measures = {
+        "error_correlation": panel.error_correlation,
+        "disagreement": survey.disagreement,
+        "tasks": survey.shared.astype(np.int64),
+        "near_copies": survey.near_copies,
+    }
+    columns = {"worker": members.take(pairs[0]), "other": members.take(pairs[1])}
+    rows = pa.table(columns | {name: pa.array(each[pairs], from_pandas=True) for name, each in measures.items()})
+    shown: dict[str, Column | str] = {name: own_name(name, [worker.name]) for name in rows.column_names}
+    table = of_rows(engine, [Column(field.name, field.type) for field in rows.schema], rows)
+    return presented(table, shown | {"worker": worker, "other": worker.named(str(shown["other"]))})

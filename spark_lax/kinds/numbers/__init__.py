@@ -1,0 +1,1 @@
+"""Answers that are numbers, or ratings on a scale."""

@@ -1,0 +1,1 @@
+"""The methods for answers that are sets of classes."""

@@ -1,0 +1,139 @@
+"""What the methods for sets share: each class gets a logit, each size of set a term, and the likeliest set wins."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from spark_lax import limits
+from spark_lax.core import subsets
+from spark_lax.core.counts import Counts, WorkerCounts, tally
+from spark_lax.core.exact import on_grid
+from spark_lax.core.shard import Vocabulary
+from spark_lax.core.ties import class_marks, tie_priority
+from spark_lax.core.value_shard import ValueShard
+from spark_lax.methods.base import Method
+from spark_lax.methods.sets.blocks import Block, TickedShard
+
+
+class SetDecision(NamedTuple):
+    """The decision on a block of tasks. The matrices are [class, task]. A gold task has its gold."""
+
+    is_chosen: np.ndarray
+    chances: np.ndarray
+    # The probability that the whole set is right.
+    confidence: np.ndarray
+
+
+class Belief(NamedTuple):
+    """What a pass believes about a block of tasks."""
+
+    block: Block
+    # [class, task]: the probability that the class is in the true set.
+    chances: np.ndarray
+    # The expected number of the block's tasks, gold aside, whose set has each size.
+    sizes: np.ndarray
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetMethod(Method, ABC):
+    """A worker's cells are the expected classes that they ticked rightly, that were true, and that they ticked.
+
+    The total `by_class` has the same three for each class, as some classes are easier to see than others.
+    """
+
+    iterates = True
+
+    max_labels: int | None = None
+
+    @abstractmethod
+    def scores(self, ticked: TickedShard, counts: WorkerCounts) -> Iterator[tuple[Block, np.ndarray, np.ndarray]]:
+        """For each block of tasks: the logits as [class, task], and the terms for the sizes as [size, task or 1]."""
+
+    def decide(self, shard: ValueShard, counts: WorkerCounts) -> Iterator[SetDecision]:
+        marks = class_marks(shard.vocabulary.classes)
+        for block, logits, size_terms in self.scores(TickedShard(shard), counts):
+            keys = shard.keys[block.tasks]
+            priority = tie_priority(np.tile(keys, len(marks)), np.repeat(marks, len(keys))).reshape(logits.shape)
+            is_chosen, score = subsets.likeliest(logits, size_terms, priority)
+            chances, _, log_total = subsets.marginals(logits, size_terms)
+            yield SetDecision(
+                is_chosen=np.where(block.is_gold, block.gold > 0, is_chosen),
+                chances=np.where(block.is_gold, block.gold, chances),
+                confidence=np.where(block.is_gold, 1, np.exp(np.minimum(score - log_total, 0))),
+            )
+
+    def cells(self, vocabulary: Vocabulary) -> int:
+        return 3
+
+    def total_shapes(self, vocabulary: Vocabulary) -> dict[str, tuple[int, ...]]:
+        return {
+            "classes": (vocabulary.class_count,),
+            "by_class": (vocabulary.class_count, 3),
+            "sizes": (limits.MAX_LABELS + 1,),
+            "answer_sizes": (limits.MAX_LABELS + 1,),
+            "fitted_classes": (),
+        }
+
+    def widened(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
+        wide = {"classes": np.zeros(new.class_count), "by_class": np.zeros((new.class_count, 3))}
+        for name, total in wide.items():
+            total[[new.classes.index(text) for text in old.classes]] = counts.totals[name]
+        return Counts(counts.workers, counts.rows, counts.totals | wide)
+
+
+def counts_by_shares(shard: ValueShard, _: WorkerCounts) -> Counts:
+    """A pass that knows nothing yet: it believes each class by the share of the task's voters who ticked it."""
+    ticked = TickedShard(shard)
+
+    def beliefs() -> Iterator[Belief]:
+        for block in ticked.blocks():
+            shares = ticked.tick_shares(block)
+            yield Belief(block, shares, _size_histogram(np.rint(shares.sum(axis=0))[~block.is_gold]))
+
+    return expected_counts(ticked, beliefs())
+
+
+def expected_counts(ticked: TickedShard, beliefs: Iterator[Belief]) -> Counts:
+    """The workers' cells and the totals, if these beliefs hold. Gold tasks are believed to have their gold."""
+    shard = ticked.shard
+    class_count = shard.vocabulary.class_count
+    tick_is_right = np.zeros(len(ticked.vote))
+    true_classes = np.zeros(len(shard.tasks))
+    tasks_with_class = np.zeros(class_count)
+    votes_on_class = np.zeros(class_count)
+    sizes = np.zeros(limits.MAX_LABELS + 1)
+    for block, chances, block_sizes in beliefs:
+        sizes[: len(block_sizes)] += block_sizes
+        sizes += _size_histogram(block.gold.sum(axis=0)[block.is_gold])
+        chances = np.where(block.is_gold, block.gold, chances)
+        tick_is_right[block.ticks] = chances.take(ticked.cells(block))
+        true_classes[block.tasks] = chances.sum(axis=0)
+        tasks_with_class += chances.sum(axis=1)
+        votes_on_class += (chances * shard.voters[block.tasks]).sum(axis=1)
+
+    portion = shard.portions[ticked.vote]
+    right_ticks_by_class = np.bincount(ticked.label, tick_is_right * portion, class_count)
+    ticks_by_class = np.bincount(ticked.label, portion, class_count)
+    answer_sizes = np.bincount(ticked.vote, minlength=len(shard.label)).astype(float)
+    votes = shard.per_worker()
+    hits = on_grid(shard.per_worker(np.bincount(ticked.vote, tick_is_right, len(shard.label))))
+    true = on_grid(shard.per_worker(true_classes[shard.task]))
+    ticks = on_grid(shard.per_worker(answer_sizes))
+    mistakes = true + ticks - 2 * hits
+    return tally(
+        shard.workers,
+        [votes, on_grid(votes - mistakes / class_count), hits, true, ticks],
+        classes=on_grid(tasks_with_class),
+        by_class=on_grid(np.column_stack([right_ticks_by_class, votes_on_class, ticks_by_class])),
+        sizes=on_grid(sizes),
+        answer_sizes=_size_histogram(answer_sizes),
+        # Divided by the votes, this is the number of classes that the counts were made with.
+        fitted_classes=votes.sum() * class_count,
+    )
+
+
+def _size_histogram(sizes: np.ndarray) -> np.ndarray:
+    return np.bincount(np.minimum(sizes, limits.MAX_LABELS).astype(int), minlength=limits.MAX_LABELS + 1)

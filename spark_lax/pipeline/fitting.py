@@ -1,0 +1,88 @@
+"""Fits a method to the votes on each question."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from spark_lax.core.passes import Passes
+from spark_lax.formats.model import ModelState
+from spark_lax.kinds.base import Fitted, Kind, parse_answers
+from spark_lax.methods.agreeing import TooManyAnswersError, alpha_of
+from spark_lax.methods.base import AnyMethod, Method
+from spark_lax.methods.selection.selection import FitOptions, Solution
+from spark_lax.pipeline.priors import widened
+from spark_lax.pipeline.run import Run
+from spark_lax.sharding.opening import Votes
+from spark_lax.sharding.shards import VoteShards
+from spark_lax.steps import Steps
+from spark_lax.votes.columns import VoteColumns
+
+
+def fit_votes(
+    votes: Votes,
+    kind: Kind[Any],
+    candidates: Sequence[Method],
+    *,
+    gold: Any,
+    priors: Mapping[str, ModelState],
+    calibrate: bool,
+    steps: Steps,
+) -> Run:
+    """Shuffles the votes once, and fits each question on its own. `priors` are earlier models, by question."""
+    gold_rows = None
+    if gold is not None:
+        gold_rows = kind.respell_known(votes.known_labels(gold, "gold"), votes.columns.label)
+    columns = replace(votes.columns, question=None)
+    method_name = candidates[0].name if len(candidates) == 1 else "auto"
+    cache = votes.new_cache()
+    with cache.released_on_error():
+        with steps.step("shard", "Checking the votes and sharding them by task"):
+            vocabularies = {question: prior.vocabulary for question, prior in priors.items()}
+            sharded = votes.shard(cache, candidates, gold_rows, vocabularies)
+        fits = {}
+        with steps.step("fit", f"Learning the workers' qualities with {method_name}"):
+            for question, shards in sharded.questions.items():
+                prior = priors.get(question)
+                prior_counts = widened(prior, shards.vocabulary, votes.engine).counts if prior else None
+                fits[question] = fit_question(kind, shards, columns, FitOptions(candidates, prior_counts, calibrate))
+    return Run(votes, kind, fits, sharded.unanswered)
+
+
+def fit_question(
+    kind: Kind[AnyMethod], shards: VoteShards, columns: VoteColumns, options: FitOptions[AnyMethod]
+) -> Fitted[AnyMethod]:
+    """Parses the answers on one question, and fits one of the candidates to them."""
+    shards, parser = parse_answers(kind, shards, columns.label)
+    kind = replace(kind, **parser.settings)
+    options.candidates[0].check(shards.vocabulary)
+    options = replace(
+        options,
+        gold_tasks=shards.summary.gold_tasks,
+        may_be_dense=shards.may_be_dense,
+        has_groups=bool(shards.vocabulary.groups),
+    )
+    solution, alpha = shards.solve(partial(_solve_and_measure, kind, options), options.prior)
+    return Fitted(
+        kind=kind,
+        shards=shards,
+        columns=columns,
+        parser=parser,
+        options=options,
+        solution=solution,
+        # For single classes the shuffle has already summed what alpha needs.
+        krippendorff_alpha=alpha if kind.level else shards.summary.krippendorff_alpha,
+    )
+
+
+def _solve_and_measure(
+    kind: Kind[AnyMethod], options: FitOptions[AnyMethod], passes: Passes
+) -> tuple[Solution[AnyMethod], float | None]:
+    """Both in one function, so that a table of one shard needs only one Spark job."""
+    solution = kind.solve(options, passes)
+    alpha = None
+    if kind.level:
+        with suppress(TooManyAnswersError):
+            alpha = alpha_of(passes, kind.level)
+    return solution, alpha

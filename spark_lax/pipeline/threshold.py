@@ -1,0 +1,100 @@
+"""The confidence from which labels reach an accuracy."""
+
+import math
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+
+from spark_lax.core.arrays import mask, numbers
+from spark_lax.core.counts import Counts, Totals, WorkerCounts, add_totals, only_totals
+from spark_lax.core.exact import on_grid
+from spark_lax.core.shard import Shard
+from spark_lax.errors import InputError
+from spark_lax.kinds.base import Fitted, Labeller
+from spark_lax.methods.selection.cross_validation import FEWEST_GOLD_TASKS, fit_folds
+from spark_lax.pipeline.run import Run
+from spark_lax.require import require_number
+
+# Confidence is counted in this many equal bins.
+_BINS = 10_000
+
+
+class Threshold(NamedTuple):
+    """Which labels to keep, so that they reach an accuracy.
+
+    Attributes:
+        confidence: Keep the labels with at least this confidence. It is infinite if none reach the accuracy.
+        share: The share of the labels that is kept, among the tasks that are not gold.
+    """
+
+    confidence: float
+    share: float
+
+
+def find_threshold(run: Run, accuracy: float) -> Threshold:
+    """The lowest at which both the confidence of the kept labels, and the held-out gold, reach the accuracy."""
+    require_number("accuracy", accuracy, 0, 1)
+    if "confidence" not in [column.name for column in run.kind.label_columns(run.votes.columns.label)]:
+        raise InputError(
+            f"Labels of the kind {run.kind.name} have no confidence, and so no threshold. "
+            "Keep those whose interval from low to high is narrow enough."
+        )
+    for question, fitted in run.fits.items():
+        if fitted.shards.summary.gold_tasks < FEWEST_GOLD_TASKS or not fitted.options.calibrate:
+            where = f" on the question '{question}'" if run.has_questions else ""
+            raise InputError(
+                f"threshold needs {FEWEST_GOLD_TASKS} gold tasks{where} to calibrate on. Give gold=, and calibrate."
+            )
+    labels = add_totals(_bins_of_labels(fitted) for fitted in run.fits.values())
+    gold = add_totals(_bins_of_held_out_gold(fitted) for fitted in run.fits.values())
+    kept = _from_each_bin_up(labels["tasks"])
+    checked = _from_each_bin_up(gold["tasks"])
+    is_expected = (labels["tasks"] > 0) & (_from_each_bin_up(labels["right"]) >= accuracy * kept)
+    is_confirmed = (checked > 0) & (_from_each_bin_up(gold["right"]) >= accuracy * checked)
+    reaching = np.flatnonzero(is_expected & is_confirmed)
+    if not len(reaching):
+        return Threshold(math.inf, 0.0)
+    lowest = int(reaching[0])
+    return Threshold(lowest / _BINS, float(kept[lowest] / kept[0]))
+
+
+def _bins_of_labels(fitted: Fitted[Any]) -> Totals:
+    """For the tasks that are not gold: how many fall in each bin, and how many of those are expected to be right."""
+    return fitted.shards.total(partial(_bin_labels, fitted.labeller), fitted.solution.deciding_counts).totals
+
+
+def _bins_of_held_out_gold(fitted: Fitted[Any]) -> Totals:
+    """For the gold tasks, each labelled by a fit that did not see it: how many fall in each bin, and are right."""
+    solution = fitted.solution
+    scores = [score for score in solution.held_out_scores if score.method == solution.method]
+    fold_counts = scores[0].fold_counts if scores else fit_folds(fitted.shards, solution.method, fitted.options.prior)
+    return add_totals(
+        fitted.shards.total(partial(_bin_fold, fitted.labeller, fold), counts).totals
+        for fold, counts in enumerate(fold_counts)
+    )
+
+
+def _bin_labels(labeller: Labeller[Any], shard: Shard, counts: WorkerCounts) -> Counts:
+    labels = labeller.rows(["confidence", "gold"], shard, counts)
+    confidence = numbers(labels["confidence"])[~mask(labels["gold"])]
+    return _binned(confidence, on_grid(confidence))
+
+
+def _bin_fold(labeller: Labeller[Any], fold: int, shard: Shard, counts: WorkerCounts) -> Counts:
+    hidden = shard.gold_in_fold(fold)
+    decided = labeller.rows(["label", "confidence"], shard.hiding(fold), counts).take(hidden)
+    gold = labeller.rows(["label"], shard, counts)["label"].take(hidden)
+    as_text = partial(labeller.kind.answers.texts, like=gold.type)
+    is_right = mask(pc.equal(as_text(decided["label"]), as_text(gold)))
+    return _binned(numbers(decided["confidence"]), is_right)
+
+
+def _binned(confidence: np.ndarray, right: np.ndarray) -> Counts:
+    bins = np.searchsorted(np.arange(1, _BINS + 1) / _BINS, confidence, "right")
+    return only_totals(tasks=np.bincount(bins, minlength=_BINS + 1), right=np.bincount(bins, right, _BINS + 1))
+
+
+def _from_each_bin_up(counts: np.ndarray) -> np.ndarray:
+    return np.cumsum(counts[::-1])[::-1]

@@ -1,0 +1,131 @@
+"""The report of a run of `aggregate`, for any kind of answer and any number of questions."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_lax.engines.base import Table
+from spark_lax.kinds.base import Fitted
+from spark_lax.kinds.charts import Bars, Chart, Histogram, WorkerScatter
+from spark_lax.kinds.classes.tallies import fitted_tallies
+from spark_lax.pipeline.run import Run
+from spark_lax.report import drawing
+from spark_lax.report.facts import SHOWN_TASKS, SHOWN_WORKERS, Rows
+from spark_lax.report.findings import alpha_finding, rejected_finding
+from spark_lax.report.html import Finding, Page, cell, remarks
+from spark_lax.report.page import report_of
+from spark_lax.report.sheet import Card, Sheet, listing, top_rows
+from spark_lax.sharding.shuffle import NO_QUESTION
+
+_SHOWN_QUESTIONS = 12
+_TILES = {
+    "Labels": "tasks",
+    "Votes counted": "votes_counted",
+    "Workers": "workers",
+    "Agreement (alpha)": "krippendorff_alpha",
+}
+_HEADLINE_SCORES = {"mean_absolute_error": "The mean error", "micro_f1": "Micro F1", "accuracy": "Accuracy"}
+
+
+def report_of_run(run: Run, summary: dict[str, Any], fairness: Any) -> Page:
+    if run.has_questions:
+        return _questions_sheet(run, summary)
+    fitted = run.fits[NO_QUESTION]
+    if run.kind.answers.is_class:
+        return report_of(
+            summary,
+            labels=fitted.labels(),
+            workers=run.worker_rows(NO_QUESTION),
+            tallies=fitted_tallies(fitted),
+            shards=fitted.shards.map_shards(lambda shard, _: shard, None),
+            fairness=fairness,
+            panel=fitted.solution.panel,
+        )
+    of_kind = run.kind.finding(summary)
+    findings = [
+        _against_truth(summary),
+        alpha_finding(summary["krippendorff_alpha"]),
+        Finding("note", *of_kind) if of_kind else None,
+        rejected_finding(summary),
+        *remarks(summary),
+    ]
+    label_cards, worker_cards = _cards(fitted, run.worker_rows(NO_QUESTION))
+    sections = [("Labels", label_cards), ("Workers", worker_cards)]
+    return Sheet(f"Kind of answer: {summary['kind']}.", findings, _tiles(summary), sections)
+
+
+def _questions_sheet(run: Run, summary: dict[str, Any]) -> Sheet:
+    """The questions with the least agreement come first, and only the first few have a section."""
+    rows = [
+        {"question": question, **facts, "alpha": facts["krippendorff_alpha"]}
+        for question, facts in summary["questions"].items()
+    ]
+    rows.sort(key=lambda row: 2 if row["alpha"] is None else row["alpha"])
+    lowest = alpha_finding(rows[0]["alpha"])
+    where = f"That is on '{rows[0]['question'][:60]}', the question with the least agreement."
+    findings = [
+        _against_truth(summary),
+        lowest._replace(detail=f"{where} {lowest.detail}"),
+        rejected_finding(summary),
+        *remarks(summary),
+    ]
+    columns = ["question", "method", "tasks", "votes_counted", "workers", "alpha"]
+    sections = [("Overview", listing("Questions", "The least agreement first.", rows, columns, texts=2))]
+    for row in rows[:_SHOWN_QUESTIONS]:
+        label_cards, worker_cards = _cards(run.fits[row["question"]], run.worker_rows(row["question"]))
+        sections.append((row["question"], label_cards + worker_cards))
+    return Sheet(f"{len(rows):,} questions.", findings, _tiles(summary), sections)
+
+
+def _tiles(summary: Mapping[str, Any]) -> dict[str, Any]:
+    return {title: summary[key] for title, key in _TILES.items()}
+
+
+def _against_truth(summary: Mapping[str, Any]) -> Finding | None:
+    scores = summary.get("evaluation", {})
+    for key, title in _HEADLINE_SCORES.items():
+        if scores.get(key) is not None:
+            headline = f"{title} against the truth is {cell(scores[key])}."
+            return Finding("note", headline, f"That is on {scores['tasks']:,} tasks.")
+    return None
+
+
+def _cards(fitted: Fitted[Any], workers: Table) -> tuple[list[Card], list[Card]]:
+    """Those about the labels, and those about the workers."""
+    busiest = top_rows(workers, [("votes", "descending"), ("worker", "ascending")], SHOWN_WORKERS)
+    charts = fitted.kind.charts(fitted)
+    label_cards = [_card_of(chart, busiest) for chart in charts if not isinstance(chart, WorkerScatter)]
+    worker_cards = [_card_of(chart, busiest) for chart in charts if isinstance(chart, WorkerScatter)]
+    weakest = sorted((row for row in busiest if row["quality"] is not None), key=lambda row: row["quality"])
+    columns = ["worker", "votes", "quality"] if fitted.kind.answers.is_class else workers.names
+    worker_cards += listing("Weakest workers", f"Among the {len(busiest):,} busiest.", weakest[:SHOWN_TASKS], columns)
+    return label_cards + _least_certain(fitted.labels()), worker_cards
+
+
+def _card_of(chart: Chart, workers: Rows) -> Card:
+    if isinstance(chart, Bars):
+        return Card(chart.title, chart.caption, partial(drawing.bars, chart.tasks_by_name, chart.tasks))
+    if isinstance(chart, Histogram):
+        return Card(chart.title, chart.caption, partial(drawing.histogram, chart.edges, chart.tasks, "label"))
+    assert isinstance(chart, WorkerScatter)
+    return Card(chart.title, chart.caption, partial(drawing.scatter, workers, chart.across, chart.up))
+
+
+def _least_certain(labels: Table) -> list[Card]:
+    title = "Least certain tasks"
+    if "confidence" in labels.names:
+        rows = top_rows(labels, [("confidence", "ascending"), ("task", "ascending")], SHOWN_TASKS)
+        caption = "Confidence is the chance that the whole label is right."
+        return listing(title, caption, rows, ["task", "label", "confidence"], texts=2)
+    if "margin" in labels.names:
+        rows = top_rows(labels, [("margin", "descending"), ("task", "ascending")], SHOWN_TASKS, _with_margin)
+        rows = [row | {"label_low": row["low"], "label_high": row["high"]} for row in rows]
+        return listing(title, "The widest 95% intervals.", rows, ["task", "label", "votes"])
+    return []
+
+
+def _with_margin(rows: pa.Table) -> pa.Table:
+    return rows.filter(pc.is_valid(rows["margin"]))

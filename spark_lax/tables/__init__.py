@@ -1,1 +1,0 @@
-"""The columns of the result tables, built from arrays."""

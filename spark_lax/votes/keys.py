@@ -1,0 +1,34 @@
+"""Several columns that together name a task. Inside they are one text, such as "prompt 7 × system A"."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_lax.core.arrays import Array
+from spark_lax.votes.blanks import null_if_blank
+from spark_lax.votes.columns import BY, Column
+from spark_lax.votes.text import from_text, text_like
+
+# A prompt may hold the sign itself. With a backslash before it, it cannot be taken for the joint.
+_SIGN = BY.strip()
+_ESCAPED_SIGN = "\\" + _SIGN
+
+
+def key_texts(rows: pa.Table, key: Column, like: Column | None = None) -> Array:
+    """The text of each row's key, spelled as in the column `like`. It is null if one of its parts is blank."""
+    like = like or key
+    if not key.parts:
+        return text_like(rows[key.name], like.type)
+    texts = [text_like(rows[part.name], model.type) for part, model in zip(key.parts, like.parts, strict=True)]
+    escaped = [pc.replace_substring(null_if_blank(text), _SIGN, _ESCAPED_SIGN) for text in texts]
+    return pc.binary_join_element_wise(*escaped, BY)
+
+
+def key_values(texts: Array, key: Column) -> dict[str, Array]:
+    """The user's columns, in their own types. This undoes `key_texts`."""
+    if not key.parts:
+        return {key.name: from_text(texts, key.type)}
+    pieces = pc.split_pattern(texts, BY)
+    return {
+        part.name: from_text(pc.replace_substring(pc.list_element(pieces, position), _ESCAPED_SIGN, _SIGN), part.type)
+        for position, part in enumerate(key.parts)
+    }
