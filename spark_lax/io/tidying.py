@@ -46,7 +46,7 @@ class _Conversion:
 
 
 def tidy_votes(shape: Shape, source: OpenSource, reading: Reading) -> tuple[Table, list[str]]:
-    """The votes, and a note on any spellings that were merged."""
+    """The votes, and notes on what was changed."""
     if shape.time:
         shape = replace(shape, extras={**shape.extras, TIME_COL: shape.time})
     votes = shape.votes()
@@ -71,10 +71,13 @@ def tidy_votes(shape: Shape, source: OpenSource, reading: Reading) -> tuple[Tabl
     conversions = {}
     notes = []
     if TIME_COL in inspected:
-        usual_order = False if export and export.month_first else None
-        zone = votes.engine.time_zone
-        reader = times.time_reader(str(shape.time), scan.times, reading.day_first, usual_order, zone)
-        conversions[TIME_COL] = _Conversion(*reader)
+        try:
+            conversions[TIME_COL] = _time_conversion(str(shape.time), scan, reading, votes.engine.time_zone)
+        except InputError as error:
+            if shape.needs_time:
+                raise
+            votes = Derived(votes, {name: name for name in votes.names if name != TIME_COL})
+            notes.append(f"Left the times out, as nobody answered twice and they cannot be read. {error}")
     if not reading.exact_labels:
         label_changes = respellings(scan.labels, reading.classes)
         gold_changes = respellings(scan.gold, {*reading.classes, *(scan.labels.keys() - label_changes.keys())})
@@ -93,6 +96,12 @@ def _columns_to_inspect(votes: Table, source: OpenSource, reading: Reading, has_
     if has_time and votes.column(TIME_COL).is_text:
         columns.append(TIME_COL)
     return columns
+
+
+def _time_conversion(name: str, scan: _Scan, reading: Reading, zone: str) -> _Conversion:
+    export = EXPORTS.get(reading.format or "")
+    usual_order = False if export and export.month_first else None
+    return _Conversion(*times.time_reader(name, scan.times, reading.day_first, usual_order, zone))
 
 
 def _convert(votes: Table, conversions: dict[str, _Conversion]) -> Derived:

@@ -23,6 +23,8 @@ _CHANCE_OVERLAP = 0.2
 _CHARACTERS_OF_A_REMARK = 25
 _BETWEEN_CHOICES = re.compile(r"[|;,\n]")
 
+REMARK_NAMES = ("note", "notes", "comment", "comments", "remark", "remarks")
+
 Value = str | Decimal
 
 
@@ -57,8 +59,8 @@ class _Profile:
         return fmean(2 * len(choices & vocabulary) >= len(choices) for choices in self.choices)
 
 
-def find_suspects(sample: Sample, columns: Sequence[str]) -> Suspects:
-    """The columns that do not look like the others' answers."""
+def find_suspects(sample: Sample, columns: Sequence[str], fewest_unrelated: int = _CELLS_TO_STAND_APART) -> Suspects:
+    """The columns that do not look like the others' answers. It takes `fewest_unrelated` cells to be unrelated."""
     profiles = [_profile(name, sample.filled(name)) for name in columns if sample.filled(name)]
     if len(profiles) < 2:
         return Suspects([], [])
@@ -79,7 +81,7 @@ def find_suspects(sample: Sample, columns: Sequence[str]) -> Suspects:
                 unique.append(profile.name)
         elif _is_unique(profile, answers, sample):
             unique.append(profile.name)
-        elif is_anchor_shared and _is_full(profile, sample) and profile.share_within(answers) == 0:
+        elif is_anchor_shared and _is_full(profile, sample, fewest_unrelated) and profile.share_within(answers) == 0:
             unrelated.append(profile.name)
     return Suspects(unique, unrelated)
 
@@ -177,5 +179,5 @@ def _is_unique(profile: _Profile, answers: set[Value], sample: Sample) -> bool:
     return profile.is_varied or is_remark
 
 
-def _is_full(profile: _Profile, sample: Sample) -> bool:
-    return len(profile.cells) >= max(_CELLS_TO_STAND_APART, _NEARLY_ALL * sample.rows)
+def _is_full(profile: _Profile, sample: Sample, fewest: int) -> bool:
+    return len(profile.cells) >= max(fewest, _NEARLY_ALL * sample.rows)

@@ -16,7 +16,13 @@ from spark_lax.io.layouts.answer_columns import is_counter, number_in
 from spark_lax.io.layouts.cells import entry_text, parse_cell
 from spark_lax.io.layouts.picking import describe_roles, pick_columns, quoted, spelled_option
 from spark_lax.io.layouts.shape import Shape, reserved_columns
-from spark_lax.io.layouts.task_column import ROW_NUMBER, task_by_name, task_by_values, with_row_numbers
+from spark_lax.io.layouts.task_column import (
+    ROW_NUMBER,
+    ROWS_ARE_NUMBERED,
+    task_by_name,
+    task_by_values,
+    with_row_numbers,
+)
 from spark_lax.io.layouts.ticks import ticks_shape
 from spark_lax.io.layouts.unpacking import PackedVotes, Packing, unpack
 from spark_lax.io.options import Reading
@@ -176,7 +182,7 @@ def _describe(plan: CountsPlan, left_out: list[str]) -> str:
         roles |= {"the class": [plan.label], "its count": list(plan.classes)}
     else:
         roles["the counts of the classes"] = [plan.cell] if plan.cell else list(plan.classes)
-    numbered = "" if plan.task else " No column is an id, so the tasks are the rows' numbers, from 0."
+    numbered = "" if plan.task else ROWS_ARE_NUMBERED
     return describe_roles(roles, left_out) + numbered
 
 

@@ -14,7 +14,13 @@ from spark_lax.io.layouts.cells import entry_text, is_spelled_container, parse_c
 from spark_lax.io.layouts.counts import holds_counters
 from spark_lax.io.layouts.picking import describe_roles
 from spark_lax.io.layouts.shape import Shape, reserved_columns
-from spark_lax.io.layouts.task_column import ROW_NUMBER, task_by_name, task_by_values, with_row_numbers
+from spark_lax.io.layouts.task_column import (
+    ROW_NUMBER,
+    ROWS_ARE_NUMBERED,
+    task_by_name,
+    task_by_values,
+    with_row_numbers,
+)
 from spark_lax.io.layouts.unpacking import PackedVotes, Packing, unpack
 from spark_lax.io.marks import holds_marks, is_mark, marks_error
 from spark_lax.io.options import Reading
@@ -54,7 +60,7 @@ def lists_shape(table: Table, reading: Reading) -> Shape:
     if plan.label_separator:
         note += f" Split the answers at {plan.label_separator!r}."
     if plan.task is None:
-        note += " No column is an id, so the tasks are the rows' numbers, from 0."
+        note += ROWS_ARE_NUMBERED
         table = with_row_numbers(table)
     task = plan.task or ROW_NUMBER
     packing = Packing(

@@ -17,6 +17,8 @@ class Shape:
     # The columns that the roles replace.
     used: Sequence[str]
     time: str | None = None
+    # Whether a time that cannot be read stops the run. Otherwise the times are left out.
+    needs_time: bool = True
     # For each of our extra columns, such as the reason for a rejection, the table's column that holds it.
     extras: Mapping[str, str] = field(default_factory=dict)
     # What the reader inferred, and what it doubts, in sentences for the user.

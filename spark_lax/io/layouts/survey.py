@@ -45,6 +45,7 @@ def survey_shape(table: Table, reading: Reading) -> Shape:
         roles={"task": COLUMN_NAME, "worker": _RESPONDENT, "label": ANSWER},
         used=[COLUMN_NAME, _RESPONDENT, ANSWER],
         time=plan.time,
+        needs_time=plan.needs_time,
         notes=[_describe(plan, table.names)],
         warnings=plan.warnings,
     )

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from spark_lax.errors import InputError
 from spark_lax.io.layouts import qualtrics
-from spark_lax.io.layouts.answer_columns import find_suspects, is_counter
+from spark_lax.io.layouts.answer_columns import REMARK_NAMES, find_suspects, is_counter
 from spark_lax.io.layouts.picking import pick_columns, quoted, spelled_option
 from spark_lax.io.options import Reading
 from spark_lax.io.sample import Sample, sample_rows
@@ -40,6 +39,8 @@ class SurveyPlan:
     # None means that the respondents are numbered.
     worker: str | None
     time: str | None
+    # Whether the time was named, or decides between someone's responses.
+    needs_time: bool
     warnings: list[str]
 
 
@@ -53,9 +54,14 @@ def plan_survey(rows: pa.Table, reading: Reading) -> SurveyPlan:
     unpicked = [name for name in columns if name not in picked]
 
     worker = names.named(columns, given.worker, "worker_col") if given.worker else _respondent(sample, unpicked)
-    time = names.named(columns, given.time, "time_col") if given.time else _time(responses, sample, unpicked, worker)
+    people = as_text(responses[worker]).drop_null() if worker else pa.array([], pa.string())
+    has_repeats = len(people.unique()) < len(people)
+    time = names.named(columns, given.time, "time_col") if given.time else _time(sample, unpicked, has_repeats)
+    needs_time = bool(given.time) or has_repeats
     if picked:
-        return SurveyPlan([name for name in picked if name not in (worker, time)], worker, time, [])
+        return SurveyPlan(
+            [name for name in picked if name not in (worker, time)], worker, time, needs_time, warnings=[]
+        )
 
     added = {worker, time, *qualtrics.columns_beside_questions(rows), *_columns_of_the_form(sample)}
     candidates = [name for name in columns if name not in added and sample.filled(name)]
@@ -66,10 +72,10 @@ def plan_survey(rows: pa.Table, reading: Reading) -> SurveyPlan:
             f"Found no question with answers among the survey's columns: {listed(columns)}. Check the format, or name "
             f"the questions with {option('answer_cols')}."
         )
-    suspects = find_suspects(sample, candidates)
+    suspects = find_suspects(sample, candidates, fewest_unrelated=3)
     if suspects.unique:
         raise _no_answers(suspects.unique, candidates, sample, has_worker=worker is not None)
-    return SurveyPlan(candidates, worker, time, _warn_of_unrelated(suspects.unrelated, candidates, columns))
+    return SurveyPlan(candidates, worker, time, needs_time, _warn_of_unrelated(suspects.unrelated, candidates, columns))
 
 
 def is_like_a_survey(sample: Sample) -> bool:
@@ -94,21 +100,17 @@ def _tells_people_apart(sample: Sample, name: str) -> bool:
     return not is_one_word or bool(names.matching([name], names.SYNONYMS["worker"]))
 
 
-def _time(responses: pa.Table, sample: Sample, columns: Sequence[str], worker: str | None) -> str | None:
+def _time(sample: Sample, columns: Sequence[str], has_repeats: bool) -> str | None:
     by_name = [name for usual in _TIMES for name in names.matching(columns, [usual])]
-    if by_name:
-        return by_name[0]
-    # The time only decides between a person's several responses, so a foreign spelling of it is read only for that.
-    people = as_text(responses[worker]).drop_null() if worker else pa.array([], pa.string())
-    if len(pc.unique(people)) == len(people):
-        return None
+    if by_name or not has_repeats:
+        return next(iter(by_name), None)
     by_values = [name for name in columns[:3] if _holds(sample, name, _DATE_AND_CLOCK)]
     return by_values[-1] if by_values else None
 
 
 def _columns_of_the_form(sample: Sample) -> set[str]:
     columns = list(sample.columns)
-    added = set(names.matching(columns, OWN_COLUMNS))
+    added = set(names.matching(columns, [*OWN_COLUMNS, *REMARK_NAMES]))
     for pattern in (_DATE_AND_CLOCK, _EMAIL, _IP_ADDRESS, _SCORE):
         added.update(name for name in columns if _holds(sample, name, pattern))
     if sample.rows >= 3 and names.matching(columns[:1], ["id"]) and is_counter(sample, columns[0]):

@@ -22,6 +22,7 @@ _ENDS_IN_ID = re.compile(r"(?i:[\s_.-]u?idx?)$|[a-z](ID|Id)$")
 # What pandas' index is called in a file that has no name for it.
 _UNNAMED_INDEX = ("column 1", "Unnamed: 0")
 ROW_NUMBER = "\0row number"
+ROWS_ARE_NUMBERED = " No column is an id, so the tasks are the rows' numbers, from 0."
 
 
 def task_by_name(columns: Sequence[str], sample: Sample, repeats: bool = False) -> str | None:

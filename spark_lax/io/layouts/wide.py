@@ -6,12 +6,19 @@ import pyarrow as pa
 
 from spark_lax.engines.base import Table
 from spark_lax.errors import InputError
-from spark_lax.io.layouts.answer_columns import find_suspects
+from spark_lax.io.layouts.answer_columns import REMARK_NAMES, find_suspects
 from spark_lax.io.layouts.count_columns import Likeness, likeness_to_counts
 from spark_lax.io.layouts.melting import ANSWER, COLUMN_NAME, melt
 from spark_lax.io.layouts.picking import describe_roles, pick_columns, quoted, spelled_option
 from spark_lax.io.layouts.shape import Shape, reserved_columns, time_column
-from spark_lax.io.layouts.task_column import task_by_name
+from spark_lax.io.layouts.task_column import (
+    ID_NAMES,
+    ROW_NUMBER,
+    ROWS_ARE_NUMBERED,
+    task_by_name,
+    task_by_values,
+    with_row_numbers,
+)
 from spark_lax.io.options import Reading
 from spark_lax.io.sample import Sample, sample_table
 from spark_lax.io.text.json_records import KEY_COLUMN
@@ -19,11 +26,8 @@ from spark_lax.votes import names
 from spark_lax.wording import option
 
 # Their values can look like answers, as the truth's do, so only their names give them away.
-_NOT_WORKERS = (
-    *names.SYNONYMS["task"],
-    *names.SYNONYMS["truth"],
-    *("id", "text", "group", "note", "notes", "comment", "comments", "remark", "remarks"),
-)
+_NOT_WORKERS = (*names.SYNONYMS["task"], *names.SYNONYMS["truth"], *REMARK_NAMES, *("id", "text", "group"))
+_ROWS_TO_SEE_REPEATS = 4
 _READ_AS_COUNTS = "pass format='counts' (--format counts)"
 
 
@@ -33,24 +37,31 @@ def wide_shape(table: Table, reading: Reading, has_column_order: bool) -> Shape:
     needs_sample = not reading.worker_cols or not (given.task or has_column_order)
     sample = sample_table(table) if needs_sample else Sample({}, 0)
     task = wide_task(table, given.task, sample, has_column_order)
+    notes = []
     warnings = []
     if reading.worker_cols:
         workers = pick_columns(table.names, reading.worker_cols, "worker_cols")
+        lacks_ids = not given.task and set(table.names) <= {*workers, *reserved}
     else:
-        workers = [name for name in table.names if name not in (task, *reserved)]
-        warnings = _check_inferred_workers(table, sample, task, workers)
-    _require_distinct(task, workers)
-
+        lacks_ids = not given.task and _first_column_holds_answers(table, sample, task, reserved)
+        workers = [name for name in table.names if name not in reserved and (lacks_ids or name != task)]
+        warnings = _check_inferred_workers(table, sample, None if lacks_ids else task, workers)
     left_out = [name for name in table.names if name not in (task, *workers, *reserved)]
-    is_inferred = not (given.task and reading.worker_cols)
+    if not (given.task and reading.worker_cols):
+        roles = {"the task": [] if lacks_ids else [task], "workers": workers}
+        notes.append(describe_roles(roles, left_out) + (ROWS_ARE_NUMBERED if lacks_ids else ""))
+    if lacks_ids:
+        table = with_row_numbers(table)
+        task = ROW_NUMBER
+    _require_distinct(task, workers)
     return Shape(
         melt(table, workers, [task, *reserved], "worker_cols"),
         roles={"task": task, "worker": COLUMN_NAME, "label": ANSWER},
         used=[task, COLUMN_NAME, ANSWER],
         time=time_column(table, given),
-        notes=[describe_roles({"the task": [task], "workers": workers}, left_out)] if is_inferred else [],
+        notes=notes,
         warnings=warnings,
-        task_name=None if task == KEY_COLUMN else task,
+        task_name=None if task in (KEY_COLUMN, ROW_NUMBER) else task,
     )
 
 
@@ -70,11 +81,19 @@ def columns_without_answers(table: Table, sample: Sample, candidates: Sequence[s
     return [name for name in candidates if name in suspects]
 
 
-def _check_inferred_workers(table: Table, sample: Sample, task: str, candidates: list[str]) -> list[str]:
+def _first_column_holds_answers(table: Table, sample: Sample, first: str, reserved: list[str]) -> bool:
+    """As in a matrix of ratings that has no ids at all."""
+    if names.matching([first], [*_NOT_WORKERS, *ID_NAMES, KEY_COLUMN]) or sample.rows < _ROWS_TO_SEE_REPEATS:
+        return False
+    cells = sample.filled(first)
+    others = {cell for name in table.names if name not in (first, *reserved) for cell in sample.filled(name)}
+    return len(set(cells)) <= len(cells) / 2 and sum(cell in others for cell in cells) > 0.8 * len(cells)
+
+
+def _check_inferred_workers(table: Table, sample: Sample, task: str | None, candidates: list[str]) -> list[str]:
     """Stops on a column that cannot be a worker's, and returns a warning for a lesser doubt."""
     suspects = columns_without_answers(table, sample, candidates)
     workers = [name for name in candidates if name not in suspects]
-    name_the_workers = spelled_option("worker_cols", workers, table.names)
     likeness = likeness_to_counts(sample, workers)
     if likeness is Likeness.SURELY_COUNTS:
         raise InputError(
@@ -83,17 +102,29 @@ def _check_inferred_workers(table: Table, sample: Sample, task: str, candidates:
             f"{option('worker_cols')}."
         )
     if suspects:
-        verdict = "does not look like a worker" if len(suspects) == 1 else "do not look like workers"
-        raise InputError(
-            f"{quoted(suspects)} {verdict}, and '{task}' is taken as the task. Name the "
-            f"workers with {name_the_workers}, or the task with {option('task_col')}."
-        )
+        raise _no_workers(table, sample, task, suspects, workers)
     if likeness is Likeness.RATHER_COUNTS:
         return [
             f"Where one of {quoted(workers)} is high the others are low, as with counts of votes and not with "
             f"workers' answers. If each column counts a class, {_READ_AS_COUNTS}."
         ]
     return []
+
+
+def _no_workers(table: Table, sample: Sample, task: str | None, suspects: list[str], workers: list[str]) -> InputError:
+    verdict = "does not look like a worker" if len(suspects) == 1 else "do not look like workers"
+    name_the_workers = spelled_option("worker_cols", workers, table.names)
+    better_task = task_by_name(suspects, sample) or task_by_values(suspects, sample)
+    if task and (sample.is_unique(task) or not better_task):
+        return InputError(
+            f"{quoted(suspects)} {verdict}, and '{task}' is taken as the task. Name the workers with "
+            f"{name_the_workers}, or the task with {option('task_col')}."
+        )
+    name_the_task = spelled_option("task_col", [better_task] if better_task else [], table.names)
+    return InputError(
+        f"{quoted(suspects)} {verdict}, and the first column does not tell the tasks apart. Name the task with "
+        f"{name_the_task} and the workers with {name_the_workers}."
+    )
 
 
 def _require_distinct(task: str, workers: list[str]) -> None:

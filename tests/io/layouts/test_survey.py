@@ -151,3 +151,10 @@ def test_a_question_about_the_respondent_gets_a_warning(tmp_path):
 )
 def test_each_question_may_have_answers_of_its_own(tmp_path, rows):
     assert len(read(tmp_path, rows)) == 24
+
+
+def test_an_unclear_date_matters_only_if_someone_answered_twice(tmp_path):
+    rows = table(["Timestamp", "Email", "Q1", "Q2"], lambda at, *cells: ["03/01/2026", f"p{at}@example.org", *cells])
+    assert tallies(read(tmp_path, rows)) == TALLIES
+    with pytest.raises(sl.InputError, match="--day-first"):
+        read(tmp_path, [*rows, rows[-1]])

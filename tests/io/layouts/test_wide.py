@@ -116,3 +116,16 @@ def test_a_wide_dataframe_keeps_its_types_and_its_group(session):
 def test_a_column_whose_name_gives_it_away_is_asked_about(columns, options, message):
     with pytest.raises(sl.InputError, match=message):
         sl.read_votes(frame(None, [("x", "y", "z")], columns), "wide", **options)
+
+
+def test_a_matrix_without_ids_has_its_rows_numbered():
+    for options in ({}, {"worker_cols": list(JUDGES)}):
+        votes = sl.read_votes(pd.DataFrame(JUDGES), "wide", **options)
+        assert (set(votes["task"]), set(votes["worker"])) == (set(range(ROWS)), set(JUDGES))
+
+
+@pytest.mark.parametrize("first", [{}, {"split": ["train"] * ROWS}])
+def test_a_task_that_is_not_in_the_first_column_is_pointed_out(first):
+    table = pd.DataFrame({**first, **JUDGES, "Bild": NO_ANSWERS["address"]})
+    with pytest.raises(sl.InputError, match=r"--task-col Bild\) and the workers with .*--worker-cols a,b,c\)"):
+        sl.read_votes(table, "wide")
