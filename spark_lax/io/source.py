@@ -18,15 +18,12 @@ from spark_lax.wording import listed
 
 CONTAINERS = ("csv", "tsv", "json", "jsonl", "parquet", "orc", "delta", "xlsx", "table")
 TEXT_CONTAINERS = ("csv", "json", "xlsx")
-_BY_SUFFIX = {name: name for name in CONTAINERS[:6]} | {
-    "tsv": "csv",
-    "txt": "csv",
-    "tab": "csv",
-    "jsonl": "json",
-    "ndjson": "json",
-    "pq": "parquet",
-    "xlsx": "xlsx",
-    "xlsm": "xlsx",
+_BY_SUFFIX = {
+    **dict.fromkeys(("csv", "tsv", "txt", "tab"), "csv"),
+    **dict.fromkeys(("json", "jsonl", "ndjson"), "json"),
+    **dict.fromkeys(("parquet", "pq"), "parquet"),
+    **dict.fromkeys(("xlsx", "xlsm"), "xlsx"),
+    "orc": "orc",
 }
 HEAD_BYTES = 1_000_000
 _GZIP_MARK = b"\x1f\x8b"
@@ -65,26 +62,22 @@ class Source:
                 return _table(engine, name)
             raise InputError(f"There is no file or folder '{name}'. Check the path.")
         if container == "delta" or (place.is_folder() and (place / "_delta_log").exists()):
-            return Source(engine, name, "delta", [place.uri], [])
-        files = [file for file in engine.files(place, is_glob, deep) if not deep or container_named(file) == "json"]
-        if not files and (is_glob or any(entry[0] not in "._" for entry in place.names())):
-            raise InputError(
-                f"'{name}' matches no file. Check the path; for files in folders, use a glob such as */*.csv."
-            )
+            return Source(engine, name, container="delta", patterns=[place.uri], files=[])
+        files = engine.files(place, is_glob, deep)
+        if deep:
+            files = [file for file in files if container_named(file) == "json"]
         left_out = () if deep else _left_out(place, files)
-        if not files and left_out:
-            raise InputError(
-                f"Files whose name starts with _ are not read, and '{name}' has only {listed(left_out)}. Rename them."
-            )
-        if not files or (len(files) == 1 and not engine.locate_source(files[0]).size()):
+        if not files:
+            raise _no_files(name, place, is_glob, left_out)
+        if len(files) == 1 and not engine.locate_source(files[0]).size():
             raise NoRowsError(name)
         return Source(
-            engine,
-            name,
-            container or _container_of(name, files),
-            [place.uri if is_glob else place.pattern],
-            files,
-            left_out,
+            engine=engine,
+            name=name,
+            container=container or _container_of(name, files),
+            patterns=[place.uri if is_glob else place.pattern],
+            files=files,
+            left_out=left_out,
         )
 
     @staticmethod
@@ -94,7 +87,8 @@ class Source:
         for file, place in zip(files, places, strict=True):
             if not place.exists() or place.is_folder():
                 raise InputError(f"There is no file '{file}'. Check the path; a list takes only files.")
-        return Source(engine, files[0], container, [place.pattern for place in places], [place.uri for place in places])
+        patterns = [place.pattern for place in places]
+        return Source(engine, files[0], container, patterns=patterns, files=[place.uri for place in places])
 
     @property
     def places(self) -> list[Location]:
@@ -143,7 +137,20 @@ def _broken_zip(name: str, error: Exception) -> InputError:
     return InputError(f"'{name}' is not a whole gzip file ({error}). Copy or zip it again.")
 
 
+def _no_files(name: str, place: Location, is_glob: bool, left_out: tuple[str, ...]) -> InputError:
+    if is_glob or any(entry[0] not in "._" for entry in place.names()):
+        return InputError(
+            f"'{name}' matches no file. Check the path; for files in folders, use a glob such as */*.csv."
+        )
+    if left_out:
+        return InputError(
+            f"Files whose name starts with _ are not read, and '{name}' has only {listed(left_out)}. Rename them."
+        )
+    return NoRowsError(name)
+
+
 def _left_out(folder: Location, files: list[str]) -> tuple[str, ...]:
+    """The folder's entries that could hold votes, and are not among the files."""
     start = len(file_key(folder.uri).rstrip("/")) + 1
     read = {file_key(file)[start:].partition("/")[0] for file in files}
     others = [name for name in folder.names() if name not in read and not name.startswith(".")]
@@ -163,13 +170,13 @@ def _suffix(name: str) -> str:
 
 
 def _container_of(name: str, files: list[str]) -> str:
-    found = set(map(container_named, files))
-    if len(found) == 1 and (container := found.pop()):
+    containers = set(map(container_named, files))
+    if len(containers) == 1 and (container := containers.pop()):
         return container
-    kinds = sorted({f".{_suffix(file.rpartition('/')[2])}" for file in files})
-    if len(kinds) > 1:
+    suffixes = sorted({f".{_suffix(file.rpartition('/')[2])}" for file in files})
+    if len(suffixes) > 1:
         raise InputError(
-            f"'{name}' holds files of several kinds ({listed(kinds)}). Pick some with a glob, such as *.csv."
+            f"'{name}' holds files of several kinds ({listed(suffixes)}). Pick some with a glob, such as *.csv."
         )
     raise InputError(
         f"Cannot tell the format of '{name}' from its name. Give format= (--format): {listed(CONTAINERS)}."
@@ -178,10 +185,8 @@ def _container_of(name: str, files: list[str]) -> str:
 
 def _table(engine: Engine, name: str) -> Source:
     if not engine.has_table(name):
-        remedy = (
-            "and the catalog of the session"
-            if engine.name == "spark"
-            else "or, for a table, use Spark (--engine spark)"
-        )
+        remedy = "or, for a table, use Spark (--engine spark)"
+        if engine.name == "spark":
+            remedy = "and the catalog of the session"
         raise InputError(f"There is no file, folder or table '{name}'. Check the name, {remedy}.")
-    return Source(engine, name, "table", [], [])
+    return Source(engine, name, container="table", patterns=[], files=[])

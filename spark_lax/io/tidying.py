@@ -57,7 +57,9 @@ def tidy_votes(shape: Shape, source: OpenSource, reading: Reading) -> tuple[Tabl
         return votes, []
     kept = [name for name in _VOTE_COLUMNS if name in votes.names] if source.is_text else []
     scan = votes.parts(list(dict.fromkeys([*inspected, *kept]))).map(partial(_scan, inspected)).total(_add_scans)
-    scan = scan or _Scan(0, False, Counter(), Counter(), {}, None)
+    scan = scan or _Scan(
+        rows=0, has_workers=False, labels=Counter(), gold=Counter(), times=times.Examples(), votes=None
+    )
     if export and kept and scan.rows and not scan.has_workers:
         raise InputError(
             f"No answer names its worker: '{shape.roles['worker']}' is blank throughout. If each file holds one "
@@ -121,7 +123,7 @@ def _scan(inspected: list[str], rows: pa.Table) -> _Scan:
         has_workers="worker" in rows.column_names and _has_values(rows["worker"]),
         labels=classes.spellings_in(rows["label"]) if "label" in inspected else Counter(),
         gold=classes.spellings_in(rows[GOLD_COL]) if GOLD_COL in inspected else Counter(),
-        times=times.examples_in(rows[TIME_COL]) if TIME_COL in inspected else {},
+        times=times.examples_in(rows[TIME_COL]) if TIME_COL in inspected else times.Examples(),
         votes=rows if rows.get_total_buffer_size() <= _REMEMBERED_BYTES else None,
     )
 

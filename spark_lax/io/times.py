@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import partial
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,61 +15,86 @@ from spark_lax.votes.columns import TIME_COL, Column
 from spark_lax.votes.text import each_distinct
 from spark_lax.votes.times import DAY_AND_MONTH, NUMBER, parsed_times
 
-# For each kind of value that a column has, the least one.
-Examples = dict[str, str]
 _NUMBERS = pa.decimal128(30, 6)
+_LARGEST_WITH_FRACTION = 9e12
+
+
+class Examples(NamedTuple):
+    """For each sort of value, the least one that a column has, or None."""
+
+    number: str | None = None
+    large_number: str | None = None
+    date: str | None = None
+    day_first: str | None = None
+    month_first: str | None = None
+    # A date whose day and month differ, so that their order matters.
+    order_matters: str | None = None
+    unreadable: str | None = None
 
 
 def examples_in(values: Array) -> Examples:
     texts = _trimmed(values).unique()
     is_number = pc.match_substring_regex(texts, NUMBER)
-    dates, figures = only_where(pc.invert(is_number), texts), only_where(is_number, texts)
-    first, second = (pc.struct_field(pc.extract_regex(dates, DAY_AND_MONTH), [at]).cast(pa.int32()) for at in (0, 1))
-    is_too_large = pc.greater(pc.abs(figures.cast(pa.float64())), 9e12)
-    kinds = {
-        "number": figures,
-        "date": dates,
-        "day first": dates.filter(pc.greater(first, 12)),
-        "month first": dates.filter(pc.greater(second, 12)),
-        "unclear": dates.filter(pc.not_equal(first, second)),
-        "no date": dates.filter(parsed_times(dates, False, "UTC").is_null()),
-        "large": figures.filter(is_too_large),
-    }
-    return {kind: least for kind, each in kinds.items() if (least := pc.min(each).as_py()) is not None}
+    numbers = only_where(is_number, texts)
+    dates = only_where(pc.invert(is_number), texts)
+    day_and_month = pc.extract_regex(dates, DAY_AND_MONTH)
+    first = pc.struct_field(day_and_month, [0]).cast(pa.int32())
+    second = pc.struct_field(day_and_month, [1]).cast(pa.int32())
+    is_large = pc.greater(pc.abs(numbers.cast(pa.float64())), _LARGEST_WITH_FRACTION)
+    return Examples(
+        number=_least(numbers),
+        large_number=_least(numbers.filter(is_large)),
+        date=_least(dates),
+        day_first=_least(dates.filter(pc.greater(first, 12))),
+        month_first=_least(dates.filter(pc.greater(second, 12))),
+        order_matters=_least(dates.filter(pc.not_equal(first, second))),
+        unreadable=_least(dates.filter(parsed_times(dates, False, "UTC").is_null())),
+    )
 
 
 def add_examples(parts: list[Examples]) -> Examples:
-    return {kind: min(part[kind] for part in parts if kind in part) for kind in set().union(*parts)}
+    return Examples(*(min(filter(None, values), default=None) for values in zip(*parts, strict=True)))
 
 
 def time_reader(
     name: str, seen: Examples, day_first: bool | None, usual_order: bool | None, zone: str
 ) -> tuple[Column, Callable[[Array], pa.Array]]:
     """The column of times, and what makes it from the text. `usual_order` settles what the values do not."""
-    if "number" in seen and "date" in seen:
-        raise InputError(f"The time column '{name}' mixes dates with numbers such as '{seen['number']}'. Use one kind.")
-    if "large" in seen:  # Such as microseconds since 1970, which have no room for fractions.
+    if seen.number and seen.date:
+        raise InputError(f"The time column '{name}' mixes dates with numbers such as '{seen.number}'. Use one kind.")
+    if seen.large_number:  # Such as microseconds since 1970, which have no room for fractions.
         return Column(TIME_COL, pa.int64()), partial(_as_whole_numbers, name)
-    if "number" in seen:
+    if seen.number:
         return Column(TIME_COL, _NUMBERS), _as_numbers
-    if "day first" in seen and "month first" in seen:
+    is_day_first = _is_day_first(name, seen, day_first, usual_order)
+    if seen.unreadable:
         raise InputError(
-            f"The time column '{name}' has both '{seen['day first']}' and '{seen['month first']}', so day and month "
+            f"The time column '{name}' holds '{seen.unreadable}', which is no date. Write it like 2026-01-31 14:05."
+        )
+    timestamp = pa.timestamp("us", "UTC")
+    return Column(TIME_COL, timestamp), lambda texts: parsed_times(_trimmed(texts), is_day_first, zone).cast(timestamp)
+
+
+def _is_day_first(name: str, seen: Examples, given: bool | None, usual_order: bool | None) -> bool:
+    if seen.day_first and seen.month_first:
+        raise InputError(
+            f"The time column '{name}' has both '{seen.day_first}' and '{seen.month_first}', so day and month "
             "change places. Write the dates as year-month-day."
         )
-    if day_first is None:
-        day_first = True if "day first" in seen else False if "month first" in seen else usual_order
-    if day_first is None and "unclear" in seen:
+    if given is not None:
+        return given
+    if seen.day_first or seen.month_first:
+        return bool(seen.day_first)
+    if usual_order is None and seen.order_matters:
         raise InputError(
-            f"The time column '{name}' has '{seen['unclear']}', and no value shows whether the day or the month comes "
-            "first. Say which with day_first=True or False (--day-first, --no-day-first)."
+            f"The time column '{name}' has '{seen.order_matters}', and no value shows whether the day or the month "
+            "comes first. Say which with day_first=True or False (--day-first, --no-day-first)."
         )
-    if "no date" in seen:
-        raise InputError(
-            f"The time column '{name}' holds '{seen['no date']}', which is no date. Write it like 2026-01-31 14:05."
-        )
-    kind = pa.timestamp("us", "UTC")
-    return Column(TIME_COL, kind), lambda texts: parsed_times(_trimmed(texts), bool(day_first), zone).cast(kind)
+    return bool(usual_order)
+
+
+def _least(texts: Array) -> str | None:
+    return pc.min(texts).as_py()
 
 
 def _trimmed(texts: Array) -> pa.Array:

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -30,6 +31,12 @@ def cleaned(cells: Array) -> pa.Array:
     """Trimmed, with one kind of line break, and null if blank."""
     trimmed = pc.utf8_trim(pc.replace_substring(cells, "\r\n", "\n"), PADDING)
     return only_where(pc.not_equal(trimmed, ""), trimmed)
+
+
+class _Block(NamedTuple):
+    columns: list[pa.Array]
+    # The start of a row whose quotes are still open at the end of the block.
+    unfinished: str
 
 
 @dataclass
@@ -55,7 +62,7 @@ class CsvRows:
         while block := text.read(BLOCK_CHARACTERS):
             block += text.readline(limits.MAX_ROW_CHARACTERS)
             lines = unfinished + block + ("" if block.endswith(("\n", "\r")) else "\n")
-            columns, unfinished = self._regular(lines) or self._irregular(lines)
+            columns, unfinished = self._read_with_arrow(lines) or self._read_with_python(lines)
             if max(len(unfinished), len(block) - BLOCK_CHARACTERS) >= limits.MAX_ROW_CHARACTERS:
                 raise self._fault(
                     unfinished or block,
@@ -71,62 +78,87 @@ class CsvRows:
         """A row of too many fields. If a block ends inside quotes, this closes them and marks the unfinished row."""
         return '\x01"' + self.dialect.separator * (self.dialect.fields + 1)
 
-    def _regular(self, lines: str) -> tuple[list[pa.Array], str] | None:
-        dialect, mark, ends = self.dialect, self._end_mark, []
-        if ' "' in lines and re.search(
-            f'[{re.escape(dialect.separator)}\r\n] +"(?!"[^{re.escape(dialect.separator)}\r\n])', "\n" + lines
-        ):
+    def _read_with_arrow(self, lines: str) -> _Block | None:
+        """None unless all rows are alike."""
+        if self._has_space_before_quote(lines):
             return None
-
-        def odd_row(row: csv.InvalidRow) -> str:
-            ends.append(row.text.removesuffix(mark))
-            return "skip" if row.text.endswith(mark) else "error"
-
+        dialect = self.dialect
         spare = range(len(dialect.header), dialect.fields)
-        names = list(map(str, dict.fromkeys([0, *self.wanted, *spare])))
-        data = (lines + mark).encode()
         try:
-            table = csv.read_csv(
-                pa.BufferReader(data),
-                csv.ReadOptions(
-                    column_names=list(map(str, range(dialect.fields))), block_size=len(data) + 1, use_threads=False
-                ),
-                csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=True, invalid_row_handler=odd_row),
-                csv.ConvertOptions(
-                    check_utf8=False, column_types=dict.fromkeys(names, pa.string()), include_columns=names
-                ),
-            )
+            table, unfinished_rows = self._parse_with_arrow(lines, [0, *self.wanted, *spare])
         except pa.ArrowInvalid:
             return None
-        cells = {int(name): cleaned(table[name]) for name in names}
-        starts = pa.array([row[0] for row in (dialect.header, *dialect.titles)])
-        has_header = pc.any(pc.is_in(cells[0].fill_null(""), starts)).as_py() or "\ufeff" in lines
-        has_blank = cells[0].null_count and pc.any(reduce(pc.and_, (each.is_null() for each in cells.values()))).as_py()
-        if len(ends) != 1 or has_header or has_blank or any(cells[at].null_count < len(table) for at in spare):
+        cells = {int(name): cleaned(table[name]) for name in table.column_names}
+        overflows = any(cells[at].null_count < len(table) for at in spare)
+        if len(unfinished_rows) != 1 or overflows or "\ufeff" in lines or self._may_have_other_rows(cells):
             return None
         self._rows_read += len(table)
-        return [cells[at] for at in self.wanted], ends[0]
+        return _Block([cells[at] for at in self.wanted], unfinished_rows[0])
 
-    def _irregular(self, lines: str) -> tuple[list[pa.Array], str]:
-        dialect, width = self.dialect, len(self.dialect.header)
-        # A file that was appended brings its byte-order mark along.
-        lines = re.sub("(^|[\r\n])\ufeff", r"\1", lines) if "\ufeff" in lines else lines
-        reader, skipped = csv_rows(lines + self._end_mark, dialect.separator), {(), dialect.header, *dialect.titles}
-        starts = {"", *(row[0] for row in skipped if row)}
+    def _has_space_before_quote(self, lines: str) -> bool:
+        if ' "' not in lines:
+            return False
+        boundary = re.escape(self.dialect.separator) + "\r\n"
+        return bool(re.search(f'[{boundary}] +"(?!"[^{boundary}])', "\n" + lines))
+
+    def _parse_with_arrow(self, lines: str, positions: list[int]) -> tuple[pa.Table, list[str]]:
+        """The columns at those positions, and the text of each row that ran into the end mark."""
+        end_mark = self._end_mark
+        unfinished_rows = []
+
+        def handle_odd_row(row: csv.InvalidRow) -> str:
+            unfinished_rows.append(row.text.removesuffix(end_mark))
+            return "skip" if row.text.endswith(end_mark) else "error"
+
+        all_names = [str(at) for at in range(self.dialect.fields)]
+        names = [str(at) for at in dict.fromkeys(positions)]
+        data = (lines + end_mark).encode()
+        table = csv.read_csv(
+            pa.BufferReader(data),
+            csv.ReadOptions(column_names=all_names, block_size=len(data) + 1, use_threads=False),
+            csv.ParseOptions(
+                delimiter=self.dialect.separator, newlines_in_values=True, invalid_row_handler=handle_odd_row
+            ),
+            csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string()), include_columns=names),
+        )
+        return table, unfinished_rows
+
+    def _may_have_other_rows(self, cells: dict[int, pa.Array]) -> bool:
+        """Whether a row may be blank, or repeat the header or a title."""
+        starts = pa.array([row[0] for row in (self.dialect.header, *self.dialect.titles)])
+        if pc.any(pc.is_in(cells[0].fill_null(""), starts)).as_py():
+            return True
+        if not cells[0].null_count:
+            return False
+        return bool(pc.any(reduce(pc.and_, (column.is_null() for column in cells.values()))).as_py())
+
+    def _read_with_python(self, lines: str) -> _Block:
+        dialect = self.dialect
+        if "\ufeff" in lines:  # A file that was appended brings its byte-order mark along.
+            lines = re.sub("(^|[\r\n])\ufeff", r"\1", lines)
+        reader = csv_rows(lines + self._end_mark, dialect.separator)
+        # The last row is the end mark, with any unfinished row that ran into it.
         *rows, _ = ((row, reader.line_num) for row in reader)
+        skipped = {(), dialect.header, *dialect.titles}
+        skipped_starts = {"", *(row[0] for row in skipped if row)}
         columns: list[list[str]] = [[] for _ in self.wanted]
         for row, _ in rows:
-            is_data = row and (row[0].strip(PADDING) not in starts or without_padding(row) not in skipped)
-            if is_data and len(row) > width and len(without_padding(row)) > width:
-                remedy = f"Put quotes around a cell that holds {dialect.separator!r}."
-                raise self._fault(
-                    dialect.separator.join(row), f"it has more fields than the header's {width}. {remedy}"
-                )
+            is_skipped = not row or (row[0].strip(PADDING) in skipped_starts and without_padding(row) in skipped)
+            if not is_skipped:
+                self._require_width(row)
+                for column, at in zip(columns, self.wanted, strict=True):
+                    column.append(row[at] if at < len(row) else "")
             self._rows_read += 1
-            for column, at in zip(columns, self.wanted, strict=True) if is_data else ():
-                column.append(row[at] if at < len(row) else "")
-        unfinished = "".join(islice(io.StringIO(lines, newline=""), rows[-1][1] if rows else 0, None))
-        return [cleaned(pa.array(column, pa.string())) for column in columns], unfinished
+        finished_lines = rows[-1][1] if rows else 0
+        unfinished = "".join(islice(io.StringIO(lines, newline=""), finished_lines, None))
+        return _Block([cleaned(pa.array(column, pa.string())) for column in columns], unfinished)
+
+    def _require_width(self, row: list[str]) -> None:
+        width = len(self.dialect.header)
+        separator = self.dialect.separator
+        if len(row) > width and len(without_padding(row)) > width:
+            cause = f"it has more fields than the header's {width}. Put quotes around a cell that holds {separator!r}."
+            raise self._fault(separator.join(row), cause)
 
     def _fault(self, text: str, cause: str, unit: str = "row") -> InputError:
         # Rows can be numbered only from the start of a file.

@@ -9,7 +9,7 @@ import pyarrow as pa
 from spark_lax import limits
 from spark_lax.core.chunks import runs_of_rows
 from spark_lax.engines.base import Parts, Split, Stretch, Table
-from spark_lax.engines.files import file_key
+from spark_lax.engines.files import Location, file_key
 from spark_lax.engines.tables import Computed
 from spark_lax.errors import InputError
 from spark_lax.io.source import NoRowsError, Source, head_of
@@ -33,30 +33,19 @@ def read_delimited(source: Source, expected: Sequence[str], encoding: str | None
             f"'{source.name}' has {len(source.files):,} files; the limit for CSV is {limits.MAX_TEXT_FILES:,}. "
             "Join them, or use Parquet."
         )
-    found = [(place, dialect_of(*head_of(place), place.name, expected, encoding, separator)) for place in source.places]
-    files = [(place, dialect) for place, dialect in found if dialect]
+    files = []
+    for place in source.places:
+        head, is_whole = head_of(place)
+        if dialect := dialect_of(head, is_whole, place.name, expected, encoding, separator):
+            files.append((place, dialect))
     if not files:
         raise NoRowsError(source.name)
-
-    (first_place, first), needed = files[0], set(map(plain, expected))
-    spelling: dict[str, str] = {}
-    layouts: dict[Dialect, _Layout] = {}
-    for place, dialect in files:
-        if set(map(plain, dialect.header)) & needed != set(map(plain, first.header)) & needed:
-            raise InputError(
-                f"'{place}' has the columns {listed(dialect.header)}, but "
-                f"'{first_place}' has {listed(first.header)}. Read only files of one kind."
-            )
-        known = set(spelling.values())
-        header = [
-            name if name in known or dialect.header == first.header else spelling.get(plain(name), name)
-            for name in dialect.header
-        ]
-        spelling = {plain(name): name for name in header} | spelling
-        layouts.setdefault(dialect, _Layout(dialect, {name: at for at, name in enumerate(distinct_names(header))}))
+    _require_one_kind(files, expected)
+    layouts = _layouts([dialect for _, dialect in files])
     by_file = {file_key(place.uri): layouts[dialect] for place, dialect in files}
     # A file can be cut at a line break only where that is one byte.
-    split = Split.NOWHERE if any(b"\0" in "\n".encode(each.encoding) for each in layouts) else Split.OUTSIDE_QUOTES
+    has_wide_encoding = any(b"\0" in "\n".encode(dialect.encoding) for dialect in layouts)
+    split = Split.NOWHERE if has_wide_encoding else Split.OUTSIDE_QUOTES
 
     @cache
     def stretches() -> Parts[Stretch]:
@@ -66,6 +55,32 @@ def read_delimited(source: Source, expected: Sequence[str], encoding: str | None
     return Computed(source.engine, list(columns), lambda names: stretches().through(partial(_rows, by_file, names)))
 
 
+def _require_one_kind(files: list[tuple[Location, Dialect]], expected: Sequence[str]) -> None:
+    """Files may differ in their other columns, but must have the same of the expected ones."""
+    first_place, first = files[0]
+    needed = set(map(plain, expected))
+    for place, dialect in files:
+        if set(map(plain, dialect.header)) & needed != set(map(plain, first.header)) & needed:
+            raise InputError(
+                f"'{place}' has the columns {listed(dialect.header)}, but "
+                f"'{first_place}' has {listed(first.header)}. Read only files of one kind."
+            )
+
+
+def _layouts(dialects: list[Dialect]) -> dict[Dialect, _Layout]:
+    """A column keeps the spelling that it has in the first file with it."""
+    spellings: dict[str, str] = {}
+    layouts = {}
+    for dialect in dict.fromkeys(dialects):
+        header = list(dialect.header)
+        if dialect.header != dialects[0].header:
+            earlier_names = set(spellings.values())
+            header = [name if name in earlier_names else spellings.get(plain(name), name) for name in header]
+        spellings = {plain(name): name for name in header} | spellings
+        layouts[dialect] = _Layout(dialect, {name: at for at, name in enumerate(distinct_names(header))})
+    return layouts
+
+
 def _rows(layouts: Mapping[str, _Layout], names: Sequence[str], stretches: Iterator[Stretch]) -> Iterator[pa.Table]:
     return runs_of_rows(batch for stretch in stretches for batch in _batches(layouts[stretch.file], names, stretch))
 
@@ -73,5 +88,6 @@ def _rows(layouts: Mapping[str, _Layout], names: Sequence[str], stretches: Itera
 def _batches(layout: _Layout, names: Sequence[str], stretch: Stretch) -> Iterator[pa.RecordBatch]:
     present = [name for name in names if name in layout.positions]
     for block in CsvRows(stretch, layout.dialect, [layout.positions[name] for name in present] or [0]).blocks():
-        columns, missing = dict(zip(present, block, strict=False)), pa.nulls(len(block[0]), pa.string())
+        columns = dict(zip(present, block, strict=False))
+        missing = pa.nulls(len(block[0]), pa.string())
         yield pa.record_batch([columns.get(name, missing) for name in names], list(names))

@@ -48,9 +48,7 @@ def dialect_of(
 ) -> Dialect | None:
     """None for a file with nothing in it. `expected` are names that its header may have."""
     if not is_whole:
-        # An even length that ends after a line break splits no character, in UTF-8 or UTF-16.
-        end = max(head.rfind(b"\n"), head.rfind(b"\r")) + 1
-        head = head[: end + end % 2] if b"\0" in head else head[:end] or head
+        head = _whole_lines(head)
     encoding = encoding or _encoding_of(head, file)
     try:
         text = head.decode(encoding).lstrip("\ufeff")
@@ -60,15 +58,26 @@ def dialect_of(
     if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
         raise InputError(f"separator is {separator!r}. Give one ASCII character that is no quote or line break.")
     reader = csv_rows(text, separator)
-    raw = [(row, reader.line_num) for row in islice(reader, TITLE_ROWS)]
-    rows = [without_padding(row) for row, _ in raw]
+    raw_rows = []
+    lines_read = []
+    for row in islice(reader, TITLE_ROWS):
+        raw_rows.append(row)
+        lines_read.append(reader.line_num)
+    rows = [without_padding(row) for row in raw_rows]
     position = header_position(rows, expected)
     if position is None:
         return None
-    header, titles = rows[position], tuple(filter(None, rows[:position]))
+    header = rows[position]
     require_few_columns(file, len(header))
-    fields = max(len(header), *(len(row) for row, _ in raw[position:][:2][-1:]))
-    return Dialect(encoding, separator, header, titles, raw[position][1], min(fields, 2 * limits.MAX_COLUMNS))
+    row_below = raw_rows[min(position + 1, len(raw_rows) - 1)]
+    return Dialect(
+        encoding=encoding,
+        separator=separator,
+        header=header,
+        titles=tuple(row for row in rows[:position] if row),
+        header_lines=lines_read[position],
+        fields=min(max(len(header), len(row_below)), 2 * limits.MAX_COLUMNS),
+    )
 
 
 def csv_rows(text: str, separator: str) -> Any:
@@ -78,6 +87,14 @@ def csv_rows(text: str, separator: str) -> Any:
 
 def wrong_encoding(file: str, encoding: str, error: Exception) -> InputError:
     return InputError(f"Cannot read '{file}' as {encoding} ({error}). Give its encoding= (--encoding).")
+
+
+def _whole_lines(head: bytes) -> bytes:
+    """An even length that ends after a line break splits no character, in UTF-8 or UTF-16."""
+    end = max(head.rfind(b"\n"), head.rfind(b"\r")) + 1
+    if b"\0" in head:
+        return head[: end + end % 2]
+    return head[:end] or head
 
 
 def _encoding_of(head: bytes, file: str) -> str:

@@ -12,18 +12,21 @@ TITLE_ROWS = 50
 
 
 def header_position(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> int | None:
-    """Below any title: the first row with two known names, or with one and more cells; else the first full one."""
+    """The position of the header below any title, or None if all rows are blank."""
     filled = [[cell for cell in row if cell] for row in rows]
-    known = [len(matching(cells, expected)) for cells in filled]
-    widest = max(map(len, filled), default=0)
-    for wanted in (
-        lambda at: known[at] >= 2,
-        lambda at: known[at] and len(filled[at]) > max([1, *map(len, filled[:at])]),
-        lambda at: len(filled[at]) >= max(min(widest, 2), widest - 1, 1),
-    ):
-        for at in filter(wanted, range(len(rows))):
+    widths = [len(cells) for cells in filled]
+    expected_names = [len(matching(cells, expected)) for cells in filled]
+    for at, count in enumerate(expected_names):
+        if count >= 2:
             return at
-    return None
+    # A title can be one expected word, but a header is wider than all that stands above it.
+    for at, count in enumerate(expected_names):
+        if count and widths[at] > max([1, *widths[:at]]):
+            return at
+    # Failing names, the first row that is full, or lacks only the name of an index.
+    widest = max(widths, default=0)
+    least_width = max(min(widest, 2), widest - 1, 1)
+    return next((at for at, width in enumerate(widths) if width >= least_width), None)
 
 
 def without_padding(row: Sequence[str]) -> tuple[str, ...]:

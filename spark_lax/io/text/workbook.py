@@ -29,10 +29,21 @@ from spark_lax.wording import listed
 
 Rows = list[tuple[str, ...]]
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]{1,3}\d+:[A-Z]{1,3}\d+)"')
+_SIGNS_OF_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    InvalidFileException,
+    ParseError,
+    LookupError,
+    ValueError,
+    TypeError,
+    OSError,
+)
 
 
 def read_workbooks(source: Source, expected: Sequence[str], sheet: str | None) -> Table:
-    tables, spelling = [], dict[str, str]()
+    tables = []
+    spelling: dict[str, str] = {}
     for place in source.places:
         rows = _table(place, expected, sheet)
         tables.append(rows.rename_columns([spelling.setdefault(name.lower(), name) for name in rows.column_names]))
@@ -51,16 +62,15 @@ def _table(place: Location, expected: Sequence[str], sheet: str | None) -> pa.Ta
         if len(row) > len(header):
             cell = f"{get_column_letter(len(row))}{number}"
             raise InputError(f"'{place}', cell {cell}: its column has no name. Name the column, or clear the cell.")
-    columns = [[row[at] or None if at < len(row) else None for row in rows] for at in range(len(header))]
+    columns = [[(row[at] or None) if at < len(row) else None for row in rows] for at in range(len(header))]
     # A cell that is merged downward shows its value on all of its rows.
     for column, top, _, bottom in merged:
         if position + 1 < top <= len(rows) and column <= len(header):
             cells = columns[column - 1]
             cells[top:bottom] = [cells[top - 1]] * len(cells[top:bottom])
     is_data = [at > position and row not in ((), header) for at, row in enumerate(rows)]
-    return pa.table([pa.array(cells, pa.string()) for cells in columns], distinct_names(header)).filter(
-        pa.array(is_data)
-    )
+    table = pa.table([pa.array(cells, pa.string()) for cells in columns], distinct_names(header))
+    return table.filter(pa.array(is_data))
 
 
 def _sheet(place: Location, expected: Sequence[str], sheet: str | None) -> tuple[Rows, list[Any]]:
@@ -74,28 +84,17 @@ def _sheet(place: Location, expected: Sequence[str], sheet: str | None) -> tuple
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # They concern styles and extensions.
             book = openpyxl.load_workbook(data, read_only=True, data_only=True)
-            for each in book.worksheets:  # The stated size of a sheet can be wrong, and would cut rows off.
-                each.reset_dimensions()
-            heads = {
-                each.title: _texts(each.iter_rows(max_row=TITLE_ROWS, values_only=True), place)
-                for each in book.worksheets
-            }
+            heads = {}
+            for worksheet in book.worksheets:
+                worksheet.reset_dimensions()  # The stated size of a sheet can be wrong, and would cut rows off.
+                heads[worksheet.title] = _texts(worksheet.iter_rows(max_row=TITLE_ROWS, values_only=True), place)
             chosen = book[_chosen_sheet(heads, expected, sheet, place)]
             rows = _texts(chosen.iter_rows(values_only=True), place)
         # In read-only mode, which a large sheet needs, openpyxl does not give merged cells.
         return rows, [range_boundaries(cells.decode()) for cells in _MERGED.findall(chosen._get_source().read())]
     except InputError:
         raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        InvalidFileException,
-        ParseError,
-        LookupError,
-        ValueError,
-        TypeError,
-        OSError,
-    ):
+    except _SIGNS_OF_DAMAGE:
         raise InputError(f"'{place}' is not an xlsx workbook. Save it again as .xlsx, without a password.") from None
 
 
@@ -106,15 +105,16 @@ def _chosen_sheet(heads: dict[str, Rows], expected: Sequence[str], sheet: str | 
     if sheet is not None:
         candidates = matching(filled, [sheet])
     else:
-        known = {title: max(len(matching(row, expected)) for row in heads[title]) for title in filled}
-        candidates = [title for title in filled if known[title] == max(known.values())]
+        expected_names = {title: max(len(matching(row, expected)) for row in heads[title]) for title in filled}
+        candidates = [title for title in filled if expected_names[title] == max(expected_names.values())]
     if len(candidates) != 1:
         raise InputError(f"'{place}' has the sheets {listed(filled)}. Name the one to read with sheet= (--sheet).")
     return candidates[0]
 
 
 def _texts(rows: Iterable[Sequence[object]], place: object) -> Rows:
-    texts, cells = [], 0
+    texts = []
+    cells = 0
     for row in rows:
         texts.append(
             without_padding(["" if value is None or value in ERROR_CODES else text_of(value) for value in row])

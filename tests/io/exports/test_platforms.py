@@ -7,7 +7,7 @@ import pytest
 import spark_lax as sl
 from tests.frames import keyed, records, triples
 
-EXPORTS = Path(__file__).parent.parent / "fixtures" / "exports"
+EXPORTS = Path(__file__).parents[2] / "fixtures" / "exports"
 REJECTED = "rejected on the platform"
 ENGLISH, GERMAN = '["en","a\\tb"]', '["de","a\\tb"]'
 
