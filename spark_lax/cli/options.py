@@ -137,8 +137,8 @@ OPTIONS = [
         "format",
         str,
         _READERS,
-        "csv, tsv, json, jsonl, parquet, orc, delta, xlsx, table, wide, survey, mturk, toloka, appen, label-studio, "
-        "sagemaker, zooniverse, prodigy, doccano",
+        "csv, tsv, json, jsonl, parquet, orc, delta, xlsx, table, wide, survey, counts, lists, mturk, toloka, appen, "
+        "label-studio, sagemaker, zooniverse, prodigy, doccano",
     ),
     Option("task_col", str, _READERS, "the column of tasks"),
     Option("worker_col", str, _READERS, "the column of workers"),
@@ -146,6 +146,9 @@ OPTIONS = [
     Option("time_col", str, _READERS, "the column of times; a worker's latest vote counts"),
     Option("group_col", str, f"{_FITTERS} audit explain", "the column of each task's group"),
     Option("worker_cols", list, _READERS, "for wide tables, the workers' columns, separated by commas"),
+    Option("answer_cols", list, _READERS, "for surveys, the questions' columns, as A,B or FIRST..LAST"),
+    Option("class_cols", list, _READERS, "for counts, the classes' columns, as A,B or FIRST..LAST"),
+    Option("list_separator", str, _READERS, "for lists, what stands between the answers in a cell"),
     Option("exact_labels", bool, _READERS, "keep Cat and cat, or 1 and 1.0, apart in text files"),
     Option("day_first", bool, _READERS, "01/02/2026 is the first of February"),
     Option("encoding", str, _READERS, "of a CSV file, if not UTF-8, UTF-16 or Windows-1252"),
