@@ -12,6 +12,7 @@ from spark_lax.errors import (
     PerformanceWarning,
     ReliabilityWarning,
     SparkLaxWarning,
+    WriteError,
 )
 from spark_lax.gates import Gates
 from spark_lax.version import __version__
@@ -68,6 +69,7 @@ __all__ = [
     "StoreView",
     "Summary",
     "Threshold",
+    "WriteError",
     "__version__",
     "aggregate",
     "agreement",

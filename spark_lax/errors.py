@@ -14,6 +14,10 @@ class ConcurrentWriteError(RuntimeError):
     """Another writer took over a label store. Nothing was lost; the call can be repeated."""
 
 
+class WriteError(RuntimeError):
+    """What was written is not what should have been. Nothing was replaced, and the call can be repeated."""
+
+
 class GateError(RuntimeError):
     """The result breaches a quality gate, and was not published."""
 

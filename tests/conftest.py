@@ -2,6 +2,8 @@
 
 LAX_SESSION=connect     start a Spark Connect server, be its client, and refuse conf access
 LAX_SESSION=serverless  the same, and refuse caching too, as Databricks serverless does
+LAX_SESSION=iceberg     a classic session with Iceberg in place of Delta, which needs the Spark of `make test-iceberg`
+LAX_SESSION=cluster     none; the tests marked `cluster` start sessions of their own
 LAX_REQUIRE_ALL=1       fail instead of skipping where Delta's jars or Chromium are missing
 """
 
@@ -24,16 +26,13 @@ os.environ["PYTHONPATH"] = str(sessions.ROOT)
 @pytest.fixture(scope="session")
 def spark(request, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        if sessions.KIND != "classic":
+        if sessions.IS_CONNECT:
             sessions.refuse_as_serverless(patch, cache_too=sessions.KIND == "serverless")
         with_s3 = any("bucket" in item.fixturenames for item in request.session.items)
         # Adaptive plans make a job of each stage, which only the runs with slow tests pay for.
         is_adaptive = any(item.get_closest_marker("slow") for item in request.session.items)
-        start = (
-            partial(sessions.classic, with_s3=with_s3, is_adaptive=is_adaptive)
-            if sessions.KIND == "classic"
-            else sessions.connected
-        )
+        classic = partial(sessions.classic, with_s3=with_s3, is_adaptive=is_adaptive)
+        start = sessions.connected if sessions.IS_CONNECT else classic
         with start(tmp_path_factory.mktemp("warehouse")) as session:
             yield session
 
@@ -55,8 +54,12 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("classic") and sessions.KIND != "classic":
+    if item.get_closest_marker("classic") and sessions.IS_CONNECT:
         pytest.skip("needs a classic session")
+    if item.get_closest_marker("cluster") and sessions.KIND != "cluster":
+        pytest.skip("starts a cluster; run make test-cluster")
+    if item.get_closest_marker("iceberg") and sessions.KIND != "iceberg":
+        pytest.skip("needs Iceberg; run make test-iceberg")
     if item.get_closest_marker("delta") and not sessions.delta_jars():
         sessions.unavailable("Delta Lake's jars could not be had from Maven Central")
 

@@ -15,6 +15,8 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 KIND = os.environ.get("LAX_SESSION", "classic")
+IS_CONNECT = KIND in ("connect", "serverless")
+ICEBERG = "1.12.0"
 # Tests run many tiny queries, on which compiling costs more than it saves.
 QUICK = {
     "spark.ui.enabled": "false",
@@ -39,7 +41,9 @@ def classic(warehouse, with_s3=False, is_adaptive=True):
 
     properties = QUICK | DAEMON | {"spark.sql.warehouse.dir": str(warehouse), "spark.driver.memory": "3g"}
     properties["spark.sql.adaptive.enabled"] = str(is_adaptive).lower()
-    if jars := delta_jars():
+    if KIND == "iceberg":
+        properties |= iceberg_properties(warehouse)
+    elif jars := delta_jars():
         properties |= DELTA | {"spark.driver.extraClassPath": ":".join([*jars, *(s3_jars() if with_s3 else [])])}
     spark = SparkSession.builder.master("local[2]").config(map=properties).getOrCreate()
     spark.sparkContext.setLogLevel("OFF")
@@ -87,6 +91,29 @@ def delta_jars():
 
     package = delta_package()
     return _fetched([package], ["io.delta*", "io.unitycatalog*"]) if package else []
+
+
+def iceberg_properties(warehouse):
+    """The catalog `lake` keeps its tables in a database, as most do. The catalog `folders` needs only files."""
+    import pyspark
+
+    spark_version = ".".join(pyspark.__version__.split(".")[:2])
+    runtime = f"org.apache.iceberg:iceberg-spark-runtime-{spark_version}_2.13:{ICEBERG}"
+    jars = _fetched([runtime, "org.xerial:sqlite-jdbc:3.50.3.0"], ["org.xerial*", "org.apache.iceberg*"])
+    if not jars:
+        unavailable(f"Iceberg's jar for Spark {spark_version} could not be had from Maven Central")
+    return {
+        "spark.driver.extraClassPath": ":".join(jars),
+        "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+        "spark.sql.catalog.lake": "org.apache.iceberg.spark.SparkCatalog",
+        "spark.sql.catalog.lake.type": "jdbc",
+        "spark.sql.catalog.lake.uri": f"jdbc:sqlite:{warehouse}/lake.db",
+        "spark.sql.catalog.lake.jdbc.schema-version": "V1",
+        "spark.sql.catalog.lake.warehouse": f"{warehouse}/lake",
+        "spark.sql.catalog.folders": "org.apache.iceberg.spark.SparkCatalog",
+        "spark.sql.catalog.folders.type": "hadoop",
+        "spark.sql.catalog.folders.warehouse": f"{warehouse}/folders",
+    }
 
 
 @cache

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from spark_lax.cli.arguments import Arguments, parse
-from spark_lax.errors import ConcurrentWriteError, GateError, InputError, SparkLaxWarning
+from spark_lax.errors import ConcurrentWriteError, GateError, InputError, SparkLaxWarning, WriteError
 
 FAILED, BAD_INPUT, GATE_BREACHED, INTERRUPTED = 1, 2, 3, 130
 _STORE, _UPKEEP = "store_commands", "upkeep_commands"
@@ -76,7 +76,7 @@ def _execute(arguments: Arguments) -> None:
 
 
 def _message(error: Exception) -> str:
-    if isinstance(error, InputError | GateError | ConcurrentWriteError):
+    if isinstance(error, InputError | GateError | ConcurrentWriteError | WriteError):
         return str(error)
     lines = str(error).strip().splitlines() or [""]
     causes = [line for line in lines if re.match(r"(Caused by: |: )?[\w.]+(Error|Exception)\b", line)]

@@ -5,9 +5,10 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from spark_lax.engines.base import Engine
+from spark_lax.steps import log
 
 _QUIET_SECONDS = 15.0
 
@@ -39,25 +40,20 @@ class _StepLines(logging.Handler):
 
 @contextmanager
 def showing_progress(engine: Engine, verbose: bool, quiet_seconds: float = _QUIET_SECONDS) -> Iterator[None]:
-    log, lines, done = logging.getLogger("spark_lax"), _StepLines(engine), threading.Event()
-    # Spark 4 logs each failed query as a block of JSON, also those that we turn into a plain message.
-    hushed = (
-        []
-        if verbose
-        else [logging.getLogger(name) for name in ("py4j", "SQLQueryContextLogger", "DataFrameQueryContextLogger")]
-    )
-    levels = {each: each.level for each in (log, *hushed)}
+    """Prints the library's log while the block runs. Afterwards, all loggers are as they were."""
+    earlier_level = log.level
+    lines = _StepLines(engine)
     log.setLevel(logging.DEBUG if verbose else logging.INFO)
-    for each in hushed:
-        each.setLevel(logging.CRITICAL)
     log.addHandler(lines)
-    beat = threading.Thread(target=lines.beat_until, args=(done, quiet_seconds), daemon=True)
-    beat.start()
+    done = threading.Event()
+    heartbeat = threading.Thread(target=lines.beat_until, args=(done, quiet_seconds), daemon=True)
+    heartbeat.start()
     try:
-        yield
+        with nullcontext() if verbose else engine.quiet_logs():
+            yield
     finally:
         done.set()
-        beat.join()
+        heartbeat.join()
         log.removeHandler(lines)
-        for each, level in levels.items():
-            each.setLevel(level)
+        log.setLevel(earlier_level)
+        engine.describe(None)

@@ -11,7 +11,7 @@ from typing import IO, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import pyarrow as pa
 
-from spark_lax.engines.files import Location, PathLike
+from spark_lax.engines.files import Location, PathLike, require_writable
 from spark_lax.votes.columns import Column
 
 Part = TypeVar("Part")
@@ -183,8 +183,13 @@ class Stretch(NamedTuple):
         return self.file.rpartition("/")[2]
 
 
-class Engine(ABC):
-    name: ClassVar[str]
+class Compute(ABC):
+    """Runs functions over parts of the data, and joins and keeps their results."""
+
+    @property
+    @abstractmethod
+    def engine(self) -> Engine:
+        """The engine that the tables which are made here belong to."""
 
     @property
     @abstractmethod
@@ -198,67 +203,108 @@ class Engine(ABC):
 
     @abstractmethod
     def table(self, frame: Any, name: str) -> Table:
-        """A user's frame as a table. `name` is what they call it."""
+        """Wraps a user's frame as a table. `name` is what error messages call it."""
 
     @abstractmethod
     def frame(self, table: Table) -> Any:
-        """A table as the kind of frame that the user gave."""
+        """Turns a table into the kind of frame that the user gave."""
 
     @abstractmethod
     def parts(self, values: Sequence[Part]) -> Parts[Part]:
-        """From a few values in this process."""
+        """Makes parts of a few values in this process."""
 
     @abstractmethod
     def numbers(self, count: int) -> Parts[int]:
-        """From 0 on, to be worked on in parallel."""
+        """The numbers below `count`, as parts that are worked on in parallel."""
 
     @abstractmethod
-    def cache(self, scratch: PathLike | None = None) -> RunCache: ...
-
-    @abstractmethod
-    def locate(self, path: PathLike) -> Location: ...
-
-    def locate_source(self, path: PathLike) -> Location:
-        """A path that will only be read."""
-        return self.locate(path)
-
-    @abstractmethod
-    def files(self, place: Location, is_glob: bool, deep: bool) -> list[str]:
-        """The file, those that match the glob, or those in the folder and its partitions; or, if `deep`, below it."""
-
-    @abstractmethod
-    def stretches(self, places: list[Location], split: Split) -> Parts[Stretch]: ...
-
-    @abstractmethod
-    def has_table(self, name: str) -> bool: ...
-
-    @abstractmethod
-    def read(self, name: str, container: str, patterns: list[str], paths: list[str]) -> Table:
-        """Parquet, ORC, Delta or a catalog table: the formats whose columns have types."""
-
-    @abstractmethod
-    def read_own(self, columns: Sequence[Column], sources: Sequence[tuple[Sequence[Location], Ranges]]) -> Table:
-        """The rows within their ranges, of folders of Parquet that `write` made. A column that a file lacks is null."""
+    def cache(self, scratch: PathLike | None = None) -> RunCache:
+        """A new cache for one run. Given `scratch`, Spark keeps the parts as files in that folder."""
 
     @abstractmethod
     def among(self, table: Table, keys: Table, size: int | None = None) -> Table:
-        """The rows whose value is in the one column of `keys`. Given its largest `size`, a few others may stay."""
+        """The rows whose value is in the one column of `keys`.
+
+        If `size` bounds the number of keys, the join may go by their hashes, and so keep a few other rows.
+        """
 
     @abstractmethod
     def newest(self, table: Table, key: str, by: str, present: str | None = None) -> Table:
-        """For each key, the rows with its highest `by`; less any in which the column `present` is null."""
+        """For each key, the rows with its highest `by`, without those in which the column `present` is null."""
 
-    @abstractmethod
-    def write(self, table: Table, folder: Location, format: str) -> None:
-        """As a folder of part files. For CSV, all columns are text."""
-
-    def write_own(self, table: Table, folder: Location) -> None:
-        """Parquet for `read_own`, in a folder that nobody reads before this returns."""
-        self.write(table, folder, "parquet")
-
-    def describe(self, step: str) -> None:  # noqa: B027
-        """Names the work that follows, where the engine shows its work."""
+    def describe(self, step: str | None) -> None:  # noqa: B027
+        """Names the work that follows, where the engine shows its work. None takes the name away."""
 
     def activity(self) -> str:
-        """What is running, for a sign of life."""
+        """Says what is running, for the progress lines of a long step."""
         return ""
+
+    @contextmanager
+    def quiet_logs(self) -> Iterator[None]:
+        """Silences the engine's own logs of failures, which the commands report in their own words."""
+        yield
+
+
+class Storage(ABC):
+    """Finds, reads and writes files and catalog tables."""
+
+    @property
+    @abstractmethod
+    def engine(self) -> Engine:
+        """The engine that the tables which are read here belong to."""
+
+    @abstractmethod
+    def locate(self, path: PathLike) -> Location:
+        """Resolves a path that may be read or written."""
+
+    def locate_source(self, path: PathLike) -> Location:
+        """Resolves a path that will only be read."""
+        return self.locate(path)
+
+    def require_shared(self, folder: Location, what: str) -> None:
+        """Raises an InputError unless the folder can be written, and every process of the engine sees it.
+
+        Call it before the work whose result goes there. `what` names the folder's use, such as "output".
+        """
+        require_writable(folder)
+
+    @abstractmethod
+    def files(self, place: Location, is_glob: bool, deep: bool) -> list[str]:
+        """Lists a file, the matches of a glob, or a folder with its partitions. With `deep`, all subfolders count."""
+
+    @abstractmethod
+    def stretches(self, places: list[Location], split: Split) -> Parts[Stretch]:
+        """Opens files as streams of bytes."""
+
+    @abstractmethod
+    def has_table(self, name: str) -> bool:
+        """Whether the catalog has a table of that name."""
+
+    @abstractmethod
+    def read(self, name: str, container: str, patterns: list[str], paths: list[str]) -> Table:
+        """Reads one of the formats whose columns have types: Parquet, ORC, Delta, Iceberg or a catalog table."""
+
+    @abstractmethod
+    def read_own(self, columns: Sequence[Column], sources: Sequence[tuple[Sequence[Location], Ranges]]) -> Table:
+        """Reads the rows within their ranges from folders that `write_own` made. A column that a file lacks is null."""
+
+    @abstractmethod
+    def write(self, table: Table, folder: Location, format: str) -> int:
+        """Writes a new folder of part files, and returns the number of rows. For CSV, all columns must be text.
+
+        Raises a WriteError unless the folder then holds every row of the table.
+        """
+
+    def write_own(self, table: Table, folder: Location) -> int:
+        """Like `write`, for Parquet that `read_own` will read. Nobody may read the folder before this returns."""
+        return self.write(table, folder, "parquet")
+
+
+class Engine(Compute, Storage):
+    """Compute and storage that go together: both in memory, or both on one Spark session."""
+
+    name: ClassVar[str]
+
+    @property
+    def engine(self) -> Engine:
+        return self

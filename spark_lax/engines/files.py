@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import re
@@ -17,6 +18,9 @@ from spark_lax.errors import InputError
 from spark_lax.wording import cause_of
 
 PathLike = str | os.PathLike[str]
+
+# How the mounts of object stores say that they have no rename.
+_NO_RENAME = (errno.ENOSYS, errno.ENOTSUP, errno.EPERM, errno.EXDEV)
 
 
 class _Backend(Protocol):
@@ -50,6 +54,12 @@ class Location:
     def in_arrow(self) -> tuple[fs.FileSystem, str]:
         assert isinstance(self._backend, ArrowFiles)
         return self._backend.system, self._path
+
+    @property
+    def local_path(self) -> str | None:
+        """The path for Python's `open`, unless the file is on a remote file system."""
+        is_local = isinstance(self._backend, ArrowFiles) and self._backend.is_local
+        return self._path if is_local else None
 
     @property
     def pattern(self) -> str:
@@ -130,6 +140,10 @@ def on_platform() -> bool:
     return any(key in os.environ for key in ("PYSPARK_GATEWAY_PORT", "SPARK_REMOTE", "DATABRICKS_RUNTIME_VERSION"))
 
 
+def on_databricks() -> bool:
+    return "DATABRICKS_RUNTIME_VERSION" in os.environ
+
+
 def is_remote(path: str) -> bool:
     return re.match(r"(?!file:)([A-Za-z][\w+.-]+://|dbfs:|hdfs:)", path) is not None
 
@@ -146,23 +160,29 @@ def unreadable(name: object, container: str, cause: object) -> InputError:
 
 
 def through_arrow(text: str) -> Location:
+    """Resolves a path with pyarrow's file systems, and so with no JVM."""
     if "://" in text and not text.startswith("file:"):
-        # Only the root is a URI. A space, ? or % below it is part of a name.
-        scheme, rest = text.split("://", 1)
-        root, _, below = rest.partition("/")
-        try:
-            system, start = _file_system("s3" if scheme == "s3a" else scheme, root, os.environ.get("AWS_ENDPOINT_URL"))
-        except (ValueError, OSError) as error:
-            raise InputError(f"Cannot reach '{text}' from here ({error}). Use a mounted path or a volume.") from None
-        return Location(text, f"{start.rstrip('/')}/{below}".rstrip("/"), ArrowFiles(system))
-    local, path = ArrowFiles(fs.LocalFileSystem()), text.removeprefix("dbfs:")
-    is_on_databricks = "DATABRICKS_RUNTIME_VERSION" in os.environ
-    if not path.startswith("/Volumes/") and (path != text or (is_on_databricks and path.startswith("/mnt/"))):
+        return _in_object_store(text)
+    local = ArrowFiles(fs.LocalFileSystem())
+    path = text.removeprefix("dbfs:")
+    is_dbfs = text.startswith("dbfs:") or (on_databricks() and path.startswith("/mnt/"))
+    if is_dbfs and not path.startswith("/Volumes/"):
         return Location(f"dbfs:{path}", f"/dbfs{path}", local)
     path = os.path.abspath(path.removeprefix("file://").removeprefix("file:"))
     # A cluster resolves these by itself, and would take file: for the disk of one of its machines.
     is_mounted = path.startswith(("/Volumes/", "/mnt/")) and not text.startswith("file:")
     return Location(path if is_mounted else f"file:{path}", path, local)
+
+
+def _in_object_store(uri: str) -> Location:
+    # Only the root is a URI. A space, ? or % below it is part of a name.
+    scheme, rest = uri.split("://", 1)
+    root, _, below = rest.partition("/")
+    try:
+        system, start = _file_system("s3" if scheme == "s3a" else scheme, root, os.environ.get("AWS_ENDPOINT_URL"))
+    except (ValueError, OSError) as error:
+        raise InputError(f"Cannot reach '{uri}' from here ({error}). Use a mounted path or a volume.") from None
+    return Location(uri, f"{start.rstrip('/')}/{below}".rstrip("/"), ArrowFiles(system))
 
 
 @lru_cache(maxsize=64)
@@ -176,6 +196,10 @@ def _file_system(scheme: str, root: str, s3_endpoint: str | None) -> tuple[fs.Fi
 @dataclass(frozen=True)
 class ArrowFiles:
     system: fs.FileSystem
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.system.type_name == "local")
 
     def kind(self, path: str) -> str | None:
         return {fs.FileType.Directory: "folder", fs.FileType.File: "file"}.get(self.system.get_file_info(path).type)
@@ -192,28 +216,63 @@ class ArrowFiles:
             return bytes(stream.read(most))
 
     def write(self, path: str, data: bytes) -> None:
-        folder = path.rsplit("/", 1)[0]
-        # An object appears whole; a local file does so only by a move.
-        is_local = self.system.type_name == "local"
-        draft = f"{folder}/.{uuid.uuid4().hex}" if is_local else path
-        if is_local:
-            self.system.create_dir(folder)
-        with self.system.open_output_stream(draft, compression=None) as stream:
-            stream.write(data)
-        if is_local:
-            self.system.move(draft, path)
+        """The file appears whole: on a disk by a rename, and in an object store or its mount when it is closed."""
+        if not self.is_local:
+            self._write_in_place(path, data)
+            return
+        folder = os.path.dirname(path)
+        draft = f"{folder}/.{uuid.uuid4().hex}"
+        self.system.create_dir(folder)
+        try:
+            self._write_in_place(draft, data)
+            if _rename(draft, path):
+                return
+            self._write_in_place(path, data)
+        finally:
+            with suppress(OSError):
+                os.remove(draft)
 
     def delete(self, path: str, with_contents: bool) -> None:
-        if not with_contents:  # An object store has no folder to remove.
-            return os.rmdir(path) if self.system.type_name == "local" else None
-        (self.system.delete_dir if self.kind(path) == "folder" else self.system.delete_file)(path)
+        if not with_contents:
+            if self.is_local:  # An object store has no folder to remove.
+                os.rmdir(path)
+        elif self.kind(path) == "folder":
+            self.system.delete_dir(path)
+        else:
+            self.system.delete_file(path)
 
     def move(self, path: str, target: str) -> None:
-        if self.system.type_name == "local":
-            self.system.create_dir(target.rsplit("/", 1)[0])
-        elif self.kind(path) == "folder":
+        if self.is_local:
+            self.system.create_dir(os.path.dirname(target))
+            if _rename(path, target):
+                return
+        if self.kind(path) == "folder":
             for info in self.system.get_file_info(fs.FileSelector(path, recursive=True)):
                 if info.is_file:
-                    self.system.copy_file(info.path, target + info.path[len(path) :])
-            return self.system.delete_dir(path)
-        self.system.move(path, target)
+                    self._copy(info.path, target + info.path.removeprefix(path))
+            self.system.delete_dir(path)
+        elif self.is_local:
+            self._copy(path, target)
+            self.system.delete_file(path)
+        else:
+            self.system.move(path, target)
+
+    def _copy(self, path: str, target: str) -> None:
+        if self.is_local:
+            self.system.create_dir(os.path.dirname(target))
+        self.system.copy_file(path, target)
+
+    def _write_in_place(self, path: str, data: bytes) -> None:
+        with self.system.open_output_stream(path, compression=None) as stream:
+            stream.write(data)
+
+
+def _rename(path: str, target: str) -> bool:
+    """Returns False on a mount that cannot rename."""
+    try:
+        os.replace(path, target)
+    except OSError as error:
+        if error.errno not in _NO_RENAME:
+            raise
+        return False
+    return True

@@ -6,7 +6,8 @@ _PART = r"(?:\w+|`(?:[^`]|``)+`)"
 
 
 def is_table_name(name: str) -> bool:
-    return re.fullmatch(rf"{_PART}(\.{_PART}){{0,2}}", name) is not None
+    """It can have any number of parts, as Iceberg's namespaces nest."""
+    return re.fullmatch(rf"{_PART}(\.{_PART})*", name) is not None
 
 
 def name_parts(name: str) -> list[str]:

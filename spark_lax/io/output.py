@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from spark_lax.engines.base import Engine
-from spark_lax.engines.files import Location, require_writable
+from spark_lax.engines.files import Location
 from spark_lax.errors import ConcurrentWriteError, InputError
 
 SUMMARY = "summary.json"
@@ -30,10 +30,12 @@ class OutputFolder:
         self._is_new = not self.root.exists()
         if not self._is_new and not self.root.is_folder():
             raise InputError(f"The output '{path}' is a file. Name a folder.")
-        require_writable(self.root)
+        try:
+            engine.require_shared(self.root, "output folder")
+        finally:
+            self._leave_no_trace()
         self._recover()
         present = [name for name in self.root.names() if name[0] != "." and not re.fullmatch(_STAGING, name)]
-        self._leave_no_trace()
         if present and not overwrite:
             raise InputError(f"The output '{path}' already exists. Choose another folder, or pass --overwrite.")
         if not self._written():
@@ -110,8 +112,10 @@ class OutputFolder:
         return [name for name in _OURS if name in (SUMMARY, *entries) and (self.root / name).exists()]
 
     def _refuse_foreign(self, names: list[str]) -> None:
-        for name in names[:1]:
-            raise InputError(f"'{self.root / name}' was not written by spark-lax. Move it, or choose another folder.")
+        if names:
+            raise InputError(
+                f"'{self.root / names[0]}' was not written by spark-lax. Move it, or choose another folder."
+            )
 
     def _leave_no_trace(self) -> None:
         if self._is_new:

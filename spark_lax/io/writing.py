@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +22,8 @@ from spark_lax.votes.text import as_text, each_distinct
 from spark_lax.votes.times import NUMBER
 from spark_lax.wording import listed
 
-OUTPUT_FORMATS = ("parquet", "csv", "json", "jsonl", "orc", "delta")
+OUTPUT_FORMATS = ("parquet", "csv", "json", "jsonl", "orc", "delta", "iceberg")
+_TEXT_FORMATS = ("csv", "json", "jsonl")
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 
 
@@ -30,11 +33,23 @@ def output_format(name: str | None) -> str:
     return name or "parquet"
 
 
-def write_table(table: Table, folder: Location, format: str, rows: int, is_sorted: bool = True) -> None:
-    if format in ("csv", "json", "jsonl") and rows <= limits.SORTED_ROWS and is_sorted:
+def require_folder_format(name: str | None) -> None:
+    if output_format(name) == "iceberg":
+        raise InputError(
+            "An Iceberg table lives in a catalog, and not in an output folder. Name the tables with --output-table."
+        )
+
+
+def write_table(table: Table, folder: Location, format: str, rows: int = 0, is_sorted: bool = True) -> None:
+    """Writes a folder of part files, and checks that it holds every row.
+
+    Text formats are written as one file, sorted by the first column, unless `rows` says that they are many.
+    """
+    require_folder_format(format)
+    if format in _TEXT_FORMATS and rows <= limits.SORTED_ROWS and is_sorted:
         table = _in_one_part(table)
     if format == "csv":
-        table = _for_spreadsheets(table, table.parts(table.names).map(_cells))
+        table = as_csv_cells(table)
     table.engine.write(table, folder, "json" if format == "jsonl" else format)
 
 
@@ -43,76 +58,100 @@ def unguarded(texts: Array) -> Array:
     return pc.replace_substring_regex(texts, r"^'(\s*[=+\-@]|[\t\r])", r"\1")
 
 
+def sorted_by_first_column(rows: pa.Table) -> pa.Table:
+    first_type = rows.schema[0].type
+    if pa.types.is_nested(first_type) or pa.types.is_null(first_type):
+        return rows
+    return rows.take(pc.sort_indices(rows.column(0)))
+
+
 def _in_one_part(table: Table) -> Table:
-    """Sorted by the first column."""
-
     def load(_: Sequence[str]) -> Parts[pa.Table]:
-        return table.parts(table.names).map(lambda rows: (0, rows.take(np.arange(len(rows))))).shard(1, _sorted)
+        # `take` makes a copy, as pickling a slice would send the whole table that it is from.
+        addressed = table.parts(table.names).map(lambda rows: (0, rows.take(np.arange(len(rows)))))
+        return addressed.shard(1, lambda _, parts: [sorted_by_first_column(pa.concat_tables(parts))])
 
-    return Computed(table.engine, table.columns, load)
-
-
-def _sorted(_: int, parts: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    rows = pa.concat_tables(parts)
-    yield (
-        rows
-        if pa.types.is_nested(rows.schema[0].type) or pa.types.is_null(rows.schema[0].type)
-        else rows.take(pc.sort_indices(rows.column(0)))
-    )
+    return _SameRows(table.engine, table.columns, load, source=table)
 
 
-def _for_spreadsheets(table: Table, cells: Parts[pa.Table]) -> Table:
-    """An apostrophe keeps text from being a formula. Excel reads UTF-8 only after a byte-order mark."""
+@dataclass(frozen=True, kw_only=True)
+class _SameRows(Computed):
+    """It has as many rows as its source, so that the check of a write compares the files with the source."""
+
+    source: Table
+
+    def count(self) -> int:
+        return self.source.count()
+
+
+def as_csv_cells(table: Table) -> Table:
+    """All columns as text. An apostrophe keeps text from being a formula."""
+    cells = table.parts(table.names).map(_cells)
     header = ["'" + name if re.search(_FORMULA, name) else name for name in table.names]
-    has_other_text = cells.map(
-        lambda rows: any(pc.all(pc.string_is_ascii(each)).as_py() is False for each in rows.columns)
-    )
-    if (not "".join(header).isascii() or has_other_text.total(any)) and not re.search('[",\r\n]', header[0]):
+    # Excel reads UTF-8 only after a byte-order mark, which cannot stand before a name in quotes.
+    is_ascii = "".join(header).isascii() and not cells.map(_has_non_ascii).total(any)
+    if not is_ascii and not re.search('[",\r\n]', header[0]):
         header[0] = "\ufeff" + header[0]
-    return Computed(table.engine, list(map(Column, header)), lambda _: cells.map(partial(_renamed, header)))
+    renamed = cells.map(lambda rows: rows.rename_columns(header))
+    return _SameRows(table.engine, [Column(name) for name in header], lambda _: renamed, source=table)
 
 
-def _renamed(header: list[str], rows: pa.Table) -> pa.Table:
-    return rows.rename_columns(header)
+def _has_non_ascii(cells: pa.Table) -> bool:
+    return any(pc.all(pc.string_is_ascii(column)).as_py() is False for column in cells.columns)
 
 
 def _cells(rows: pa.Table) -> pa.Table:
-    return pa.table([_cell(whole(column)) for column in rows.columns], rows.column_names)
+    return pa.table([_guard_formulas(whole(column)) for column in rows.columns], rows.column_names)
 
 
-def _cell(values: pa.Array) -> pa.Array:
-    kind = values.type
-    if pa.types.is_floating(kind):
-        texts = values.cast(pa.string())
-        return pc.if_else(
-            pc.match_substring_regex(texts, r"^-?\d+$"), pc.binary_join_element_wise(texts, ".0", ""), texts
-        )
-    if pa.types.is_map(kind) and pa.types.is_floating(kind.item_type):
-        row, keys, chances = map_entries(values)
-        quoted = each_distinct(as_text(keys), partial(json.dumps, ensure_ascii=False))
-        entries = pc.binary_join_element_wise(quoted, _cell(chances).fill_null("null"), ":")
-        offsets = np.concatenate([[0], np.cumsum(np.bincount(row, minlength=len(values)))]).astype(np.int32)
-        inner = pc.binary_join(pa.ListArray.from_arrays(offsets, entries), ",")
-        return only_where(mask(values.is_valid()), pc.binary_join_element_wise("{", inner, "}", ""))
-    if pa.types.is_nested(kind):
-        dumped = partial(json.dumps, ensure_ascii=False, separators=(",", ":"), default=str)
-        cells = [dict(each) if each is not None and pa.types.is_map(kind) else each for each in values.to_pylist()]
-        return pa.array([each if each is None else dumped(each) for each in cells], pa.string())
-    if pa.types.is_timestamp(kind):
-        return _time_cell(values)
-    texts = as_text(values)
-    if not pa.types.is_string(kind):
+def _guard_formulas(values: pa.Array) -> pa.Array:
+    texts = cell_texts(values)
+    if not pa.types.is_string(values.type):
         return texts
     is_formula = pc.and_not(pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, NUMBER))
     return pc.if_else(is_formula, pc.binary_join_element_wise("'", texts, ""), texts)
 
 
-def _time_cell(times: pa.Array) -> pa.Array:
-    """ISO, to the millisecond, and in UTC if it has a zone."""
-    texts = (
-        times.cast(pa.timestamp("ms", times.type.tz), safe=False)
-        .cast(pa.int64())
-        .cast(pa.timestamp("ms"))
-        .cast(pa.string())
-    )
+def cell_texts(values: pa.Array) -> pa.Array:
+    """Each value as the text of one cell. Lists, maps and structs become JSON."""
+    if pa.types.is_floating(values.type):
+        return _float_texts(values)
+    if pa.types.is_map(values.type) and pa.types.is_floating(values.type.item_type):
+        return _probability_texts(values)
+    if pa.types.is_nested(values.type):
+        return _json_texts(values)
+    if pa.types.is_timestamp(values.type):
+        return _time_texts(values)
+    return as_text(values)
+
+
+def _float_texts(values: pa.Array) -> pa.Array:
+    texts = values.cast(pa.string())
+    looks_like_integer = pc.match_substring_regex(texts, r"^-?\d+$")
+    return pc.if_else(looks_like_integer, pc.binary_join_element_wise(texts, ".0", ""), texts)
+
+
+def _probability_texts(maps: pa.Array) -> pa.Array:
+    """What `_json_texts` would give, with no Python for each row."""
+    row_of_entry, classes, probabilities = map_entries(maps)
+    keys = each_distinct(as_text(classes), partial(json.dumps, ensure_ascii=False))
+    entries = pc.binary_join_element_wise(keys, _float_texts(probabilities).fill_null("null"), ":")
+    entries_per_row = np.bincount(row_of_entry, minlength=len(maps))
+    offsets = np.concatenate([[0], np.cumsum(entries_per_row)]).astype(np.int32)
+    contents = pc.binary_join(pa.ListArray.from_arrays(offsets, entries), ",")
+    return only_where(mask(maps.is_valid()), pc.binary_join_element_wise("{", contents, "}", ""))
+
+
+def _json_texts(values: pa.Array) -> pa.Array:
+    def dump(value: Any) -> str:
+        plain = dict(value) if pa.types.is_map(values.type) else value
+        return json.dumps(plain, ensure_ascii=False, separators=(",", ":"), default=str)
+
+    return pa.array([None if value is None else dump(value) for value in values.to_pylist()], pa.string())
+
+
+def _time_texts(times: pa.Array) -> pa.Array:
+    """In ISO format, to the millisecond, and in UTC if they have a zone."""
+    milliseconds = times.cast(pa.timestamp("ms", times.type.tz), safe=False).cast(pa.int64())
+    texts = milliseconds.cast(pa.timestamp("ms")).cast(pa.string())
     return pc.binary_join_element_wise(pc.replace_substring(texts, " ", "T"), "Z" if times.type.tz else "", "")

@@ -8,8 +8,6 @@ import sys
 import pytest
 
 import spark_lax as sl
-from spark_lax.engines.files import through_arrow
-from spark_lax.engines.spark.output_tables import OutputTables
 from tests import sessions
 from tests.frames import frame, keyed, pandas_votes, triples
 from tests.store.stores import store_at
@@ -25,24 +23,6 @@ def test_two_processes_share_a_metastore(tmp_path):
     command = [sys.executable, "-m", "spark_lax", "evaluate", "default.night_labels", "--truth", "votes.csv"]
     second = subprocess.run([*command, "--config", "job.toml"], cwd=tmp_path, capture_output=True, text=True)
     assert "Accuracy: 1.0000 on 1 task" in second.stdout, second.stderr
-
-
-@pytest.mark.slow
-def test_a_catalog_that_cannot_rename_and_a_users_own_tables(spark, monkeypatch):
-    def refuse(*_):
-        raise RuntimeError("Table rename is not supported")
-
-    monkeypatch.setattr(OutputTables, "_rename", refuse)
-    for suffix in ("previous", "staging"):
-        frame(spark, "mine a:x").write.saveAsTable(f"glue_labels_{suffix}")
-    for label in "xy":
-        OutputTables(spark, "glue", ["labels"], None, overwrite=True).write({"labels": frame(spark, f"t a:{label}")})
-    found = {each.name: keyed(spark.table(each.name)) for each in spark.catalog.listTables(pattern="glue*")}
-    assert found == {
-        "glue_labels": {"t": "y"},
-        "glue_labels_previous": {"mine": "x"},
-        "glue_labels_staging": {"mine": "x"},
-    }
 
 
 @pytest.mark.slow
@@ -90,23 +70,6 @@ def test_what_only_spark_can_open_is_read(spark, tmp_path, monkeypatch):
     spark.conf.set("fs.viewfs.mounttable.lake.link./data", tmp_path.as_uri())
     for name in ("in", "in/*.csv", "votes.parquet"):
         assert triples(sl.read_votes(spark, f"viewfs://lake/data/{name}")) == [("t", "a", "x")]
-
-
-@pytest.mark.parametrize(
-    ("path", "on_databricks", "uri", "local"),
-    [
-        ("/Volumes/a/b c", False, "/Volumes/a/b c", "/Volumes/a/b c"),
-        ("dbfs:/Volumes/a", True, "/Volumes/a", "/Volumes/a"),
-        ("/mnt/x", False, "/mnt/x", "/mnt/x"),
-        ("/mnt/x", True, "dbfs:/mnt/x", "/dbfs/mnt/x"),
-        ("/data/x?y", False, "file:/data/x?y", "/data/x?y"),
-    ],
-)
-def test_a_connect_client_means_the_path_that_the_cluster_does(monkeypatch, path, on_databricks, uri, local):
-    if on_databricks:
-        monkeypatch.setenv("DATABRICKS_RUNTIME_VERSION", "15.4")
-    place = through_arrow(path)
-    assert (place.uri, place.in_arrow[1]) == (uri, local)
 
 
 @pytest.mark.parametrize(

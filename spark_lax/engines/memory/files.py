@@ -1,23 +1,20 @@
-"""Listing, reading and writing files without Spark, in the layouts that Spark reads and writes."""
+"""Listing and reading Parquet and ORC files without Spark, so that they give the rows that Spark would."""
 
-import base64
-import csv
 import fnmatch
-import io
-import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from decimal import Decimal
-from typing import Any
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.dataset as ds
-from pyarrow import orc, parquet
+from pyarrow import parquet
 
 from spark_lax.core.chunks import runs_of_rows
-from spark_lax.engines.base import Engine, Table
-from spark_lax.engines.files import Location, unreadable
+from spark_lax.engines.base import Engine, Parts, Table
+from spark_lax.engines.checksums import verify_file, verify_parquet
+from spark_lax.engines.files import Location, through_arrow, unreadable
+from spark_lax.engines.listing import is_hidden
 from spark_lax.engines.memory.arrow_frames import in_plain_type
 from spark_lax.engines.memory.parts import MemoryParts
 from spark_lax.engines.tables import Computed
@@ -25,117 +22,100 @@ from spark_lax.votes.columns import Column, plain_type
 
 
 def files_in(place: Location, deep: bool) -> list[str]:
+    """Unless `deep`, the only subfolders that are entered are partitions, such as `day=1`."""
     if not place.is_folder():
         return [place.uri]
-    names = [name for name in place.names() if not name.startswith(".") and (not name.startswith("_") or "=" in name)]
-    below = [place / name for name in names if deep or "=" in name or not (place / name).is_folder()]
-    return [file for each in below for file in files_in(each, deep)]
+    files = []
+    for name in place.names():
+        if not is_hidden(name) and (deep or "=" in name or not (place / name).is_folder()):
+            files += files_in(place / name, deep)
+    return files
 
 
-def matches(engine: Engine, glob: str) -> list[Location]:
-    if choice := re.search(r"\{([^{}]*)\}", glob):
-        globs = [glob[: choice.start()] + each + glob[choice.end() :] for each in choice[1].split(",")]
-        return [place for each in globs for place in matches(engine, each)]
-    fixed = re.split(r"[*?\[]", glob)[0].rpartition("/")[0]
-    places = [engine.locate(fixed + "/")]
-    for step in filter(None, glob[len(fixed) :].split("/")):
+def glob_matches(glob: str) -> list[Location]:
+    """Takes Hadoop's globs, which have choices such as `{a,b}`."""
+    if choices := re.search(r"\{([^{}]*)\}", glob):
+        globs = [glob[: choices.start()] + choice + glob[choices.end() :] for choice in choices[1].split(",")]
+        return [place for one_glob in globs for place in glob_matches(one_glob)]
+    fixed_start = re.split(r"[*?\[]", glob)[0].rpartition("/")[0]
+    places = [through_arrow(fixed_start + "/")]
+    for step in filter(None, glob[len(fixed_start) :].split("/")):
+        pattern = step.replace("[^", "[!")
         visible = [(place, name) for place in places for name in place.names() if name[0] not in "._"]
-        places = [place / name for place, name in visible if fnmatch.fnmatchcase(name, step.replace("[^", "[!"))]
+        places = [place / name for place, name in visible if fnmatch.fnmatchcase(name, pattern)]
     return places
 
 
 def read_typed(engine: Engine, name: str, container: str, files: list[str]) -> Table:
-    @contextmanager
-    def reading() -> Iterator[None]:
-        try:
-            yield
-        except (pa.ArrowException, OSError) as error:
-            raise unreadable(name, container, error) from None
-
-    root, places = engine.locate(name), [engine.locate(file).in_arrow for file in files]
-    format = ds.ParquetFileFormat(coerce_int96_timestamp_unit="us") if container == "parquet" else container
-    options = {"format": format, "filesystem": places[0][0]}
-    if root.is_folder():
-        options |= {"partitioning": "hive", "partition_base_dir": root.in_arrow[1]}
-    with reading():
-        paths = [path for _, path in places]
-        first = ds.dataset(paths, **options)
-        schemas = [first.schema, *(fragment.physical_schema for fragment in first.get_fragments())]
-        if len({tuple(schema.types) for schema in schemas[1:]}) > 1:  # Writers lay the same values out differently.
-            schemas = [pa.schema((field.name, plain_type(field.type)) for field in schema) for schema in schemas]
-        dataset = ds.dataset(paths, pa.unify_schemas(schemas, promote_options="permissive"), **options)
-        size, pieces = dataset.count_rows(), list(dataset.get_fragments())
+    with _reading(name, container):
+        dataset = _open_dataset(engine.locate(name), container, [engine.locate(file) for file in files])
+        size = dataset.count_rows()
+        fragments = list(dataset.get_fragments())
         if container == "parquet":
-            pieces = [group for piece in pieces for group in piece.split_by_row_group()]
+            fragments = [row_group for file in fragments for row_group in file.split_by_row_group()]
 
-    def rows(names: Sequence[str], piece: Any) -> Iterator[pa.Table]:
-        with reading():
-            for run in runs_of_rows(piece.to_batches(dataset.schema, columns=list(names), use_threads=False)):
-                yield pa.table({each: in_plain_type(run[each], plain_type(run[each].type)) for each in names})
+    def read_fragment(names: Sequence[str], fragment: ds.Fragment) -> Iterator[pa.Table]:
+        with _reading(name, container):
+            _verify_fragment(fragment, names)
+            for rows in runs_of_rows(fragment.to_batches(dataset.schema, columns=list(names), use_threads=False)):
+                yield pa.table({column: in_plain_type(rows[column], plain_type(rows[column].type)) for column in names})
 
-    columns = [Column(field.name, plain_type(field.type)) for field in dataset.schema]
-    return Computed(
-        engine, columns, lambda names: MemoryParts.of(pieces).flat_map(lambda each: rows(names, each)), size
-    )
+    def load(names: Sequence[str]) -> Parts[pa.Table]:
+        return MemoryParts.of(fragments).flat_map(partial(read_fragment, names))
+
+    return Computed(engine, [Column(field.name, plain_type(field.type)) for field in dataset.schema], load, size)
 
 
 def read_own(engine: Engine, columns: Sequence[Column], folders: Sequence[Location]) -> pa.Table:
     schema = pa.schema((column.name, column.type) for column in columns)
-    tables = [schema.empty_table()]
-    for file in (engine.locate(each) for folder in folders for each in files_in(folder, False)):
-        try:
-            rows = parquet.ParquetFile(pa.BufferReader(file.read_bytes())).read(use_threads=False)
-        except (pa.ArrowException, OSError) as error:
-            raise unreadable(file, "parquet", error) from None
-        present = {
-            name: in_plain_type(rows[name], schema.field(name).type)
-            for name in schema.names
-            if name in rows.column_names
-        }
-        tables.append(
-            pa.table([present.get(each.name, pa.nulls(len(rows), each.type)) for each in columns], schema=schema)
-        )
-    return pa.concat_tables(tables)
+    files = [engine.locate(file) for folder in folders for file in files_in(folder, deep=False)]
+    return pa.concat_tables([schema.empty_table(), *(_read_own_file(file, schema) for file in files)])
 
 
-def write_rows(rows: pa.Table, folder: Location, format: str) -> None:
-    (folder / "_SUCCESS").write_text("")
-    system, path = (folder / f"part-00000.{format}").in_arrow
-    with system.open_output_stream(path) as stream:
-        if format == "parquet":
-            parquet.write_table(
-                rows, stream, coerce_timestamps="us", allow_truncated_timestamps=True, store_schema=False
-            )
-        elif format == "orc":
-            orc.write_table(rows, stream)
+def _read_own_file(file: Location, schema: pa.Schema) -> pa.Table:
+    with _reading(file, "parquet"):
+        rows = parquet.ParquetFile(pa.BufferReader(file.read_bytes())).read(use_threads=False)
+        if file.local_path:
+            verify_file(file.local_path)
+    columns = []
+    for field in schema:
+        if field.name in rows.column_names:
+            columns.append(in_plain_type(rows[field.name], field.type))
         else:
-            with io.TextIOWrapper(stream, "utf-8", newline="") as text:
-                (_write_csv if format == "csv" else _write_json)(rows, text)
+            columns.append(pa.nulls(len(rows), field.type))
+    return pa.table(columns, schema=schema)
 
 
-def _write_csv(rows: pa.Table, text: io.TextIOWrapper) -> None:
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(rows.column_names)
-    for batch in rows.to_batches(100_000):
-        writer.writerows(zip(*(column.to_pylist() for column in batch.columns), strict=True))
+@contextmanager
+def _reading(name: object, container: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        raise unreadable(name, container, error) from None
 
 
-def _write_json(rows: pa.Table, text: io.TextIOWrapper) -> None:
-    maps = {field.name for field in rows.schema if pa.types.is_map(field.type)}
-    for batch in rows.to_batches(100_000):
-        for row in batch.to_pylist():
-            present = {name: value for name, value in row.items() if value is not None}
-            present |= {name: _json_map(present[name]) for name in maps & present.keys()}
-            text.write(json.dumps(present, ensure_ascii=False, separators=(",", ":"), default=_json_value) + "\n")
+def _open_dataset(root: Location, container: str, files: list[Location]) -> ds.Dataset:
+    """Its schema has the columns of all files, and those of the partition folders."""
+    system = files[0].in_arrow[0]
+    paths = [file.in_arrow[1] for file in files]
+    format = ds.ParquetFileFormat(coerce_int96_timestamp_unit="us") if container == "parquet" else ds.OrcFileFormat()
+    base_folder = root.in_arrow[1] if root.is_folder() else None
+    options = ds.FileSystemFactoryOptions(base_folder, ds.HivePartitioning.discover() if base_folder else None)
+    factory = ds.FileSystemDatasetFactory(system, paths, format, options)
+    partitions = factory.inspect_schemas()[-1]
+    schemas = [fragment.physical_schema for fragment in factory.finish(partitions).get_fragments()]
+    if len({tuple(schema.types) for schema in schemas}) > 1:  # Writers lay the same values out differently.
+        schemas = [pa.schema((field.name, plain_type(field.type)) for field in schema) for schema in schemas]
+    # As in Spark, a folder's value takes the place of a file's column of that name, in any letter case.
+    from_folders = {field.name.lower(): field for field in partitions}
+    schemas = [pa.schema(from_folders.get(field.name.lower(), field) for field in schema) for schema in schemas]
+    return factory.finish(pa.unify_schemas([*schemas, partitions], promote_options="permissive"))
 
 
-def _json_map(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
-    return {key if isinstance(key, str | int | float) else str(key): value for key, value in pairs}
-
-
-def _json_value(value: Any) -> Any:
-    if isinstance(value, bytes):
-        return base64.b64encode(value).decode()
-    return (
-        float(value) if isinstance(value, Decimal) else value.isoformat() if hasattr(value, "isoformat") else str(value)
-    )
+def _verify_fragment(fragment: ds.Fragment, names: Sequence[str]) -> None:
+    if fragment.filesystem.type_name != "local":
+        return
+    if isinstance(fragment, ds.ParquetFileFragment):
+        verify_parquet(fragment.path, fragment.metadata, [group.id for group in fragment.row_groups], names)
+    else:
+        verify_file(fragment.path)

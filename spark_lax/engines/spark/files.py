@@ -27,10 +27,12 @@ from spark_lax.engines.files import (
     PathLike,
     file_key,
     is_remote,
+    on_databricks,
     path_text,
     through_arrow,
     unreadable,
 )
+from spark_lax.engines.listing import is_hidden
 from spark_lax.engines.spark.backends import HadoopFiles, ReaderFiles, file_reader
 from spark_lax.engines.spark.parts import SparkParts
 from spark_lax.engines.spark.session import is_classic
@@ -43,10 +45,33 @@ WHOLE_FILE_BYTES = 64_000_000
 
 def locate(spark: SparkSession, path: PathLike) -> Location:
     text = path_text(path)
-    # Databricks means DBFS by a path with no scheme, except for volumes.
-    on_databricks = "DATABRICKS_RUNTIME_VERSION" in os.environ
-    if not is_classic(spark) or (on_databricks and "/Volumes/" in text[:14]):
+    if on_databricks():
+        text = _with_databricks_scheme(spark, text)
+    is_volume = on_databricks() and text.removeprefix("dbfs:").startswith("/Volumes/")
+    if is_volume or not is_classic(spark):
         return through_arrow(text)
+    return _through_hadoop(spark, text)
+
+
+def _with_databricks_scheme(spark: SparkSession, text: str) -> str:
+    """Gives a path with no scheme one meaning in classic sessions and under Spark Connect."""
+    if is_remote(text) or text.startswith(("file:", "/Volumes/")):
+        return text
+    if text.startswith("/Workspace/"):
+        # A classic session used to take this for a folder in DBFS, and what it stored there must still be found.
+        is_in_dbfs = is_classic(spark) and _through_hadoop(spark, text).exists()
+        return text if is_in_dbfs else f"file:{text}"
+    if is_classic(spark):
+        return text  # Spark resolves it in DBFS.
+    if not text.startswith("/"):
+        raise InputError(
+            f"On Databricks, '{text}' could be in DBFS or beside the notebook. Write 'dbfs:/{text}' or "
+            f"'file:{os.path.abspath(text)}', or use a path in a volume."
+        )
+    return f"dbfs:{text}"
+
+
+def _through_hadoop(spark: SparkSession, text: str) -> Location:
     jvm: Any = spark._jvm
     try:
         hadoop_path = jvm.org.apache.hadoop.fs.Path(text)
@@ -64,6 +89,8 @@ def locate(spark: SparkSession, path: PathLike) -> Location:
 def locate_source(spark: SparkSession, path: PathLike, readers: ReaderFiles) -> Location:
     """Whatever Spark can read, also where this process cannot."""
     text = path_text(path)
+    if on_databricks() and not is_classic(spark):
+        text = _with_databricks_scheme(spark, text)
     by_spark = Location(text, text, readers)
     # A Connect client must not go to a remote store by itself, with other credentials than the cluster's.
     if not is_classic(spark) and is_remote(text):
@@ -79,9 +106,11 @@ def locate_source(spark: SparkSession, path: PathLike, readers: ReaderFiles) -> 
 def listed_files(spark: SparkSession, pattern: str, deep: bool) -> list[str]:
     reader = file_reader(spark).format("binaryFile").option("recursiveFileLookup", deep)
     try:
-        return sorted(unquote(file) for file in reader.load(pattern).inputFiles())
+        uris = reader.load(pattern).inputFiles()
     except AnalysisException:
         return []
+    # Spark lists Parquet's `_metadata` files too, but reads no rows from them.
+    return sorted(unquote(uri) for uri in uris if not is_hidden(unquote(uri).rpartition("/")[2]))
 
 
 @contextmanager

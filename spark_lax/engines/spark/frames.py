@@ -13,9 +13,10 @@ from spark_lax.core.chunks import runs_of_rows
 from spark_lax.engines.base import Engine, Parts, Table
 from spark_lax.engines.memory.arrow_frames import in_plain_type
 from spark_lax.engines.spark.catalog import quoted
-from spark_lax.engines.spark.parquet_scan import scanned
+from spark_lax.engines.spark.parquet_scan import plan_direct_scan
 from spark_lax.engines.spark.parts import Batches, SparkParts
 from spark_lax.engines.tables import Derived
+from spark_lax.steps import log
 from spark_lax.votes.columns import Column, plain_type
 from spark_lax.votes.names import distinct_names
 
@@ -26,9 +27,11 @@ _BYTES_A_BATCH = 16_000_000
 
 class SparkTable(Table):
     def __init__(self, engine: Engine, frame: DataFrame) -> None:
-        self.engine, fields = engine, frame.schema.fields
+        self.engine = engine
+        fields = frame.schema.fields
         self._fields = dict(zip(distinct_names([field.name for field in fields]), fields, strict=True))
         self.frame = frame if list(self._fields) == frame.columns else frame.toDF(*self._fields)
+        self._last_explanation: str | None = None
 
     @property
     def names(self) -> list[str]:
@@ -41,7 +44,11 @@ class SparkTable(Table):
         # `mapInArrow` cannot take a column with a dot in its name.
         chosen = self.frame.select(*(F.col(quoted(name)).alias(f"c{at}") for at, name in enumerate(names)))
         types = {name: self.column(name).type for name in names}
-        return scanned(self.engine, chosen, types) or SparkParts(chosen, partial(_as_rows, types))
+        scan = plan_direct_scan(self.engine, chosen, types)
+        if scan.explanation and scan.explanation != self._last_explanation:
+            log.info(scan.explanation)
+            self._last_explanation = scan.explanation
+        return scan.parts or SparkParts(chosen, partial(_as_rows, types))
 
     def count(self) -> int:
         return self.frame.count()
