@@ -27,6 +27,7 @@ COMMANDS = {
     "history": "List the batches of a label store.",
     "rollback": "Return a label store to the state after a batch.",
     "cleanup": "Compact a label store, and remove abandoned attempts.",
+    "retract": "Take some votes, or all votes on some tasks, back from a label store.",
     "exclude": "Stop counting some workers' votes in a label store, or with --undo count them again.",
     "erase": "Remove some workers' ids and votes from a label store for good.",
     "refresh": "Decide all tasks of a label store again.",
@@ -43,7 +44,9 @@ COMMANDS = {
 _READERS = "aggregate update stream audit evaluate rates explain rank agreement"
 _FITTERS = "aggregate update stream"
 _OF_KINDS = "aggregate evaluate agreement"
-_UPKEEP = "exclude erase refresh"
+_UPKEEP = "retract exclude erase refresh"
+_PUBLISHERS = f"update stream rollback {_UPKEEP}"
+_TABLE_READERS = f"{_READERS} retract"
 _STORE_WRITERS = "update stream"
 
 
@@ -72,7 +75,7 @@ METHOD_OPTIONS = list(method_options())
 METHOD_SETTINGS = [option.name for option in METHOD_OPTIONS]
 
 OPTIONS = [
-    Option("input", str, _READERS, "a file, folder, glob or catalog table"),
+    Option("input", str, _TABLE_READERS, "a file, folder, glob or catalog table"),
     Option(
         "output", str, "aggregate update audit evaluate rates rank agreement changes demo", "the folder for the results"
     ),
@@ -99,7 +102,7 @@ OPTIONS = [
         f"{_FITTERS} evaluate rates explain rank agreement",
         "answers that are no votes, separated by commas",
     ),
-    Option("min_votes", int, "aggregate evaluate rates explain", "a task with fewer votes gets no label"),
+    Option("min_votes", int, f"{_FITTERS} evaluate rates explain", "a task with fewer votes gets no label"),
     Option(
         "repeats",
         str,
@@ -107,10 +110,14 @@ OPTIONS = [
         "latest (default), or all to share a worker's vote among their answers",
     ),
     Option("kind", str, f"{_FITTERS} evaluate", "of answer: single (default), multi, ordinal or numeric"),
-    Option("order", list, _OF_KINDS, "the levels of a rating from low to high, separated by commas"),
-    Option("max_labels", int, "aggregate", "multi: the most classes that a task can get"),
-    Option("label_separator", str, _OF_KINDS, "multi: what stands between the classes of an answer"),
-    Option("decimal", str, _OF_KINDS, "the decimal mark, where the numbers do not show it"),
+    Option(
+        "order", list, f"{_OF_KINDS} {_STORE_WRITERS}", "the levels of a rating from low to high, separated by commas"
+    ),
+    Option("max_labels", int, _FITTERS, "multi: the most classes that a task can get"),
+    Option(
+        "label_separator", str, f"{_OF_KINDS} {_STORE_WRITERS}", "multi: what stands between the classes of an answer"
+    ),
+    Option("decimal", str, f"{_OF_KINDS} {_STORE_WRITERS}", "the decimal mark, where the numbers do not show it"),
     Option("question_col", str, f"{_FITTERS} evaluate agreement", "the column of questions"),
     Option("label_cols", list, f"{_FITTERS} agreement", "a column of labels for each question, separated by commas"),
     Option("left_col", str, "rank", "the column of left items"),
@@ -136,12 +143,12 @@ OPTIONS = [
     Option(
         "format",
         str,
-        _READERS,
+        _TABLE_READERS,
         "csv, tsv, json, jsonl, parquet, orc, delta, xlsx, table, wide, survey, counts, lists, mturk, toloka, appen, "
         "label-studio, sagemaker, zooniverse, prodigy, doccano",
     ),
-    Option("task_col", str, _READERS, "the column of tasks"),
-    Option("worker_col", str, _READERS, "the column of workers"),
+    Option("task_col", str, _TABLE_READERS, "the column of tasks"),
+    Option("worker_col", str, _TABLE_READERS, "the column of workers"),
     Option("label_col", str, _READERS, "the column of labels"),
     Option("time_col", str, _READERS, "the column of times; a worker's latest vote counts"),
     Option("group_col", str, f"{_FITTERS} audit explain", "the column of each task's group"),
@@ -151,9 +158,9 @@ OPTIONS = [
     Option("list_separator", str, _READERS, "for lists, what stands between the answers in a cell"),
     Option("exact_labels", bool, _READERS, "keep Cat and cat, or 1 and 1.0, apart in text files"),
     Option("day_first", bool, _READERS, "01/02/2026 is the first of February"),
-    Option("encoding", str, _READERS, "of a CSV file, if not UTF-8, UTF-16 or Windows-1252"),
-    Option("separator", str, _READERS, "of a CSV file, if not a comma, semicolon, tab or bar"),
-    Option("sheet", str, _READERS, "the sheet of a workbook"),
+    Option("encoding", str, _TABLE_READERS, "of a CSV file, if not UTF-8, UTF-16 or Windows-1252"),
+    Option("separator", str, _TABLE_READERS, "of a CSV file, if not a comma, semicolon, tab or bar"),
+    Option("sheet", str, _TABLE_READERS, "the sheet of a workbook"),
     Option("method", str, f"{_FITTERS} rates explain", f"{', '.join([*METHODS, AUTO])} (default {DEFAULT})"),
     Option("methods", list, "evaluate", "the methods to compare, separated by commas"),
     *METHOD_OPTIONS,
@@ -175,12 +182,13 @@ OPTIONS = [
     Option("keep_votes", bool, _STORE_WRITERS, "keep votes, so that late ones can join them (default)"),
     Option("half_life", float, _STORE_WRITERS, "the number of batches after which a vote counts half"),
     Option("overlap", str, "update", "read only the rows from this long before the newest stored time on"),
-    Option(
-        "publish",
-        str,
-        f"{_STORE_WRITERS} rollback {_UPKEEP}",
-        "a Delta table, by name or path, to keep equal to the labels",
-    ),
+    Option("publish", str, _PUBLISHERS, "a Delta or Iceberg table, by name or path, to keep equal to the labels"),
+    Option("publish_format", str, _PUBLISHERS, "delta or iceberg, for a new table; by default what the catalog takes"),
+    Option("publish_details", bool, _PUBLISHERS, "also keep tables of workers, batches and changes, for SQL readers"),
+    Option("deletion_vectors", bool, _PUBLISHERS, "in a published Delta table (default); older readers refuse them"),
+    Option("deleted_col", str, _STORE_WRITERS, "a flag or time that marks deleted rows, whose votes are taken back"),
+    Option("follow", bool, _STORE_WRITERS, "read what changed in a Delta or Iceberg table (default for a new store)"),
+    Option("resync", bool, "update", "read the whole followed table, and make the store's votes equal to it"),
     Option("checkpoint", str, "stream", "the stream's checkpoint folder"),
     Option("every", str, "stream", "keep running at this interval, such as '5 minutes'"),
     Option("files_per_batch", int, "stream", "the most files in one batch (default 100)"),
