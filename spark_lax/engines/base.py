@@ -268,6 +268,10 @@ class Storage(ABC):
         """
         require_writable(folder)
 
+    def require_lasting(self, folder: Location, what: str) -> None:
+        """Like `require_shared`, for a file that this process writes alone, and that the user must find afterwards."""
+        require_writable(folder)
+
     @abstractmethod
     def files(self, place: Location, is_glob: bool, deep: bool) -> list[str]:
         """Lists a file, the matches of a glob, or a folder with its partitions. With `deep`, all subfolders count."""

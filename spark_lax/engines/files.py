@@ -51,6 +51,10 @@ class Location:
         return self._path.rstrip("/").rpartition("/")[2]
 
     @property
+    def parent(self) -> Location:
+        return Location(_parent_of(self.uri), _parent_of(self._path), self._backend)
+
+    @property
     def in_arrow(self) -> tuple[fs.FileSystem, str]:
         assert isinstance(self._backend, ArrowFiles)
         return self._backend.system, self._path
@@ -111,6 +115,10 @@ class Location:
 
     def move_to(self, target: Location) -> None:
         self._backend.move(self._path, target._path)
+
+
+def _parent_of(path: str) -> str:
+    return path.rstrip("/").rpartition("/")[0] + "/"
 
 
 def escaped(uri: str) -> str:

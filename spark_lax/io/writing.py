@@ -84,8 +84,10 @@ class _SameRows(Computed):
         return self.source.count()
 
 
-def as_csv_cells(table: Table) -> Table:
-    """All columns as text. An apostrophe keeps text from being a formula."""
+def as_csv_cells(table: Table, in_one_part: bool = False) -> Table:
+    """All columns as text. An apostrophe keeps text from being a formula. One part is sorted by the first column."""
+    if in_one_part:
+        table = _in_one_part(table)
     cells = table.parts(table.names).map(_cells)
     header = ["'" + name if re.search(_FORMULA, name) else name for name in table.names]
     # Excel reads UTF-8 only after a byte-order mark, which cannot stand before a name in quotes.

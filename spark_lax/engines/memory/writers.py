@@ -2,8 +2,8 @@
 
 import base64
 import csv
-import io
 import json
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -32,16 +32,28 @@ def _write_parquet(rows: pa.Table, stream: pa.NativeFile) -> None:
     parquet.write_table(rows, stream, coerce_timestamps="us", allow_truncated_timestamps=True, store_schema=False)
 
 
-def _write_csv(rows: pa.Table, stream: pa.NativeFile) -> None:
-    stream.write(csv_lines([rows.column_names]))
-    for batch in rows.to_batches(_ROWS_AT_ONCE):
-        stream.write(csv_lines(list(zip(*(column.to_pylist() for column in batch.columns), strict=True))))
+def csv_bytes(cells: pa.Table) -> bytes:
+    stream = pa.BufferOutputStream()
+    _write_csv(cells, stream)
+    return bytes(stream.getvalue())
 
 
-def csv_lines(rows: list[Any]) -> bytes:
-    text = io.StringIO(newline="")
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    return text.getvalue().encode()
+def _write_csv(cells: pa.Table, stream: pa.NativeFile) -> None:
+    stream.write(_csv_lines([cells.column_names]))
+    for batch in cells.to_batches(_ROWS_AT_ONCE):
+        stream.write(_csv_lines(zip(*(column.to_pylist() for column in batch.columns), strict=True)))
+
+
+def _csv_lines(rows: Iterable[Sequence[str | None]]) -> bytes:
+    # Before Python 3.13, the writer quotes a lone carriage return only if the line ends with one too.
+    lines = _Lines()
+    csv.writer(lines, lineterminator="\r\n").writerows(rows)
+    return "".join(lines).encode()
+
+
+class _Lines(list[str]):
+    def write(self, line: str) -> None:
+        self.append(line.removesuffix("\r\n") + "\n")
 
 
 def _write_json(rows: pa.Table, stream: pa.NativeFile) -> None:

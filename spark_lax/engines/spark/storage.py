@@ -17,6 +17,7 @@ from spark_lax.engines.spark.backends import ReaderFiles
 from spark_lax.engines.spark.catalog import delta_options, needs_format, sql_name
 from spark_lax.engines.spark.frames import SparkTable, as_frame, native_frame, spark_type
 from spark_lax.engines.spark.parquet_write import workers_can_write, write_by_workers
+from spark_lax.engines.spark.session import is_classic
 from spark_lax.engines.spark.written_rows import count_written_rows
 from spark_lax.errors import InputError, WriteError
 from spark_lax.steps import log
@@ -49,6 +50,13 @@ class SparkStorage(Storage):
     def require_shared(self, folder: Location, what: str) -> None:
         shared_paths.require_shared_folder(self.session, folder, what)
         self._shared.add(folder.uri.rstrip("/"))
+
+    def require_lasting(self, folder: Location, what: str) -> None:
+        # In cluster mode the driver runs on some machine of the cluster, whose own disk the user cannot reach.
+        if is_classic(self.session) and self.session.conf.get("spark.submit.deployMode", None) == "cluster":
+            self.require_shared(folder, what)
+        else:
+            super().require_lasting(folder, what)
 
     def files(self, place: Location, is_glob: bool, deep: bool) -> list[str]:
         if is_glob:
