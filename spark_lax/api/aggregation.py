@@ -58,6 +58,7 @@ def aggregate(
     max_labels: int | None = None,
     label_separator: str | None = None,
     decimal: DecimalMark | None = None,
+    corrections: AnyTable | None = None,
     **settings: Any,
 ) -> Result[Any]:
     """Turns a table with one row for each vote into one label for each task, and a quality for each worker.
@@ -98,6 +99,9 @@ def aggregate(
         max_labels: For "multi", the most classes that a task can get.
         label_separator: For "multi", what stands between the classes of an answer that is text.
         decimal: The decimal mark of numbers that are text, where they do not show it.
+        corrections: An expert's answers on doubtful tasks, as a table of task and `correction` or label. They are kept
+            as labels and inform the workers' qualities. Unlike gold, they are no sample of all tasks, so nothing is
+            calibrated or measured on them. Rows without an answer are skipped.
         **settings: The method's own settings, such as `alpha` and `beta` (docs/methods.md).
 
     Returns:
@@ -136,7 +140,16 @@ def aggregate(
     candidates = choose_candidates(answer_kind, method, method_settings, opened.columns, priors, has_gold)
 
     steps = Steps()
-    run = fit_votes(opened, answer_kind, candidates, gold=gold, priors=priors, calibrate=calibrate, steps=steps)
+    run = fit_votes(
+        opened,
+        answer_kind,
+        candidates,
+        gold=gold,
+        corrections=None if corrections is None else opened.engine.table(corrections, "corrections"),
+        priors=priors,
+        calibrate=calibrate,
+        steps=steps,
+    )
 
     description = describe_run(run, AUTO if method == AUTO else candidates[0].name, steps.seconds)
     description.warnings += unused_arguments(opened, answer_kind, method, candidates, calibrate)

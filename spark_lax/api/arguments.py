@@ -76,3 +76,4 @@ class AggregateArguments(MethodSettings, total=False):
     max_labels: int | None
     label_separator: str | None
     decimal: DecimalMark | None
+    corrections: AnyTable | None

@@ -111,6 +111,8 @@ class Summary(_SummaryOfEveryRun, total=False):
     shards: int
     iterations: int
     converged: bool | None
+    # Only where corrections were given.
+    corrected_tasks: int
     # Classes.
     calibration: CalibrationSummary | None
     chosen_because: str | None

@@ -66,6 +66,9 @@ class Shard:
     label: np.ndarray
     # Where a worker's one vote on a task is shared among several answers, each answer's share of it.
     share: np.ndarray | None = None
+    # For each task, whether its `gold` is an expert's correction. Such tasks were picked for being doubtful, so they
+    # fix their labels and count toward the workers' scores, but nothing may be calibrated or measured on them.
+    corrected: np.ndarray | None = None
 
     def within(self, vocabulary: Vocabulary) -> Self:
         """The same votes, coded in a vocabulary that holds all of this shard's classes."""
@@ -92,6 +95,7 @@ class Shard:
             worker=worker.astype(np.int32),
             label=self.label[votes],
             share=None if self.share is None else self.share[votes],
+            corrected=None if self.corrected is None else self.corrected[tasks],
         )
 
     def with_whole_votes(self) -> Self:
@@ -113,18 +117,26 @@ class Shard:
             np.rint(values * self.share).astype(np.int64) if values.dtype == np.int64 else on_grid(values * self.share)
         )
 
+    @property
+    def is_corrected(self) -> np.ndarray:
+        return np.zeros(len(self.tasks), bool) if self.corrected is None else self.corrected
+
+    @property
+    def sampled_gold(self) -> np.ndarray:
+        """`gold` without the corrections: the known answers that can stand for all tasks."""
+        return np.where(self.is_corrected, NONE, self.gold).astype(self.gold.dtype)
+
     def in_fold(self, fold: int) -> np.ndarray:
         return (self.keys >> 40) % FOLDS == fold
 
     def gold_in_fold(self, fold: int) -> np.ndarray:
         """The positions of the gold tasks in one fold."""
-        return np.flatnonzero((self.gold != NONE) & self.in_fold(fold))
+        return np.flatnonzero((self.sampled_gold != NONE) & self.in_fold(fold))
 
     def hiding(self, fold: int | None) -> Self:
-        """Without the gold labels of the tasks in one fold, or in all."""
-        return replace(
-            self, gold=np.where(True if fold is None else self.in_fold(fold), NONE, self.gold).astype(self.gold.dtype)
-        )
+        """Without the gold labels of the tasks in one fold, or in all, and without any correction."""
+        is_hidden = True if fold is None else self.in_fold(fold)
+        return replace(self, gold=np.where(is_hidden, NONE, self.sampled_gold).astype(self.gold.dtype), corrected=None)
 
     @property
     def marks(self) -> np.ndarray:

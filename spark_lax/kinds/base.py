@@ -190,6 +190,7 @@ class Labeller(Generic[AnyMethod]):
     label: Column
     has_groups: bool
     has_gold: bool = False
+    has_corrections: bool = False
     # Whether the votes are others than those that were fitted.
     is_prediction: bool = False
 
@@ -201,7 +202,10 @@ class Labeller(Generic[AnyMethod]):
             columns.append(Column("votes", pa.int64()))
         if self.has_groups:
             columns.append(Column("group"))
-        return [*columns, Column("gold", pa.bool_()), *self.kind.extra_columns(self)]
+        columns.append(Column("gold", pa.bool_()))
+        if self.has_corrections:
+            columns.append(Column("corrected", pa.bool_()))
+        return [*columns, *self.kind.extra_columns(self)]
 
     def table(self, shards: VoteShards, counts: SummedCounts | None) -> Table:
         """A row for each task. Only the columns that are read are made."""
@@ -216,7 +220,8 @@ class Labeller(Generic[AnyMethod]):
             "task": shard.tasks,
             "votes": shard.voters.astype(np.int64),
             "group": shard.groups,
-            "gold": shard.gold != NONE,
+            "gold": shard.sampled_gold != NONE,
+            "corrected": shard.is_corrected,
         }
         if kind_names := [name for name in names if name not in columns]:
             columns |= self.kind.labels(self, shard, counts, kind_names)
@@ -245,7 +250,8 @@ class Fitted(Generic[AnyMethod]):
             calibration=self.solution.calibration,
             label=self.columns.label,
             has_groups=self.columns.group is not None,
-            has_gold=self.shards.has_gold,
+            has_gold=self.shards.summary.gold_tasks > 0,
+            has_corrections=self.shards.summary.corrected_tasks > 0,
         )
 
     def labels(self) -> Table:

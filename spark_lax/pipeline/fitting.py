@@ -7,6 +7,8 @@ from functools import partial
 from typing import Any
 
 from spark_lax.core.passes import Passes
+from spark_lax.engines.base import Table
+from spark_lax.errors import InputError
 from spark_lax.formats.model import ModelState
 from spark_lax.kinds.base import Fitted, Kind, parse_answers
 from spark_lax.methods.agreeing import TooManyAnswersError, alpha_of
@@ -14,6 +16,7 @@ from spark_lax.methods.base import AnyMethod, Method
 from spark_lax.methods.selection.selection import FitOptions, Solution
 from spark_lax.pipeline.priors import widened
 from spark_lax.pipeline.run import Run
+from spark_lax.sharding.corrections import CORRECTION, correction_rows, gold_and_corrections
 from spark_lax.sharding.opening import Votes
 from spark_lax.sharding.shards import VoteShards
 from spark_lax.steps import Steps
@@ -26,6 +29,7 @@ def fit_votes(
     candidates: Sequence[Method],
     *,
     gold: Any,
+    corrections: Table | None = None,
     priors: Mapping[str, ModelState],
     calibrate: bool,
     steps: Steps,
@@ -34,6 +38,11 @@ def fit_votes(
     gold_rows = None
     if gold is not None:
         gold_rows = kind.respell_known(votes.known_labels(gold, "gold"), votes.columns.label)
+    if corrections is not None:
+        corrected = correction_rows(corrections, votes.columns, kind.answers)
+        if not corrected.map(len).total(sum):
+            raise InputError(f"No row of the corrections has an answer. Fill in the column '{CORRECTION}'.")
+        gold_rows = gold_and_corrections(gold_rows, kind.respell_known(corrected, votes.columns.label))
     columns = replace(votes.columns, question=None)
     method_name = candidates[0].name if len(candidates) == 1 else "auto"
     cache = votes.new_cache()

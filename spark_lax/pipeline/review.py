@@ -31,7 +31,7 @@ def review_tasks(run: Run, tasks: int | None, budget: int | None) -> Table:
         if limit is not None:
             require_whole_number(name, limit, 1, MOST_TASKS)
     most_votes = min(budget or 1, MOST_VOTES_PER_TASK)
-    labeller = replace(next(iter(run.fits.values())).labeller, has_gold=False)
+    labeller = replace(next(iter(run.fits.values())).labeller, has_gold=False, has_corrections=False)
     extras = ["gold", *(column.name for column in labeller.kind.extra_columns(labeller))]
     columns = [column for column in labeller.columns if column.name not in extras]
 

@@ -62,6 +62,8 @@ def describe_question(fitted: Fitted[Any]) -> Description:
         "iterations": fit.iterations,
         "converged": fit.converged,
     }
+    if shards.summary.corrected_tasks:
+        facts["corrected_tasks"] = shards.summary.corrected_tasks
     notes = [*from_reader.get(NOTES, []), *fitted.parser.notes, *of_kind.notes]
     return Description(facts | of_kind.facts, notes, warnings + of_kind.warnings)
 
@@ -103,6 +105,8 @@ def _describe_all_questions(run: Run, by_question: Mapping[str, Description]) ->
         "settings": facts[0]["settings"] | {"question_col": run.votes.columns.question.name},
         "timings": facts[0]["timings"],
     }
+    if run.vote_summary.corrected_tasks:
+        all_facts["corrected_tasks"] = run.vote_summary.corrected_tasks
     notes = _merge_remarks({question: description.notes for question, description in by_question.items()})
     warnings = _merge_remarks({question: description.warnings for question, description in by_question.items()})
     if without_votes := [question for question in run.unanswered if question != NO_QUESTION]:

@@ -77,8 +77,8 @@ def _bins_of_held_out_gold(fitted: Fitted[Any]) -> Totals:
 
 
 def _bin_labels(labeller: Labeller[Any], shard: Shard, counts: WorkerCounts) -> Counts:
-    labels = labeller.rows(["confidence", "gold"], shard, counts)
-    confidence = numbers(labels["confidence"])[~mask(labels["gold"])]
+    labels = labeller.rows(["confidence", "gold", "corrected"], shard, counts)
+    confidence = numbers(labels["confidence"])[~mask(labels["gold"]) & ~mask(labels["corrected"])]
     return _binned(confidence, on_grid(confidence))
 
 

@@ -53,7 +53,12 @@ def check_votes(summary: VoteSummary, columns: VoteColumns, known_classes: Seque
 
 
 def check_gold(summary: VoteSummary) -> None:
-    if not summary.gold_tasks:
+    if summary.corrections_without_votes and not summary.corrected_tasks:
+        raise InputError(
+            f"None of the {counted(summary.corrections_without_votes, 'corrected task')} has a vote. "
+            "Check that the corrections spell their tasks as the votes do."
+        )
+    if not summary.gold_tasks and (summary.gold_without_votes or not summary.corrected_tasks):
         raise InputError(
             f"None of the {counted(summary.gold_without_votes, 'gold task')} has a vote. "
             "Check that the gold table spells its tasks as the votes do."
@@ -108,6 +113,8 @@ def _about_rows(summary: VoteSummary) -> Iterator[str]:
         yield f"{counted(unvoted_tasks, 'task')} had no usable vote, and got no label."
     if summary.gold_without_votes:
         yield f"{counted(summary.gold_without_votes, 'gold task')} had no vote, and got no label."
+    if summary.corrections_without_votes:
+        yield f"{counted(summary.corrections_without_votes, 'corrected task')} had no vote, and got no label."
     if summary.rejected[SEVERAL]:
         yield f"{counted(summary.rejected[SEVERAL], 'row')} did not count.{_USE_MULTI}"
 

@@ -69,7 +69,8 @@ class VoteShards:
 
     @property
     def has_gold(self) -> bool:
-        return self.summary.gold_tasks > 0
+        """Whether any task's answer is known, from gold or from a correction."""
+        return self.summary.gold_tasks + self.summary.corrected_tasks > 0
 
     def solve(self, fit: Callable[[Passes], Value], prior: SummedCounts | None) -> Value:
         """With one shard all passes run in one place, which on Spark saves a job for each."""

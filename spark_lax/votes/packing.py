@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -38,7 +39,7 @@ def pack(
     counting: Counting = PLAIN,
     is_open: bool = False,
 ) -> tuple[Shard, VoteSummary]:
-    """`known` has the columns `task` and `gold`. If the answers are open, an `ValueShard` keeps them as text."""
+    """`known` has the columns `task`, `gold` and perhaps `corrected`. Open answers stay text, in a `ValueShard`."""
     tasks, task = encode(rows["task"])
     workers, worker = encode(rows["worker"])
     labels, label = encode(rows["label"])
@@ -67,7 +68,8 @@ def pack(
 
     order = _scan_order(tasks, keys, voted(task, tasks), task[kept], None if times is None else times[kept])
     scanned = tasks.take(order)
-    gold, gold_in_all = _gold(rows, known, scanned)
+    known_answers = _known_answers(rows, known, scanned)
+    gold = known_answers.answers
     classes = pc.filter(labels, voted(label, labels))
     classes = classes if gold is None else pa.concat_arrays([classes, gold.unique().drop_null()]).unique()
     vocabulary = Vocabulary(()).including([] if is_open else classes.to_pylist())
@@ -103,11 +105,12 @@ def pack(
         has_repeats=_used(task[aside[REPEAT]], len(tasks))[order],
         worker=(packed & (2**worker_bits - 1)).astype(np.int32),
         label=(packed >> worker_bits & (2**label_bits - 1)).astype(code),
+        corrected=known_answers.corrected,
     )
     if answers is not None and len(answers):
         shard = replace(shard, share=_shares(shard, answers))
     if is_open:
-        gold_tasks = int(np.count_nonzero(shard.gold != NONE))
+        gold_tasks = int(np.count_nonzero(shard.sampled_gold != NONE))
         summary = VoteSummary(tasks=len(order), gold_tasks=gold_tasks, shard_workers=len(shard.workers))
         shard = opened(shard, classes)
     else:
@@ -119,7 +122,9 @@ def pack(
     summary.tasks_with_too_few = len(np.unique(task[aside[TOO_FEW]]))
     summary.rejected = +rejected
     summary.tasks_without_votes = 0 if isinstance(kept, slice) else int(_used(task, len(tasks)).sum()) - len(order)
-    summary.gold_without_votes = gold_in_all - summary.gold_tasks
+    summary.gold_without_votes = known_answers.gold_without_votes
+    summary.corrected_tasks = int(np.count_nonzero(shard.is_corrected))
+    summary.corrections_without_votes = known_answers.corrections_without_votes
     return shard, summary
 
 
@@ -154,13 +159,44 @@ def one_per_task(known: pa.Table, what: str) -> pa.Table:
     return pa.table({"task": tasks, "gold": per_task(known["gold"], what, tasks, task)}).drop_null()
 
 
-def _gold(rows: pa.Table, known: pa.Table | None, tasks: pa.Array) -> tuple[pa.Array | None, int]:
-    """The gold label of each of `tasks`, and the number of all tasks that have one."""
-    sources = [each for each in (rows, known) if each is not None and "gold" in each.column_names]
-    if not sources:
-        return None, 0
-    gold = one_per_task(pa.concat_tables(each.select(["task", "gold"]).drop_null() for each in sources), "gold label")
-    return taken(gold["gold"], positions(tasks, gold["task"])), len(gold)
+class _KnownAnswers(NamedTuple):
+    # For each task that has votes: its correction, or else its gold.
+    answers: pa.Array | None = None
+    corrected: np.ndarray | None = None
+    gold_without_votes: int = 0
+    corrections_without_votes: int = 0
+
+
+def _known_answers(rows: pa.Table, known: pa.Table | None, tasks: pa.Array) -> _KnownAnswers:
+    gold_rows = []
+    correction_rows = []
+    for source in (rows, known):
+        if source is None or "gold" not in source.column_names:
+            continue
+        answered = source.select(["task", "gold"])
+        if "corrected" in source.column_names:
+            is_correction = mask(source["corrected"])
+            correction_rows.append(answered.filter(is_correction).drop_null())
+            answered = answered.filter(~is_correction)
+        gold_rows.append(answered.drop_null())
+    if not gold_rows:
+        return _KnownAnswers()
+
+    def look_up(tables: list[pa.Table], what: str) -> tuple[pa.Array, int]:
+        by_task = one_per_task(pa.concat_tables(tables), what)
+        row = positions(tasks, by_task["task"])
+        return taken(by_task["gold"], row), len(by_task) - int(np.count_nonzero(row != NONE))
+
+    gold, gold_without_votes = look_up(gold_rows, "gold label")
+    if not correction_rows:
+        return _KnownAnswers(gold, gold_without_votes=gold_without_votes)
+    corrections, corrections_without_votes = look_up(correction_rows, "correction")
+    return _KnownAnswers(
+        answers=pc.coalesce(corrections, gold),
+        corrected=mask(corrections.is_valid()),
+        gold_without_votes=gold_without_votes,
+        corrections_without_votes=corrections_without_votes,
+    )
 
 
 def _shares(shard: Shard, answers: np.ndarray) -> np.ndarray:

@@ -25,6 +25,8 @@ class VoteSummary:
     tasks_with_too_few: int = 0
     gold_tasks: int = 0
     gold_without_votes: int = 0
+    corrected_tasks: int = 0
+    corrections_without_votes: int = 0
     # Summed over shards, so a worker counts once for each shard that they voted in.
     shard_workers: int = 0
     matching_pairs: float = 0.0
@@ -74,7 +76,7 @@ def summary_of(shard: Shard) -> VoteSummary:
     return replace(
         _pairs(shard, shard.option_votes, shard.sizes[shard.voted.task]),
         tasks=len(shard.tasks),
-        gold_tasks=len(gold),
+        gold_tasks=int(np.count_nonzero(shard.sampled_gold != NONE)),
         shard_workers=len(shard.workers),
         class_votes=_named(classes, np.bincount(shard.label)),
         gold_classes=_named(classes, np.bincount(gold)),

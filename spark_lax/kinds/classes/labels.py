@@ -85,7 +85,7 @@ def label_rows(
 
     def without_gold() -> pa.Array:
         by_votes_alone = _probability_maps(shard.hiding(None), decision, *chances(), classes)
-        return taken(by_votes_alone, np.where(is_gold, np.arange(len(label)), NONE))
+        return taken(by_votes_alone, np.where(shard.sampled_gold != NONE, np.arange(len(label)), NONE))
 
     makers: dict[str, Callable[[], pa.Array | np.ndarray]] = {
         "task": lambda: shard.tasks,
@@ -96,7 +96,8 @@ def label_rows(
         "agreement": lambda: votes_for_label() / shard.voters,
         "tied": lambda: decision.tied & ~is_gold,
         "overruled": is_overruled,
-        "gold": lambda: is_gold,
+        "gold": lambda: shard.sampled_gold != NONE,
+        "corrected": lambda: shard.is_corrected,
         "group": lambda: shard.groups,
         WITHOUT_GOLD: without_gold,
     }

@@ -36,7 +36,7 @@ def fitted_workers(fitted: Fitted[VotingMethod], abstentions: Parts[pa.Table] | 
         tallies=fitted_tallies(fitted),
         class_votes=shards.summary.class_votes,
         beta_prior=fitted.solution.method.beta_prior,
-        gold=shards.map_shards(_gold_rows, None) if shards.has_gold else None,
+        gold=shards.map_shards(_gold_rows, None) if shards.summary.gold_tasks else None,
         abstained=abstentions,
     )
 
@@ -54,7 +54,7 @@ def _count_rows(counts: Counts) -> pa.Table:
 
 
 def _gold_rows(shard: Shard, _: WorkerCounts) -> pa.Table:
-    gold = shard.gold[shard.task]
+    gold = shard.sampled_gold[shard.task]
     gold_votes = shard.per_worker(gold != NONE)
     gold_right = shard.per_worker(shard.label == gold)
     rows = pa.table({"worker": shard.workers, "gold_votes": gold_votes, "gold_right": gold_right})

@@ -139,7 +139,7 @@ class Stacked(LaConfusion):
     def _sample(
         self, overlap: float, members: tuple[str, ...], most: int, shard: Shard, known: WorkerCounts
     ) -> _Sample:
-        gold = np.flatnonzero(shard.gold != NONE)
+        gold = np.flatnonzero(shard.sampled_gold != NONE)
         scores, answers = self._scores(overlap, shard, known)[gold], answers_of(shard, members)[gold]
         return _first(most, [_Sample(shard.keys[gold], shard.gold[gold], scores, answers)])
 

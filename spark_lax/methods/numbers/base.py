@@ -103,6 +103,12 @@ class NumberMethod(Method, ABC):
         average = self.average(shard, counts)
         bias = traits_of(counts).bias[shard.worker]
         freedom = np.maximum(1 - average.weight / shard.portions, 0) * ~average.is_outlier
+        if shard.corrected is not None:
+            # A vote on a corrected task is compared with the expert's value, of which it is no part.
+            is_checked = shard.corrected[shard.task] & ~average.is_outlier
+            error = (average.values - numbers(shard.answers)[shard.gold][shard.task]) / counts.totals["unit"]
+            average = average._replace(residual=np.where(is_checked, error - bias, average.residual))
+            freedom = np.where(is_checked, 1.0, freedom)
         is_compared = freedom > 1e-9
         residual = np.clip(average.residual, -_LARGEST_RESIDUAL, _LARGEST_RESIDUAL) * is_compared
         of_votes = [is_compared, (residual + bias) * is_compared, residual**2, freedom, average.is_outlier]
@@ -113,7 +119,7 @@ class NumberMethod(Method, ABC):
             shard.workers,
             [votes, votes - cells[-1], *cells, np.zeros(len(votes))],
             moments=on_grid(np.array([len(in_units), in_units.sum(), in_units @ in_units])),
-            gold_tasks=np.sum(shard.gold != NONE),
+            gold_tasks=np.sum(shard.sampled_gold != NONE),
         )
         gold = numbers(shard.answers)[shard.gold[shard.gold != NONE]]
         seen = np.concatenate([average.values[~average.is_outlier], gold])

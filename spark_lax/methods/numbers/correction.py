@@ -77,9 +77,9 @@ def _features(mean: np.ndarray, median: np.ndarray, totals: Totals) -> np.ndarra
 
 def _gold_sample(method: NumberMethod, members: pa.Array, shard: ValueShard, counts: WorkerCounts) -> _GoldSample:
     average = method.average(shard, counts)
-    gold_tasks = np.flatnonzero(shard.gold != NONE)
+    gold_tasks = np.flatnonzero(shard.sampled_gold != NONE)
     member = positions(shard.workers, members)[shard.worker]
-    is_opinion = (member != NONE) & (shard.gold[shard.task] != NONE)
+    is_opinion = (member != NONE) & (shard.sampled_gold[shard.task] != NONE)
     opinions = np.zeros((len(gold_tasks), len(members)))
     cells = np.searchsorted(gold_tasks, shard.task[is_opinion]), member[is_opinion]
     np.add.at(opinions, cells, (average.residual * shard.portions)[is_opinion])

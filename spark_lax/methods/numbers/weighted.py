@@ -36,7 +36,9 @@ class WeightedMean(NumberMethod):
     def fit(self, passes: Passes, prior: SummedCounts | None) -> Fit:
         fit = super().fit(passes, prior)
         assert isinstance(fit.counts, Counts)
-        return replace(fit, counts=fit_correction(passes, self, fit.counts)) if passes.has_gold else fit
+        if not fit.counts.totals["gold_tasks"]:
+            return fit
+        return replace(fit, counts=fit_correction(passes, self, fit.counts))
 
     def average(self, shard: ValueShard, counts: WorkerCounts) -> Average:
         unit = counts.totals["unit"]

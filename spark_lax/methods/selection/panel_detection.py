@@ -143,7 +143,7 @@ def _pairs(members: tuple[str, ...], shard: Shard, _: WorkerCounts) -> Counts:
 
 
 def _mistakes(members: tuple[str, ...], weights: np.ndarray | None, shard: Shard, _: WorkerCounts) -> Counts:
-    right = shard.gold
+    right = shard.sampled_gold
     if weights is not None:
         of_worker = weights[positions(shard.workers, pa.array(members))]
         right = np.where(right == NONE, vote(shard, WorkerWeights(of_worker, None)).label, right)
