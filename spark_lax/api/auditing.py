@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from spark_lax.engines import table_of
-from spark_lax.engines.base import Table
+from spark_lax.api.frames import AnyTable
+from spark_lax.api.labelled import open_labels
+from spark_lax.api.result import Result
 from spark_lax.engines.files import PathLike
 from spark_lax.fairness.audit.run import AuditOptions, run_audit
 from spark_lax.fairness.columns import ScoreColumns
@@ -14,7 +15,6 @@ from spark_lax.fairness.reliability import describe_gap, measured_gaps
 from spark_lax.fairness.summaries import AuditSummary
 from spark_lax.report.display import summary_html
 from spark_lax.require import require_number, require_seed
-from spark_lax.sharding.crossing import crossed, crossed_name
 from spark_lax.steps import announce
 
 if TYPE_CHECKING:
@@ -43,7 +43,17 @@ class Audit:
         return f"<Audit: {text}>"
 
     def report(self) -> "Page":
-        """Returns the audit as one page of HTML. Gaps that were measured on a truth come first."""
+        """Makes one page for a reviewer. Gaps that were measured on a truth come first.
+
+        Returns:
+            The report. It shows itself in a notebook, and has its `html` and its `findings` as text.
+
+        Examples:
+            >>> crowd = sl.simulate(tasks=500, classes=2, groups=2)
+            >>> audit = sl.audit(sl.aggregate(crowd.votes, group_col="group"), positive=1, truth=crowd.truth)
+            >>> audit.report().findings[0][:17]
+            'Against the truth'
+        """
         from spark_lax.report.audit import audit_sheet  # Matplotlib is slow to load.
 
         return audit_sheet(self.summary)
@@ -53,14 +63,14 @@ class Audit:
 
 
 def audit(
-    labels: Any,
+    labels: Result[Any] | AnyTable,
     *,
-    group_col: str | Sequence[str],
+    group_col: str | Sequence[str] | None = None,
     positive: Any,
-    votes: Any = None,
-    truth: Any = None,
-    task_col: str | None = None,
-    worker_col: str = "worker",
+    votes: AnyTable | None = None,
+    truth: AnyTable | None = None,
+    task_col: str | Sequence[str] | None = None,
+    worker_col: str | None = None,
     label_col: str | None = None,
     score_col: str | None = None,
     time_col: str | None = None,
@@ -76,14 +86,15 @@ def audit(
     are the bounds and conditions of Singer et al.
 
     Args:
-        labels: `result.labels`, or any table with one row per task. Costs need probabilities or a score.
-        group_col: The column of groups, or a list of columns to cross.
+        labels: A result of `aggregate` whose labels are classes or ratings, or any table with one row per task. The
+            costs need probabilities or a score.
+        group_col: The column of groups, or a list of columns to cross. By default, that of the result.
         positive: The class whose rates are compared.
         votes: The votes behind the labels. They give each worker's own gap, and the diagnostics.
         truth: A table of known labels. It gives the true gaps in error rates, errors by group and measured costs.
             Without it the gaps in error rates are only expected ones, and a warning says so.
-        task_col: The column of task ids, in every table. By default it is that of `aggregate`, or `task`.
-        worker_col: The column of workers in `votes`.
+        task_col: The column of task ids in every table, or several. By default it is that of `aggregate`, or `task`.
+        worker_col: The column of workers in `votes`. By default it is that of the result, or `worker`.
         label_col: The column of labels, in every table. By default it is that of `aggregate`, or `label`.
         score_col: The column of P(positive). By default that comes from `probabilities`, or else from a column
             `score`, provided that it agrees with the labels.
@@ -103,10 +114,9 @@ def audit(
             or the truth or the votes match no task.
 
     Examples:
-        >>> import spark_lax as sl
         >>> crowd = sl.simulate(tasks=1000, classes=2, groups=2)
         >>> result = sl.aggregate(crowd.votes, group_col="group")
-        >>> summary = sl.audit(result.labels, group_col="group", positive=1, truth=crowd.truth).summary
+        >>> summary = sl.audit(result, positive=1, truth=crowd.truth).summary
         >>> summary["highest_group"], summary["gap_low"] > 0
         ('g1', True)
         >>> summary["measured_gaps"]["opportunity"]["measure"]
@@ -116,25 +126,30 @@ def audit(
         require_number("epsilon", limit, 0, 1)
     require_number("skill_margin", skill_margin, 0.001, 0.5)
     require_seed(seed)
-    group_name = crossed_name(group_col)
-    table = crossed(table_of(labels, "labels"), group_name)
+    labelled = open_labels(labels, group_col=group_col, task_col=task_col, label_col=label_col)
+    table = labelled.table
     engine = table.engine
     columns = ScoreColumns.of(
-        table, group_name, positive, task_col=task_col, label_col=label_col, score_col=score_col, if_no_score="look"
+        table,
+        labelled.group_col,
+        positive,
+        task_col=labelled.task_col,
+        label_col=labelled.label_col,
+        score_col=score_col,
+        if_no_score="ignore" if labelled.are_ratings else "look",
     )
     options = AuditOptions(
         truth=None if truth is None else engine.table(truth, "truth"),
         votes=None if votes is None else engine.table(votes, "votes"),
-        worker_col=worker_col,
+        worker_col=worker_col or labelled.worker_col or "worker",
         time_col=time_col,
         epsilon=epsilon,
         epsilons=epsilons,
         skill_margin=skill_margin,
         seed=int(seed),
-        learnt_by_group=None,
+        learnt_by_group=labelled.learnt_by_group,
     )
     with engine.cache(scratch) as cache:
         summary, workers, warnings = run_audit(table, columns, options, cache)
     summary["warnings"] = announce(warnings)
-    # The command line works on tables, and gets one back.
-    return Audit(summary, workers if workers is None or isinstance(labels, Table) else engine.frame(workers))
+    return Audit(summary, None if workers is None else engine.frame(workers))

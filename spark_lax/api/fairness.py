@@ -4,21 +4,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from spark_lax.api.frames import AnyTable
+from spark_lax.api.labelled import open_labels
+from spark_lax.api.result import Result
 from spark_lax.api.sessions import session_optional
-from spark_lax.engines import engine_for, table_of
+from spark_lax.engines import engine_for
 from spark_lax.engines.base import Engine
 from spark_lax.engines.files import PathLike
-from spark_lax.errors import ArgumentWarning
+from spark_lax.errors import ArgumentWarning, InputError
 from spark_lax.fairness.apply import apply_rule
 from spark_lax.fairness.columns import ScoreColumns
 from spark_lax.fairness.fit import fit_rule
 from spark_lax.fairness.registry import criterion_named
 from spark_lax.fairness.scores import Scores
+from spark_lax.fairness.summaries import FairSummary
 from spark_lax.formats.rule import CriterionName, FairRule, read_rule, write_rule
 from spark_lax.report.display import summary_html
-from spark_lax.sharding.crossing import crossed, crossed_name
 from spark_lax.steps import announce
 from spark_lax.wording import option
+
+_NO_PROBABILITIES = (
+    "These are ratings, which give no probability of a class. Aggregate the votes without kind=, or name a column of "
+    "probabilities with score_col=."
+)
 
 
 @dataclass(frozen=True)
@@ -48,10 +56,10 @@ class Rule:
 
     def apply(
         self,
-        labels: Any,
+        labels: Result[Any] | AnyTable,
         *,
         group_col: str | Sequence[str] | None = None,
-        task_col: str | None = None,
+        task_col: str | Sequence[str] | None = None,
         label_col: str | None = None,
         score_col: str | None = None,
     ) -> Any:
@@ -60,7 +68,7 @@ class Rule:
         Tasks of a group that the rule does not know keep their label.
 
         Args:
-            labels: A table like the one that the rule was fitted on.
+            labels: A result or a table like the one that the rule was fitted on.
             group_col: The column of groups, or several to cross. By default, that of the fit.
             task_col: The column of task ids. By default, that of the fit.
             label_col: The column of labels. By default, that of the fit.
@@ -73,7 +81,6 @@ class Rule:
             InputError: A column is missing, or a score is no probability.
 
         Examples:
-            >>> import spark_lax as sl
             >>> votes = sl.simulate(tasks=2000, classes=2, groups=2).votes
             >>> labels = sl.aggregate(votes, group_col="group").labels
             >>> rule = sl.fair_crowd(labels[:1000], group_col="group", epsilon=0.05, positive=1).rule
@@ -81,14 +88,21 @@ class Rule:
             True
         """
         stored = self._rule.columns
-        group_name = crossed_name(group_col or stored["group_col"])
-        table = crossed(table_of(labels, "labels"), group_name)
+        if not isinstance(labels, Result):
+            task_col = task_col or stored["task_col"]
+            label_col = label_col or stored["label_col"]
+        labelled = open_labels(
+            labels, group_col=group_col or stored["group_col"], task_col=task_col, label_col=label_col
+        )
+        if labelled.are_ratings and not score_col:
+            raise InputError(_NO_PROBABILITIES)
+        table = labelled.table
         columns = ScoreColumns.of(
             table,
-            group_name,
+            labelled.group_col,
             self._rule.positive,
-            task_col=task_col or stored["task_col"],
-            label_col=label_col or stored["label_col"],
+            task_col=labelled.task_col,
+            label_col=labelled.label_col,
             score_col=score_col or stored["score_col"],
             criterion=self.criterion,
         )
@@ -108,6 +122,12 @@ class Rule:
 
         Raises:
             InputError: The path is a folder, or exists and `overwrite` is not set.
+
+        Examples:
+            >>> result = sl.aggregate(sl.simulate(tasks=300, classes=2, groups=2).votes, group_col="group")
+            >>> sl.fair_crowd(result, epsilon=0.05, positive=1).rule.save("rule.json")
+            >>> sl.load_rule("rule.json").criterion
+            'parity'
         """
         write_rule(self._rule, self._engine.locate(path), overwrite)
 
@@ -125,7 +145,7 @@ class FairResult:
 
     labels: Any
     rule: Rule
-    summary: Any
+    summary: FairSummary
 
     def __repr__(self) -> str:
         summary = self.summary
@@ -144,14 +164,14 @@ class FairResult:
 
 
 def fair_crowd(
-    labels: Any,
+    labels: Result[Any] | AnyTable,
     *,
-    group_col: str | Sequence[str],
+    group_col: str | Sequence[str] | None = None,
     epsilon: float,
     positive: Any = None,
     criterion: CriterionName = "parity",
-    truth: Any = None,
-    task_col: str | None = None,
+    truth: AnyTable | None = None,
+    task_col: str | Sequence[str] | None = None,
     label_col: str | None = None,
     score_col: str | None = None,
     negative: Any = None,
@@ -165,14 +185,15 @@ def fair_crowd(
     of its truth. Their true gap can be larger than the expected one, so they warn unless known labels confirm it.
 
     Args:
-        labels: `result.labels`, or any table with one row per task and a column of scores.
-        group_col: The column of groups, or a list of columns to cross.
+        labels: A result of `aggregate` whose labels are classes, or any table with one row per task and a column of
+            scores or probabilities.
+        group_col: The column of groups, or a list of columns to cross. By default, that of the result.
         epsilon: The largest gap to allow, from 0 to 1.
         positive: The class whose rate is limited. Only "all-classes" needs none.
         criterion: The rates to limit. "parity" is the positive rate, "opportunity" the expected true positive rate,
             "odds" the expected false positive rate too, and "all-classes" the rate of every class.
         truth: A table of known labels, on which the summary's `on_gold` measures error rates. They are in no fit.
-        task_col: The column of task ids. By default it is that of `aggregate`, or `task`.
+        task_col: The column of task ids, or several that name a task. By default, that of `aggregate`, or `task`.
         label_col: The column of labels. By default it is that of `aggregate`, or `label`. A table of scores needs none.
         score_col: The column of P(positive). By default that comes from `probabilities`, or else from a column
             `score`, provided that it agrees with the labels.
@@ -188,20 +209,27 @@ def fair_crowd(
             fewer than two groups, or `positive` is no class.
 
     Examples:
-        >>> import spark_lax as sl
         >>> votes = sl.simulate(tasks=1000, classes=2, groups=2).votes
         >>> result = sl.aggregate(votes, group_col="group")
-        >>> fair = sl.fair_crowd(result.labels, group_col="group", epsilon=0.05, positive=1)
+        >>> fair = sl.fair_crowd(result, epsilon=0.05, positive=1)
         >>> fair.summary["gap_after"] <= 0.05 < fair.summary["gap_before"]
         True
         >>> int(fair.labels["flipped"].sum()) == fair.summary["flips"]
         True
     """
-    group_name = crossed_name(group_col)
-    table = crossed(table_of(labels, "labels"), group_name)
+    labelled = open_labels(labels, group_col=group_col, task_col=task_col, label_col=label_col)
+    if labelled.are_ratings and not score_col:
+        raise InputError(_NO_PROBABILITIES)
+    table = labelled.table
     engine = table.engine
     columns = ScoreColumns.of(
-        table, group_name, positive, task_col=task_col, label_col=label_col, score_col=score_col, criterion=criterion
+        table,
+        labelled.group_col,
+        positive,
+        task_col=labelled.task_col,
+        label_col=labelled.label_col,
+        score_col=score_col,
+        criterion=criterion,
     )
     rule, summary = fit_rule(
         table,
@@ -210,6 +238,7 @@ def fair_crowd(
         criterion=criterion,
         negative=negative,
         truth=None if truth is None else engine.table(truth, "truth"),
+        learnt_by_group=labelled.learnt_by_group,
         seed=seed,
         scratch=scratch,
     )
@@ -238,13 +267,10 @@ def load_rule(spark: Any, path: PathLike) -> Rule:
         InputError: The file is missing or damaged, or was written by a later release.
 
     Examples:
-        >>> import tempfile
-        >>> import spark_lax as sl
-        >>> labels = sl.aggregate(sl.simulate(classes=2, groups=2).votes, group_col="group").labels
+        >>> labels = sl.aggregate(sl.simulate(tasks=300, classes=2, groups=2).votes, group_col="group").labels
         >>> rule = sl.fair_crowd(labels, group_col="group", epsilon=0.05, positive=1).rule
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     rule.save(f"{folder}/rule.json")
-        ...     sl.load_rule(f"{folder}/rule.json").thresholds == rule.thresholds
+        >>> rule.save("rule.json")
+        >>> sl.load_rule("rule.json").thresholds == rule.thresholds
         True
     """
     engine = engine_for(spark)

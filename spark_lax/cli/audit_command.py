@@ -18,8 +18,6 @@ from spark_lax.fairness.summaries import AuditSummary
 from spark_lax.io.classes import count_spellings
 from spark_lax.io.output import write_summary
 from spark_lax.io.writing import output_format, write_table
-from spark_lax.sharding.crossing import crossed
-from spark_lax.votes import names
 
 _SHOWN_WORKERS = 10
 _COSTS = ("flips", "expected_accuracy_cost", "measured_accuracy_cost")
@@ -30,32 +28,35 @@ def run_audit(engine: Engine, arguments: Arguments) -> None:
     folder = inputs.output_folder(engine, arguments)
     settings = arguments.pick("positive", "epsilon", "seed", "scratch")
     if "epsilons" in arguments:
-        try:
-            settings["epsilons"] = [float(text) for text in arguments["epsilons"]]
-        except ValueError:
-            raise InputError(
-                f"--epsilons is {','.join(arguments['epsilons'])}. Give numbers, such as 0.01,0.05."
-            ) from None
-    labels, task, label = inputs.labels_of(engine, arguments, uses_format="votes" not in arguments)
-    truth, votes = inputs.known_labels(arguments, "truth", labels, label), None
+        settings["epsilons"] = _parse_epsilons(arguments["epsilons"])
+    labels, task_col, label_col = inputs.labels_of(engine, arguments, uses_format="votes" not in arguments)
+    truth = inputs.known_labels(arguments, "truth", labels, label_col)
+    votes = None
     if "votes" in arguments:
-        classes = list(count_spellings(labels, label)) if label else [arguments["positive"]]
-        columns = {"task_col": task, "worker_col": "worker", "label_col": label or "label"}
+        classes = list(count_spellings(labels, label_col)) if label_col else [arguments["positive"]]
+        columns = {"task_col": task_col, "worker_col": "worker", "label_col": label_col or "label"}
         votes = inputs.renamed(inputs.votes_of(engine, arguments, "votes", classes), columns)
     if "tasks" in arguments:
-        labels = inputs.with_tasks(arguments, labels, task, label, arguments.pick("group_col"))
-    labels = crossed(labels, arguments["group_col"])
-    for name in arguments.pick("group_col", "score_col"):
-        settings[name] = names.named(labels.names, arguments[name], name)
-    found = audit(labels, task_col=task, label_col=label, votes=votes, truth=truth, **settings)
+        labels = inputs.with_tasks(arguments, labels, task_col, label_col, arguments.pick("group_col"))
+    settings |= arguments.pick("group_col", "score_col")
+
+    result = audit(labels, task_col=task_col, label_col=label_col, votes=votes, truth=truth, **settings)
+    workers = None if result.workers is None else engine.table(result.workers, "workers")
     if folder:
         with folder.replacing() as staging:
-            if found.workers is not None:
-                write_table(found.workers, staging / "workers", format, 0)
+            if workers is not None:
+                write_table(workers, staging / "workers", format, 0)
             if arguments.get("report", True):
-                (staging / "report.html").write_text(found.report().html)
-            write_summary(staging, dict(found.summary))
-    _print(found.summary, found.workers)
+                (staging / "report.html").write_text(result.report().html)
+            write_summary(staging, dict(result.summary))
+    _print(result.summary, workers)
+
+
+def _parse_epsilons(texts: list[str]) -> list[float]:
+    try:
+        return [float(text) for text in texts]
+    except ValueError:
+        raise InputError(f"--epsilons is {','.join(texts)}. Give numbers, such as 0.01,0.05.") from None
 
 
 def _print(summary: AuditSummary, workers: Table | None) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from spark_lax.errors import InputError
 from spark_lax.formats.rule import ALL_CLASSES, CRITERIA, PARITY
-from spark_lax.votes.columns import Column, HasColumns, find_column, find_id, find_label, is_number
+from spark_lax.votes.columns import Column, HasColumns, find_column, find_id, find_label, find_task, is_number
 from spark_lax.votes.names import matching
 from spark_lax.votes.spelling import text_of
 from spark_lax.votes.text import respelled_as
@@ -40,7 +40,7 @@ class ScoreColumns:
         table: HasColumns,
         group_col: str,
         positive: Any,
-        task_col: str | None = None,
+        task_col: str | Sequence[str] | None = None,
         label_col: str | None = None,
         score_col: str | None = None,
         *,
@@ -82,7 +82,7 @@ class ScoreColumns:
         # Fair labels have two maps, and the votes' own is the one to use.
         probabilities = table.column(min(maps, key=lambda name: "fair_" in name)) if maps else None
         return ScoreColumns(
-            task=find_id(table, task_col or "task", "task_col"),
+            task=find_task(table, task_col or "task"),
             group=group,
             label=label,
             score=score,
@@ -95,7 +95,7 @@ class ScoreColumns:
     @property
     def inputs(self) -> list[str]:
         columns = (self.task, self.group, self.label, self.score, self.probabilities)
-        return list(dict.fromkeys(column.name for column in columns if column))
+        return list(dict.fromkeys(name for column in columns if column for name in column.source_names))
 
     @property
     def has_scores(self) -> bool:

@@ -109,7 +109,7 @@ def _gold_tasks_as_voted(columns: ScoreColumns, rows: pa.Table) -> pa.Table:
 
 def _tasks_without_gold(columns: ScoreColumns, mark: str | None, rows: pa.Table) -> pa.Table:
     rows = rows.filter(pc.invert(is_marked(rows, mark))).select(columns.inputs)
-    return rows.append_column(_TASK_TEXT, as_text(rows[columns.task.name]))
+    return rows.append_column(_TASK_TEXT, Scores(columns, rows).task)
 
 
 def _join_shard(shard: tuple[int, Sides]) -> list[pa.Table]:

@@ -12,11 +12,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import NONE, last_of_runs, map_entries, mask, numbers, sort_order, taken
+from spark_lax.core.arrays import NONE, last_of_runs, map_entries, mask, numbers, sort_order, taken, whole
 from spark_lax.core.hashing import text_keys
 from spark_lax.errors import InputError
 from spark_lax.fairness.columns import ScoreColumns
 from spark_lax.votes.blanks import null_if_blank
+from spark_lax.votes.keys import key_texts
 from spark_lax.votes.text import as_text
 
 SCORE_STEPS = 2**29
@@ -41,7 +42,7 @@ class Scores:
 
     @cached_property
     def task(self) -> pa.Array:
-        return as_text(self.rows[self.columns.task.name])
+        return whole(key_texts(self.rows, self.columns.task))
 
     @cached_property
     def group(self) -> pa.Array:

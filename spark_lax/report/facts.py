@@ -36,7 +36,7 @@ Rows = list[dict[str, Any]]
 @dataclass(frozen=True)
 class Facts:
     summary: dict[str, Any]
-    fairness: dict[str, Any] | None
+    fairness: Any
     trend: Rows
     # Tasks in each of the equal bins of confidence.
     confidence: list[int]
@@ -75,7 +75,7 @@ def facts_of(
     labels: Table,
     workers: Table,
     tallies: Table,
-    fairness: dict[str, Any] | None,
+    fairness: Any,
     trend: Rows,
     panel: Panel | None,
     shards: Parts[Shard],

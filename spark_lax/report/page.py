@@ -40,7 +40,7 @@ def report_of(
     workers: Table,
     tallies: Table,
     shards: Parts[Shard],
-    fairness: dict[str, Any] | None,
+    fairness: Any,
     trend: Rows | None = None,
     panel: Panel | None = None,
 ) -> Report:
