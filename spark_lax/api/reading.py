@@ -1,6 +1,6 @@
 """`read_votes`"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from spark_lax.api.sessions import session_optional
@@ -8,6 +8,7 @@ from spark_lax.engines import engine_for, engine_of
 from spark_lax.io.opening import is_path
 from spark_lax.io.options import Format, Named, Reading, TextOptions
 from spark_lax.io.votes import votes_table
+from spark_lax.votes.columns import BY
 from spark_lax.votes.spelling import text_of
 
 
@@ -17,7 +18,7 @@ def read_votes(
     source: Any,
     format: Format | None = None,
     *,
-    task_col: str | None = None,
+    task_col: str | Sequence[str] | None = None,
     worker_col: str | None = None,
     label_col: str | list[str] | None = None,
     time_col: str | None = None,
@@ -37,6 +38,8 @@ def read_votes(
     label_cols: Sequence[str] = (),
     worker_from_file: bool = False,
     workflow: str | int | None = None,
+    where: str | None = None,
+    params: Mapping[str, object] | None = None,
 ) -> Any:
     """Reads a file, a table or a platform's export as one row for each vote.
 
@@ -48,7 +51,8 @@ def read_votes(
         format: By default it follows from the file's name, and the table has a row for each vote. Name a platform's
             export, or one of the other layouts: "wide" has a column for each worker, "survey" a column for each
             task, "counts" a column for each class, and "lists" all of a task's answers in one cell.
-        task_col: The column of tasks, if it has no usual name such as `task`, `item` or `task_id`.
+        task_col: The column of tasks, if it has no usual name such as `task`, `item` or `task_id`. Several columns
+            are joined into `task` and are also kept, so that `aggregate` can be given the same list.
         worker_col: The column of workers. For "lists", the one that lists them in the order of their answers.
         label_col: The column of answers. For "counts", one whose cells hold all counts, as in {"cat": 3, "dog": 1}.
             A list is taken as `label_cols`.
@@ -71,6 +75,8 @@ def read_votes(
         label_cols: A column of answers for each of several questions. Their names go to a column `question`.
         worker_from_file: Whether each file holds the votes of one worker, and is named after them.
         workflow: For "zooniverse", a workflow's id, or "id:version".
+        where: A condition in Spark SQL on the source's columns. Only the rows that meet it are read. Needs Spark.
+        params: The value of each `:name` in `where`. It is bound as text, whatever it holds.
 
     Returns:
         The columns `task`, `worker` and `label`, with the source's others beside them. With a session this is a Spark
@@ -97,10 +103,17 @@ def read_votes(
     if isinstance(label_col, list | tuple):
         label_cols = label_col
         label_col = None
+    if isinstance(task_col, list | tuple):
+        task_col = BY.join(map(str, task_col))
     reading = Reading(
         format=format,
         named=Named(
-            task=task_col, worker=worker_col, label=label_col, time=time_col, group=group_col, question=question_col
+            task=None if task_col is None else str(task_col),
+            worker=worker_col,
+            label=label_col,
+            time=time_col,
+            group=group_col,
+            question=question_col,
         ),
         text=TextOptions(encoding=encoding, separator=separator, sheet=sheet),
         worker_cols=_column_names(worker_cols),
@@ -114,6 +127,8 @@ def read_votes(
         label_cols=_column_names(label_cols),
         worker_from_file=worker_from_file,
         workflow=None if workflow is None else str(workflow),
+        where=where,
+        params={name: text_of(value) for name, value in (params or {}).items()},
     )
     return engine.frame(votes_table(engine, source, reading))
 

@@ -4,6 +4,7 @@ import argparse
 import difflib
 import tomllib
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Any, NoReturn
@@ -39,9 +40,31 @@ def parse(argv: Sequence[str]) -> Arguments:
     given = {name: value for name, value in vars(_parser().parse_args(argv)).items() if value is not None}
     config = _config(given.pop("config"), given["command"]) if "config" in given else {}
     arguments = Arguments(config | given)
+    if "param" in given:
+        arguments["param"] = config.get("param", {}) | dict(given["param"])
+    _settle_query(arguments, given)
     if "group_cols" in arguments and "group_col" not in given:
         arguments["group_col"] = " × ".join(arguments["group_cols"])
     return arguments
+
+
+def _settle_query(arguments: Arguments, flags: dict[str, Any]) -> None:
+    """A query takes the place of INPUT. If the config has one and the flags the other, the flags win."""
+    if "query" not in arguments:
+        return
+    if "input" in flags and "query" not in flags:
+        del arguments["query"]
+        return
+    if "input" in arguments and ("input" in flags) == ("query" in flags):
+        raise InputError("--query takes the place of INPUT. Give only one; to read some rows of INPUT, use --where.")
+    arguments["input"] = "the query"
+
+
+def _name_and_value(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or not name.isidentifier():
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    return name, value
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -54,6 +77,10 @@ def _parser() -> argparse.ArgumentParser:
         for option in _options_of(command).values():
             if option.name == "input":
                 each.add_argument("input", nargs="?", metavar="INPUT", help=option.help)
+            elif option.kind is dict:
+                each.add_argument(
+                    option.flag, type=_name_and_value, action="append", metavar="NAME=VALUE", help=option.help
+                )
             elif option.kind is bool:
                 each.add_argument(option.flag, action=argparse.BooleanOptionalAction, help=option.help)
             else:
@@ -101,11 +128,16 @@ def _checked(option: Option, value: Any, path: str) -> Any:
         return _comma_separated(value)
     if option.kind is list and isinstance(value, list):
         return [str(each) for each in value]
+    if option.kind is dict and isinstance(value, dict):
+        return {name: _checked(replace(option, kind=str), entry, path) for name, entry in value.items()}
+    if option.name == "task_col" and isinstance(value, list):
+        return " × ".join(map(str, value))
     if option.kind is float and type(value) is int:
         return float(value)
     if type(value) is option.kind:
         return value
     wanted = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false", list: "a list"}
+    wanted[dict] = 'a table, such as { day = "2026-01-05" }'
     raise InputError(f"In '{path}', {option.name} is {value!r}. Give {wanted[option.kind]}.")
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,7 @@ from spark_lax.io.layouts.lists import LABEL_NAMES, WORKER_NAMES
 from spark_lax.io.layouts.qualtrics import LEGACY_NAMES
 from spark_lax.io.layouts.survey_columns import OWN_COLUMNS
 from spark_lax.io.layouts.task_column import ID_NAMES
-from spark_lax.io.options import COUNTS, LISTS, SURVEY, WIDE, Reading
+from spark_lax.io.options import COUNTS, LISTS, SURVEY, WIDE, Query, Reading
 from spark_lax.io.source import CONTAINERS, TEXT_CONTAINERS, Source
 from spark_lax.io.tables import USUAL_NAMES, read_table
 from spark_lax.io.text.json_files import read_json
@@ -54,7 +54,25 @@ def is_path(source: Any) -> bool:
 
 
 def open_source(engine: Engine, source: Any, reading: Reading) -> OpenSource:
-    """`source` is a path, a list of files, or a frame."""
+    """`source` is a path, a list of files, a query or a frame."""
+    if not isinstance(source, Query) and not reading.where:
+        return _open(engine, source, reading)
+    if engine.name != "spark":
+        raise InputError(
+            "SQL needs Spark. Pass --engine spark or, in Python, give a session first or filter the frame."
+        )
+    from spark_lax.engines.spark.queries import filter_rows, run_query
+
+    if isinstance(source, Query):
+        source = run_query(engine.session, source.sql, reading.params)  # type: ignore[attr-defined]
+    opened = _open(engine, source, reading)
+    if not reading.where:
+        return opened
+    kept = filter_rows(engine.frame(opened.table), reading.where, reading.params)
+    return replace(opened, table=engine.table(kept, "source"))
+
+
+def _open(engine: Engine, source: Any, reading: Reading) -> OpenSource:
     if not is_path(source):
         return OpenSource(engine.table(source, "source"), "table")
     files = _find_files(engine, source, reading.format)
@@ -133,9 +151,9 @@ def _read(source: Source, reading: Reading) -> Table:
     return read_json(source, export.flatten)
 
 
-def _expected_names(reading: Reading) -> list[str | None]:
+def _expected_names(reading: Reading) -> list[str]:
     """The names that help to find the header below a title."""
-    given: list[str | None] = list(vars(reading.named).values())
+    given = reading.named.header_names
     if reading.format == WIDE:  # Its cells may well say "answer" or "label".
         return [*given, *names.SYNONYMS["task"], *reading.worker_cols]
     if reading.format == SURVEY:

@@ -1,8 +1,10 @@
 """What a user can say about how a source is to be read. `read_votes` describes each option."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
+
+from spark_lax.votes.columns import split_task_names
 
 Format = Literal[
     "csv", "tsv", "json", "jsonl", "parquet", "orc", "delta", "xlsx", "table",
@@ -21,12 +23,20 @@ LISTS = "lists"
 class Named:
     """The columns that the user named."""
 
+    # One name, or several that `find_task` can split.
     task: str | None = None
     worker: str | None = None
     label: str | None = None
     time: str | None = None
     group: str | None = None
     question: str | None = None
+    # The columns that the task was made from, once they have been found.
+    task_parts: Sequence[str] = ()
+
+    @property
+    def header_names(self) -> list[str]:
+        names = [self.task, self.worker, self.label, self.time, self.group, self.question]
+        return [*filter(None, names), *split_task_names(self.task or "")]
 
 
 @dataclass(frozen=True)
@@ -52,3 +62,12 @@ class Reading:
     label_cols: Sequence[str] = ()
     worker_from_file: bool = False
     workflow: str | None = None
+    where: str | None = None
+    params: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Query:
+    """SQL that stands in the place of a path."""
+
+    sql: str

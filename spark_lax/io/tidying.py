@@ -14,11 +14,10 @@ from spark_lax.errors import InputError
 from spark_lax.io import classes, times
 from spark_lax.io.exports.platforms import EXPORTS
 from spark_lax.io.layouts.shape import Shape
-from spark_lax.io.layouts.unpacking import ANONYMOUS_COL
 from spark_lax.io.opening import OpenSource
 from spark_lax.io.options import Reading
 from spark_lax.votes.blanks import null_if_blank
-from spark_lax.votes.columns import GOLD_COL, LEFT_OUT_COL, TIME_COL, Column
+from spark_lax.votes.columns import ANONYMOUS_COL, GOLD_COL, LEFT_OUT_COL, TIME_COL, Column
 from spark_lax.votes.spelling import respelled, respellings
 from spark_lax.votes.text import as_text
 

@@ -17,12 +17,24 @@ from spark_lax.io.layouts.shape import Shape
 from spark_lax.io.layouts.survey import survey_shape
 from spark_lax.io.layouts.wide import wide_shape
 from spark_lax.io.opening import OpenSource, is_path, open_source, unnamed_export
-from spark_lax.io.options import COUNTS, FORMATS, LISTS, SURVEY, WIDE, Reading
+from spark_lax.io.options import COUNTS, FORMATS, LISTS, SURVEY, WIDE, Query, Reading
+from spark_lax.io.side_tables import with_key_column
 from spark_lax.io.tidying import tidy_votes
 from spark_lax.sharding.melting import asked
 from spark_lax.steps import announce, log
 from spark_lax.votes import names
-from spark_lax.votes.columns import FROM_TEXT, GOLD_COL, LEFT_OUT_COL, NOTES, QUESTION_NAME, TASK_NAME, WARNINGS
+from spark_lax.votes.columns import (
+    FROM_TEXT,
+    GOLD_COL,
+    LEFT_OUT_COL,
+    NOTES,
+    QUESTION_NAME,
+    TASK_NAME,
+    TASK_PARTS,
+    WARNINGS,
+    find_task,
+    split_task_names,
+)
 from spark_lax.wording import listed, option
 
 __all__ = ["Reading", "votes_table"]
@@ -53,6 +65,7 @@ def votes_table(engine: Engine, path_or_frame: Any, reading: Reading) -> Table:
         announce(warnings)
         return source.table
 
+    source, reading = _with_one_task_column(source, reading)
     shapes = _shapes(source, reading)
     inferred = list(dict.fromkeys([*source.notes, *(note for shape in shapes for note in shape.notes)]))
     if source.has_file_column and not shapes[0].notes:
@@ -69,6 +82,7 @@ def votes_table(engine: Engine, path_or_frame: Any, reading: Reading) -> Table:
         WARNINGS: announce(warnings),
         FROM_TEXT: source.is_text and not reading.exact_labels,
         TASK_NAME: shapes[0].task_name,
+        TASK_PARTS: _task_parts(shapes[0], reading),
         QUESTION_NAME: reading.named.question,
     }
     layout = _as_the_user_spells(votes, reading)
@@ -99,9 +113,26 @@ def _unused_options(reading: Reading, path_or_frame: Any) -> list[SparkLaxWarnin
         warnings.append(
             ArgumentWarning(f"{option('worker_from_file')} has no effect on a frame, or beside {option('worker_col')}.")
         )
+    if reading.params and not reading.where and not isinstance(path_or_frame, Query):
+        warnings.append(ArgumentWarning("params= (--param) has no effect without --where or --query."))
     if reading.format == WIDE and reading.named.worker:
         warnings.append(ArgumentWarning(f"A wide table has no {option('worker_col')}. Use {option('worker_cols')}."))
     return warnings
+
+
+def _with_one_task_column(source: OpenSource, reading: Reading) -> tuple[OpenSource, Reading]:
+    """If the user named several columns as the task, adds one that joins them, and names that instead."""
+    task = reading.named.task
+    if not task or len(split_task_names(task)) == 1 or names.matching(source.table.names, [task]):
+        return source, reading
+    key = find_task(source.table, task)
+    named = replace(reading.named, task=key.name, task_parts=key.source_names)
+    return replace(source, table=with_key_column(source.table, key, key.name)), replace(reading, named=named)
+
+
+def _task_parts(shape: Shape, reading: Reading) -> dict[str, str]:
+    """A part that is itself called `task` has had to give way."""
+    return {ours: name for ours, name in shape.layout.items() if name in reading.named.task_parts}
 
 
 def _shapes(source: OpenSource, reading: Reading) -> list[Shape]:

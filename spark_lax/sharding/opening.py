@@ -15,6 +15,7 @@ from spark_lax.errors import ArgumentWarning, InputError, InputWarning, SparkLax
 from spark_lax.methods.base import Method
 from spark_lax.require import require_seed, require_whole_number
 from spark_lax.sharding.crossing import crossed, crossed_name
+from spark_lax.sharding.known_column import require_no_rival
 from spark_lax.sharding.melting import QUESTION, melted
 from spark_lax.sharding.questions import of_question
 from spark_lax.sharding.sharding import Sharded, Sharding
@@ -158,4 +159,7 @@ def vote_rows(votes: Table, columns: VoteColumns, positive: object = None, like:
 def known_rows(table: Table, what: str, columns: VoteColumns, answers: AnswerFormat = ONE_CLASS) -> Parts[pa.Table]:
     """The `task`, `gold` and any `question` of a table of gold or truth, spelled as in the votes."""
     known_labels = KnownLabels.of(table, what, columns.task, columns.label, answers, columns.question)
+    if not known_labels.has_column_per_question:
+        other_roles = [*known_labels.inputs, *(column.name for column in columns.roles.values())]
+        require_no_rival(table, known_labels.label_names[0], other_roles, what)
     return table.parts(known_labels.inputs).map(known_labels)

@@ -15,6 +15,8 @@ from spark_lax.votes.names import matching, named
 LEFT_OUT_COL = "lax_left_out"
 GOLD_COL = "lax_gold"
 TIME_COL = "lax_time"
+# A table with this column has no worker ids. Unlike a note, a column survives every kind of frame.
+ANONYMOUS_COL = "lax_anonymous"
 # What `read_votes` leaves in the notes of the label column: lines for the summary, and the task column's own name.
 NOTES, WARNINGS, TASK_NAME = "lax_notes", "lax_warnings", "lax_task_name"
 
@@ -22,6 +24,8 @@ NOTES, WARNINGS, TASK_NAME = "lax_notes", "lax_warnings", "lax_task_name"
 FROM_TEXT = "lax_from_text"
 # Its note that it made a column of questions, by that name.
 QUESTION_NAME = "lax_question_name"
+# Its note that it made `task` from several columns, with the names that these have in its table and in the source.
+TASK_PARTS = "lax_task_parts"
 # Joins the names, and the values, of several columns that count as one.
 BY = " × "
 ROLES = ("task", "worker", "label", "time", "group", "prior", "question")
@@ -102,19 +106,24 @@ def find_id(table: HasColumns, name: str, setting: str, what: str = "table") -> 
 
 
 def find_task(table: HasColumns, task_col: str | Sequence[str], what: str = "table") -> Column:
-    """The column of tasks, or one that stands for several: those in a list, or those whose names `BY` joins."""
+    """The column of tasks, or one that stands for several: those in a list, or those that a text joins."""
     if isinstance(task_col, list | tuple):
         names = [str(name) for name in task_col]
     elif matching(table.names, [str(task_col)]):
         names = [str(task_col)]
     else:
-        names = str(task_col).split(BY)
+        names = split_task_names(str(task_col))
     parts = [find_id(table, name, "task_col", what) for name in names]
     if not parts or len({part.name for part in parts}) < len(parts):
         raise InputError(f"task_col is {task_col!r}. Name one column, or several different ones.")
     if len(parts) == 1:
         return parts[0]
     return Column(BY.join(part.name for part in parts), parts=tuple(parts))
+
+
+def split_task_names(text: str) -> list[str]:
+    """Saved settings join the names of several columns with `BY`, and the command line with commas."""
+    return text.split(BY) if BY in text else [name.strip() for name in text.split(",")]
 
 
 def find_label(table: HasColumns, name: str, setting: str, what: str = "table") -> Column:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from spark_lax.errors import InputError
 from spark_lax.votes.answers import ONE_CLASS, AnswerFormat
 from spark_lax.votes.blanks import null_if_blank
-from spark_lax.votes.columns import TASK_NAME, Column, ColumnFinder, HasColumns, find_id, find_label, find_task
+from spark_lax.votes.columns import TASK_NAME, Column, ColumnFinder, HasColumns, find_id, find_task
 from spark_lax.votes.gold_marks import gold_mark
 from spark_lax.votes.keys import key_texts
 from spark_lax.votes.names import SYNONYMS, in_side_table, matching
@@ -58,7 +58,7 @@ class KnownLabels:
                 )
             question = question.named(question_names[0]) if question_names else None
         if not has_column_per_question:
-            label_names = [_label_in(table, what, usual_label_names, answers.find_column).name]
+            label_names = [label_in(table, what, usual_label_names, answers.find_column).name]
         return KnownLabels(
             task=table_task,
             votes_task=task,
@@ -93,19 +93,12 @@ class KnownLabels:
         return rows
 
 
-def known_label_names(
-    table: HasColumns, what: str, task: Names, label: Names, find_answers: ColumnFinder = find_label
-) -> tuple[str, str]:
-    """The table's columns of tasks and of labels. `task` and `label` are the names to try first."""
-    return _task_in(table, what, task).name, _label_in(table, what, label, find_answers).name
-
-
 def _task_in(table: HasColumns, what: str, preferred: Names) -> Column:
     name = in_side_table(table.names, "task", preferred, f"{what} table")
     return find_id(table, name, "task_col", f"{what} table")
 
 
-def _label_in(table: HasColumns, what: str, preferred: Names, find_answers: ColumnFinder) -> Column:
+def label_in(table: HasColumns, what: str, preferred: Names, find_answers: ColumnFinder) -> Column:
     """A table of tasks may carry both the crowd's label and the truth, so a column named `what` comes first."""
     mark = gold_mark(table)
     names = [name for name in table.names if name != mark]

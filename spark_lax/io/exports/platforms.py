@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from spark_lax.engines.base import Table
+from spark_lax.engines.sampling import sample_table
 from spark_lax.io.exports import nested, zooniverse
-from spark_lax.io.sample import sample_table
 from spark_lax.io.text.json_files import Flatten
 from spark_lax.votes.choices import questions_in
 from spark_lax.votes.names import plain

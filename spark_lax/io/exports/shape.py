@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from spark_lax.engines.base import Table
+from spark_lax.engines.sampling import sample_table
 from spark_lax.engines.tables import all_of, with_columns
 from spark_lax.errors import InputError
 from spark_lax.io.exports import items
@@ -16,7 +17,6 @@ from spark_lax.io.layouts.picking import quoted, spelled_option
 from spark_lax.io.layouts.shape import Shape, time_column
 from spark_lax.io.marks import marks_error
 from spark_lax.io.options import Reading
-from spark_lax.io.sample import sample_table
 from spark_lax.votes import names
 from spark_lax.votes.columns import GOLD_COL, LEFT_OUT_COL, Column
 from spark_lax.wording import listed, option

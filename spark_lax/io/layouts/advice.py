@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from spark_lax.engines.base import Table
+from spark_lax.engines.sampling import Sample, sample_table
 from spark_lax.errors import InputError
 from spark_lax.io.layouts import count_columns
 from spark_lax.io.layouts.answer_columns import shares_answers
@@ -19,7 +20,6 @@ from spark_lax.io.layouts.survey_columns import is_like_a_survey
 from spark_lax.io.layouts.ticks import plan_ticks
 from spark_lax.io.layouts.wide import columns_without_answers, wide_task
 from spark_lax.io.options import COUNTS, LISTS, SURVEY, WIDE, Reading
-from spark_lax.io.sample import Sample, sample_table
 from spark_lax.votes import names
 
 Advise = Callable[[Table, Sample, Reading], str]

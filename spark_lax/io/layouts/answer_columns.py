@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from statistics import fmean, median
 
-from spark_lax.io.sample import Sample
+from spark_lax.engines.sampling import Sample
 from spark_lax.votes.spelling import spelling_key
 
 # With fewer cells than this, all can differ by chance.

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lax.core.arrays import mask, numbers
+from spark_lax.engines.sampling import Sample
 from spark_lax.errors import InputError
 from spark_lax.io.layouts.answer_columns import is_counter, number_in
 from spark_lax.io.layouts.picking import quoted, spelled_option
-from spark_lax.io.sample import Sample
 from spark_lax.votes import names
 from spark_lax.votes.blanks import null_if_blank
 from spark_lax.votes.text import as_text, each_distinct

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lax.engines.base import Table
+from spark_lax.engines.sampling import Sample, python_cells, sample_table
 from spark_lax.engines.tables import rows_where
 from spark_lax.errors import InputError
 from spark_lax.io.layouts import count_columns
@@ -26,7 +27,6 @@ from spark_lax.io.layouts.task_column import (
 from spark_lax.io.layouts.ticks import ticks_shape
 from spark_lax.io.layouts.unpacking import PackedVotes, Packing, unpack
 from spark_lax.io.options import Reading
-from spark_lax.io.sample import Sample, python_cells, sample_table
 from spark_lax.votes import names
 from spark_lax.votes.text import as_text
 from spark_lax.wording import option

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lax.engines.base import Table
+from spark_lax.engines.sampling import Sample, python_cells, sample_table
 from spark_lax.errors import InputError
 from spark_lax.io.layouts.cells import entry_text, is_spelled_container, parse_cell, separator_of
 from spark_lax.io.layouts.counts import holds_counters
@@ -24,7 +25,6 @@ from spark_lax.io.layouts.task_column import (
 from spark_lax.io.layouts.unpacking import PackedVotes, Packing, unpack
 from spark_lax.io.marks import holds_marks, is_mark, marks_error
 from spark_lax.io.options import Reading
-from spark_lax.io.sample import Sample, python_cells, sample_table
 from spark_lax.votes import names
 from spark_lax.votes.columns import is_number
 from spark_lax.votes.text import as_text

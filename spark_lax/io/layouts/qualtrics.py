@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from spark_lax.core.arrays import mask
 from spark_lax.engines.base import Table
+from spark_lax.engines.sampling import sample_table
 from spark_lax.engines.tables import Derived
-from spark_lax.io.sample import sample_table
 from spark_lax.votes import names
 from spark_lax.votes.text import as_text
 

@@ -27,8 +27,9 @@ class Shape:
     # The source's own name for the task, where gold may use it too.
     task_name: str | None = None
 
-    def votes(self) -> Table:
-        """`task`, `worker` and `label`, and the other columns as they were."""
+    @property
+    def layout(self) -> dict[str, str]:
+        """For each column of the votes, the table's column that it copies."""
         layout = {**self.roles, **self.extras}
         ours = set(layout)
         others = [name for name in self.table.names if name not in self.used and name not in self.extras]
@@ -37,7 +38,11 @@ class Shape:
                 layout[names.own_name(f"source_{name}", [*ours, *others])] = name
             else:
                 layout[name] = name
-        return Derived(self.table, layout)
+        return layout
+
+    def votes(self) -> Table:
+        """`task`, `worker` and `label`, and the other columns as they were."""
+        return Derived(self.table, self.layout)
 
 
 def time_column(table: Table, given: Named) -> str | None:
@@ -45,6 +50,7 @@ def time_column(table: Table, given: Named) -> str | None:
 
 
 def reserved_columns(table: Table, given: Named) -> list[str]:
-    """The columns that the user named as the group, the time or the question, and which therefore hold no answers."""
+    """The columns that the user named as the group, the time, the question or a part of the task."""
     settings = {"group_col": given.group, "time_col": given.time, "question_col": given.question}
-    return [names.named(table.names, name, setting) for setting, name in settings.items() if name]
+    named = [names.named(table.names, name, setting) for setting, name in settings.items() if name]
+    return [*named, *given.task_parts]

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from spark_lax.engines.sampling import Sample, sample_rows
 from spark_lax.errors import InputError
 from spark_lax.io.layouts import qualtrics
 from spark_lax.io.layouts.answer_columns import REMARK_NAMES, find_suspects, is_counter
 from spark_lax.io.layouts.picking import pick_columns, quoted, spelled_option
 from spark_lax.io.options import Reading
-from spark_lax.io.sample import Sample, sample_rows
 from spark_lax.votes import names
 from spark_lax.votes.text import as_text
 from spark_lax.wording import listed, option

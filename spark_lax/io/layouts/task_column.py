@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lax.engines.base import Parts, Table
+from spark_lax.engines.sampling import Sample
 from spark_lax.engines.tables import Derived, Made, all_of
 from spark_lax.errors import InputError
-from spark_lax.io.sample import Sample
 from spark_lax.io.text.json_records import KEY_COLUMN
 from spark_lax.votes import names
 from spark_lax.votes.columns import Column

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lax.engines.base import Table
+from spark_lax.engines.sampling import Sample
 from spark_lax.engines.tables import Made, all_of, with_columns
 from spark_lax.errors import InputError
 from spark_lax.io.layouts import count_columns
@@ -14,7 +15,6 @@ from spark_lax.io.layouts.picking import describe_roles, pick_columns
 from spark_lax.io.layouts.shape import Shape, reserved_columns, time_column
 from spark_lax.io.layouts.task_column import task_by_name
 from spark_lax.io.options import Reading
-from spark_lax.io.sample import Sample
 from spark_lax.votes import names
 from spark_lax.votes.choices import SEVERAL
 from spark_lax.votes.columns import LEFT_OUT_COL, Column

@@ -20,12 +20,10 @@ from spark_lax.io.layouts.shape import Shape, time_column
 from spark_lax.io.layouts.task_column import ROW_NUMBER
 from spark_lax.io.options import Named
 from spark_lax.io.text.json_records import KEY_COLUMN
-from spark_lax.votes.columns import Column, find_id
+from spark_lax.votes.columns import ANONYMOUS_COL, Column, find_id
 from spark_lax.votes.text import as_text, from_text
 from spark_lax.wording import counted, option
 
-# A table with this column has no worker ids. Unlike a note, a column survives every kind of frame.
-ANONYMOUS_COL = "lax_anonymous"
 _WORKER = "\0worker"
 _LABEL = "\0label"
 _ANONYMOUS = "\0anonymous"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from spark_lax.engines.base import Table
+from spark_lax.engines.sampling import Sample, sample_table
 from spark_lax.errors import InputError
 from spark_lax.io.layouts.answer_columns import REMARK_NAMES, find_suspects
 from spark_lax.io.layouts.count_columns import Likeness, likeness_to_counts
@@ -20,7 +21,6 @@ from spark_lax.io.layouts.task_column import (
     with_row_numbers,
 )
 from spark_lax.io.options import Reading
-from spark_lax.io.sample import Sample, sample_table
 from spark_lax.io.text.json_records import KEY_COLUMN
 from spark_lax.votes import names
 from spark_lax.wording import option
