@@ -46,6 +46,8 @@ def describe_fit(fitted: Fitted[VotingMethod]) -> Description:
                     "agreement for skill. Use method='auto' (--method auto), best with gold."
                 )
             )
+    if solution.skewed_gold:
+        warnings.append(solution.skewed_gold.warning)
     gold_tasks = fitted.shards.summary.gold_tasks
     if solution.reason and 0 < gold_tasks < FEWEST_GOLD_TASKS:
         too_few = f"auto needs {FEWEST_GOLD_TASKS} gold tasks to compare methods."

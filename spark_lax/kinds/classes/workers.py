@@ -1,7 +1,9 @@
-"""The `workers` table: each worker's quality, and flags with their evidence."""
+"""The `workers` table: each worker's accuracy and quality, and flags with their evidence."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +14,9 @@ from spark_lax.core.tallies import PEER_UNIT
 from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.engines.tables import Computed, presented
+from spark_lax.kinds.classes import accuracy
+from spark_lax.kinds.classes.accuracy import Agreement, Evidence, Yardstick
+from spark_lax.methods.classes.peer_review import REVIEW_COLUMNS
 from spark_lax.votes.columns import Column
 from spark_lax.votes.names import own_name
 
@@ -19,22 +24,52 @@ FLAGS = ("no_better_than_chance", "always_same_answer", "systematically_wrong")
 FEWEST_VOTES_TO_FLAG = 20
 # A flag may cost someone their pay, so it takes three standard errors.
 _SURE = 3.0
+# One answer throughout is flagged only if it is less likely than this to come about by chance.
+_UNLIKELY = 1e-3
 _SUMS = ("votes", "paired", "peers")
 TALLY_COLUMNS = [*map(Column, ("worker", "answer", "label")), *(Column(name, pa.int64()) for name in _SUMS)]
 _COLUMNS = [
     Column("worker"),
     Column("votes", pa.int64()),
     *(Column(name, pa.float64()) for name in ("agreed", "quality", "quality_low", "quality_high")),
+    *(Column(name, pa.float64()) for name in ("accuracy", "accuracy_low", "accuracy_high")),
     *(Column(name, pa.bool_()) for name in FLAGS),
     *(Column(name, pa.float64()) for name in ("peer_agreement", "chance_agreement")),
     Column("top_answer"),
     Column("top_answer_share", pa.float64()),
 ]
-
 _GOLD_COLUMNS = [
     Column("gold_votes", pa.int64()),
     *(Column(f"gold_accuracy{suffix}", pa.float64()) for suffix in ("", "_low", "_high")),
 ]
+
+
+class Review(NamedTuple):
+    """The outcome of `peer_review.review_votes`."""
+
+    # `worker` and the REVIEW_COLUMNS.
+    rows: Parts[pa.Table]
+    yardstick: Yardstick
+
+
+class _ClassShares(NamedTuple):
+    classes: pa.Array
+    # Each class's share of all votes, and a last 0 for an answer that is none of them.
+    shares: np.ndarray
+
+    def of(self, answers: pa.Array | pa.ChunkedArray) -> np.ndarray:
+        return self.shares[positions(answers, self.classes)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Crowd:
+    """What an executor needs to know about all workers, to make the rows of some."""
+
+    beta_prior: tuple[float, float]
+    class_shares: _ClassShares
+    agreement: Agreement
+    yardstick: Yardstick
+    is_reviewed: bool
 
 
 def worker_rows(
@@ -43,6 +78,8 @@ def worker_rows(
     tallies: Table,
     class_votes: Mapping[str, int],
     beta_prior: tuple[float, float],
+    *,
+    review: Review | None = None,
     gold: Parts[pa.Table] | None = None,
     abstained: Parts[pa.Table] | None = None,
 ) -> Table:
@@ -50,31 +87,40 @@ def worker_rows(
 
     `counts` has `size` rows of `worker`, `votes` and `agreed`. If it has `weight` and `weight_agreed`, the quality
     follows those. `gold` has `gold_votes` and `gold_right` by worker, and `abstained` the column of that name.
+    Without a `review`, accuracy is worked out from the tallies.
     """
-    total = max(sum(class_votes.values()), 1)
-    shares = pa.array(class_votes, pa.string()), np.array([*class_votes.values(), 0]) / total
-    answers = tallies.parts(["worker", "answer", *_SUMS]).map(partial(_by_answer, *shares))
+    shares = np.array([*class_votes.values(), 0]) / max(sum(class_votes.values()), 1)
+    class_shares = _ClassShares(pa.array(class_votes, pa.string()), shares)
+    answers = tallies.parts(["worker", "answer", *_SUMS]).map(partial(_by_answer, class_shares))
 
     @cache
     def parts() -> Parts[pa.Table]:
-        crowd = answers.map(
-            lambda rows: np.array([numbers(rows[name]).sum() for name in ("paired", "peers", "chance")])
+        sums = answers.map(_agreement_sums).total(lambda parts: np.sum(parts, axis=0))
+        agreement = _agreement(*(np.zeros(3) if sums is None else sums))
+        class_count = max(len(class_votes), 2)
+        crowd = _Crowd(
+            beta_prior=beta_prior,
+            class_shares=class_shares,
+            agreement=agreement,
+            yardstick=review.yardstick if review else accuracy.yardstick_of_agreement(agreement, class_count),
+            is_reviewed=review is not None,
         )
-        sums = crowd.total(sum)  # type: ignore[arg-type]
-        paired, peers, chance = (0, 0, 0) if sums is None else sums
-        usual = np.array([peers, peers - chance]) / (paired * PEER_UNIT) if paired else np.full(2, np.nan)
-        rows = partial(_rows, beta_prior, *shares, usual[0], usual[1])
-        sides = grouped(
+        by_worker = grouped(
             "worker",
             shards_for(size * min(len(class_votes), 8)),
             counts=counts,
             answers=answers,
+            review=review.rows if review else None,
             gold=gold,
             abstained=abstained,
         )
-        return sides.flat_map(lambda each: [rows(each[1])] if {"counts", "abstained"} & each[1].keys() else [])
+        return by_worker.flat_map(partial(_rows_of_shard, crowd))
 
-    columns = [*_COLUMNS, *_GOLD_COLUMNS * bool(gold), *[Column("abstained", pa.int64())] * bool(abstained)]
+    columns = list(_COLUMNS)
+    if gold:
+        columns += _GOLD_COLUMNS
+    if abstained:
+        columns.append(Column("abstained", pa.int64()))
     return Computed(tallies.engine, columns, lambda _: parts(), None if abstained else size)
 
 
@@ -84,84 +130,125 @@ def workers_table(workers: Table, worker: Column, label: Column) -> Table:
     return presented(workers, shown | {"worker": worker, "top_answer": label.named(str(shown["top_answer"]))})
 
 
-def _by_answer(classes: pa.Array, shares: np.ndarray, tallies: pa.Table) -> pa.Table:
+def _by_answer(class_shares: _ClassShares, tallies: pa.Table) -> pa.Table:
     """`chance` is the agreement of someone who gives the same answers without looking."""
     rows = summed_by(tallies, ["worker", "answer"], _SUMS)
-    share = np.floor(shares[positions(rows["answer"], classes)] * PEER_UNIT + 0.5).astype(np.int64)
+    share = np.floor(class_shares.of(rows["answer"]) * PEER_UNIT + 0.5).astype(np.int64)
     return rows.append_column("chance", pa.array(numbers(rows["paired"]) * share))
 
 
-def _rows(
-    beta_prior: tuple[float, float], classes: pa.Array, shares: np.ndarray, agreement: float, lead: float, sides: Sides
-) -> pa.Table:
-    counts = sides.get("counts")
-    if "abstained" in sides:  # A worker may have done nothing else.
-        silent = sides["abstained"]["worker"].unique()
-        none = pa.table({"worker": silent, "votes": np.zeros(len(silent)), "agreed": np.zeros(len(silent))})
-        counts = summed_by(
-            pa.concat_tables([none] if counts is None else [counts, none]), ["worker"], ["votes", "agreed"]
-        )
-    assert counts is not None
+def _agreement_sums(answers: pa.Table) -> np.ndarray:
+    return np.array([numbers(answers[name]).sum() for name in Agreement._fields])
+
+
+def _agreement(paired: np.ndarray, peers: np.ndarray, chance: np.ndarray) -> Agreement:
+    return Agreement(paired, peers / PEER_UNIT, chance / PEER_UNIT)
+
+
+def _rows_of_shard(crowd: _Crowd, shard: tuple[int, Sides]) -> list[pa.Table]:
+    _, sides = shard
+    counts = _with_abstainers(sides.get("counts"), sides.get("abstained"))
+    if counts is None:
+        return []
     workers = whole(counts["worker"])
-    names = ("weight", "weight_agreed") if "weight" in counts.column_names else ("votes", "agreed")
-    columns = {
-        "worker": workers,
-        "votes": np.floor(numbers(counts["votes"]) + 0.5).astype(np.int64),
-        "agreed": counts["agreed"],
-    }
-    columns |= _quality(numbers(counts[names[0]]), numbers(counts[names[1]]), *beta_prior)
-
     # A worker whose votes were all in a prior has no answers here.
-    empty = {"worker": workers[:0], "answer": classes[:0]} | dict.fromkeys((*_SUMS, "chance"), np.zeros(0, np.int64))
-    answers = summed_by(sides.get("answers", pa.table(empty)), ["worker", "answer"], [*_SUMS, "chance"])
-    worker = positions(answers["worker"], workers)
-    votes, paired, peers, chance = (
-        np.bincount(worker, numbers(answers[name]), len(workers)).astype(float) for name in (*_SUMS, "chance")
-    )
-    order = sort_order(worker=worker, votes=answers["votes"], answer=answers["answer"])
-    commonest, top = order[last_of_runs(worker[order])], np.full(len(workers), NONE)
-    top[worker[commonest]] = commonest
-    top_answer, top_votes = taken(answers["answer"], top), numbers(taken(answers["votes"], top))
-
-    paired, peers = np.where(paired > 0, paired, np.nan), peers / PEER_UNIT
-    chance = chance / PEER_UNIT / paired
-    low, sure_high = wilson(peers, paired)[0], wilson(peers, paired, _SURE)[1]
-    wrong = sure_high < chance
-    guessing = ~wrong & (low <= chance) & (sure_high - chance < lead)
+    answers = sides.get("answers")
+    votes, *agreement_sums = _sums_by_worker(answers, ["votes", *Agreement._fields], workers)
+    agreement = _agreement(*agreement_sums)
+    paired = np.where(agreement.paired > 0, agreement.paired, np.nan)
+    peer_agreement = agreement.peers / paired
+    top_answer, top_votes = _commonest_answers(answers, workers)
+    evidence = _evidence(crowd, sides, agreement, workers)
+    is_guessing, is_wrong = _flags_of_accuracy(evidence, crowd.yardstick)
     # One answer throughout is no fault where it is the usual answer, or where the others agree.
-    same = (
-        (top_votes == votes) & (shares[positions(top_answer, classes)] ** votes < 1e-3) & (peers / paired < agreement)
-    )
-    columns |= {
-        name: (paired >= FEWEST_VOTES_TO_FLAG) & flag for name, flag in zip(FLAGS, (guessing, same, wrong), strict=True)
-    }
-    evidence = {
-        "peer_agreement": peers / paired,
-        "chance_agreement": chance,
+    is_same = (top_votes == votes) & (crowd.class_shares.of(top_answer) ** votes < _UNLIKELY)
+    is_same &= peer_agreement < crowd.agreement.peers / max(float(crowd.agreement.paired), 1)
+    can_be_flagged = agreement.paired >= FEWEST_VOTES_TO_FLAG
+    (abstained,) = _sums_by_worker(sides.get("abstained"), ["abstained"], workers)
+
+    columns = {
+        "votes": np.floor(numbers(counts["votes"]) + 0.5).astype(np.int64),
+        "agreed": numbers(counts["agreed"]),
+        **_quality_columns(counts, *crowd.beta_prior),
+        **crowd.yardstick.accuracy_columns(evidence),
+        "no_better_than_chance": can_be_flagged & is_guessing,
+        "always_same_answer": can_be_flagged & is_same,
+        "systematically_wrong": can_be_flagged & is_wrong,
+        "peer_agreement": peer_agreement,
+        "chance_agreement": agreement.chance / paired,
         "top_answer_share": top_votes / np.maximum(votes, 1),
-        **_on_gold(*(_summed(sides.get("gold"), name, workers) for name in ("gold_votes", "gold_right"))),
-        "abstained": _summed(sides.get("abstained"), "abstained", workers).astype(np.int64),
+        **_gold_columns(*_sums_by_worker(sides.get("gold"), ["gold_votes", "gold_right"], workers)),
+        "abstained": abstained.astype(np.int64),
     }
-    return pa.table(
-        columns
-        | {name: pa.array(each, from_pandas=True) for name, each in evidence.items()}
-        | {"top_answer": top_answer}
-    )
+    with_nulls = {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
+    return [pa.table({"worker": workers, "top_answer": top_answer, **with_nulls})]
 
 
-def _summed(rows: pa.Table | None, name: str, workers: pa.Array) -> np.ndarray:
+def _with_abstainers(counts: pa.Table | None, abstained: pa.Table | None) -> pa.Table | None:
+    """A worker may have done nothing but abstain."""
+    if abstained is None:
+        return counts
+    abstainers = abstained["worker"].unique()
+    zeros = np.zeros(len(abstainers))
+    no_votes = pa.table({"worker": abstainers, "votes": zeros, "agreed": zeros})
+    rows = no_votes if counts is None else pa.concat_tables([counts, no_votes])
+    return summed_by(rows, ["worker"], ["votes", "agreed"])
+
+
+def _sums_by_worker(rows: pa.Table | None, names: list[str], workers: pa.Array) -> list[np.ndarray]:
     if rows is None:
-        return np.zeros(len(workers))
-    return np.bincount(positions(rows["worker"], workers), numbers(rows[name]), len(workers))
+        return [np.zeros(len(workers)) for _ in names]
+    worker = positions(rows["worker"], workers)
+    return [np.bincount(worker, numbers(rows[name]), len(workers)).astype(float) for name in names]
 
 
-def _on_gold(votes: np.ndarray, right: np.ndarray) -> dict[str, np.ndarray]:
+def _commonest_answers(answers: pa.Table | None, workers: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """Each worker's commonest answer, and how often they gave it."""
+    if answers is None:
+        return pa.nulls(len(workers), pa.string()), np.full(len(workers), np.nan)
+    answers = summed_by(answers, ["worker", "answer"], ["votes"])
+    worker = positions(answers["worker"], workers)
+    order = sort_order(worker=worker, votes=answers["votes"], answer=answers["answer"])
+    commonest = order[last_of_runs(worker[order])]
+    row = np.full(len(workers), NONE)
+    row[worker[commonest]] = commonest
+    return taken(answers["answer"], row), numbers(taken(answers["votes"], row))
+
+
+def _evidence(crowd: _Crowd, sides: Sides, agreement: Agreement, workers: pa.Array) -> Evidence:
+    yardstick = crowd.yardstick
+    if not crowd.is_reviewed:
+        return accuracy.evidence_of_agreement(agreement, crowd.agreement, yardstick.class_count)
+    sums = dict(zip(REVIEW_COLUMNS, _sums_by_worker(sides.get("review"), list(REVIEW_COLUMNS), workers), strict=True))
+    return accuracy.evidence_of_review(sums, yardstick.discount, yardstick.class_count)
+
+
+def _flags_of_accuracy(evidence: Evidence, yardstick: Yardstick) -> tuple[np.ndarray, np.ndarray]:
+    """Who is no better than chance, and who is worse. Shared mistakes move all workers alike, and are left aside."""
+    chance = yardstick.chance(evidence)
+    low, _ = yardstick.sampling_interval(evidence)
+    _, sure_high = yardstick.sampling_interval(evidence, _SURE)
+    is_wrong = sure_high < np.minimum(chance, 1)
+    is_behind_the_crowd = sure_high - chance < yardstick.crowd_lead_over_chance
+    return ~is_wrong & (low <= chance) & is_behind_the_crowd, is_wrong
+
+
+def _gold_columns(votes: np.ndarray, right: np.ndarray) -> dict[str, np.ndarray]:
     tried = np.where(votes > 0, votes, np.nan)
-    values = (np.rint(votes).astype(np.int64), right / tried, *np.clip(wilson(np.minimum(right, tried), tried), 0, 1))
-    return {column.name: each for column, each in zip(_GOLD_COLUMNS, values, strict=True)}
+    low, high = np.clip(wilson(np.minimum(right, tried), tried), 0, 1)
+    return {
+        "gold_votes": np.rint(votes).astype(np.int64),
+        "gold_accuracy": right / tried,
+        "gold_accuracy_low": low,
+        "gold_accuracy_high": high,
+    }
 
 
-def _quality(votes: np.ndarray, agreed: np.ndarray, alpha: float, beta: float) -> dict[str, np.ndarray]:
-    successes, trials = np.clip(agreed, 0, votes) + (alpha - 1), votes + (alpha + beta - 2)
+def _quality_columns(counts: pa.Table, alpha: float, beta: float) -> dict[str, np.ndarray]:
+    is_weighted = "weight" in counts.column_names
+    votes = numbers(counts["weight" if is_weighted else "votes"])
+    agreed = numbers(counts["weight_agreed" if is_weighted else "agreed"])
+    successes = np.clip(agreed, 0, votes) + (alpha - 1)
+    trials = votes + (alpha + beta - 2)
     low, high = wilson(successes, trials)
     return {"quality": successes / trials, "quality_low": np.maximum(low, 0.0), "quality_high": np.minimum(high, 1.0)}

@@ -11,6 +11,7 @@ from spark_lax.methods.base import AnyMethod, Fit
 from spark_lax.methods.classes.base import VotingMethod
 from spark_lax.methods.selection.calibration import Evidence
 from spark_lax.methods.selection.cross_validation import FEWEST_GOLD_TASKS, HeldOutScore, choose, cross_validate
+from spark_lax.methods.selection.gold_sample import SkewedGold, find_skewed_gold
 from spark_lax.methods.selection.panel_detection import Panel, Survey, panel_of, survey_of
 
 
@@ -43,6 +44,8 @@ class Solution(Generic[AnyMethod]):
     panel: Panel | None = None
     # Why `auto` chose this method.
     reason: str | None = None
+    # How the gold differs from a random sample of the tasks, if it does.
+    skewed_gold: SkewedGold | None = None
 
     @property
     def deciding_counts(self) -> SummedCounts | None:
@@ -93,6 +96,7 @@ def solve(options: FitOptions[VotingMethod], passes: Passes) -> Solution[VotingM
         survey=survey,
         panel=panel,
         reason=reason,
+        skewed_gold=find_skewed_gold(passes) if options.gold_tasks and not options.is_batch else None,
     )
 
 
