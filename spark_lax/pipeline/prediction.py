@@ -31,7 +31,7 @@ def predict_labels(states: Mapping[str, ModelState], votes: Votes) -> Any:
 
     # A frame of predictions has no `release`, so nothing would free Spark's cache.
     cache = NoCache() if engine.name == "spark" else engine.cache()
-    shard_count = shards_for(votes.table.count())
+    shard_count = shards_for(votes.table.count() * votes.rows.answers.size)
     shuffled = shuffle_votes(votes.table, votes.rows, shard_count=shard_count, seed=votes.options.seed, cache=cache)
     answered = {question: votes_on_it for question, votes_on_it in shuffled.items() if votes_on_it.summary.votes}
     if unknown := sorted(answered.keys() - states.keys()):

@@ -57,7 +57,7 @@ class Sharding:
             rows,
             gold=gold,
             # The count follows the table alone, so that the same votes give the same answer anywhere.
-            shard_count=self.shards or shards_for(row_count),
+            shard_count=self.shards or shards_for(row_count * rows.answers.size),
             seed=self.seed,
             cache=cache,
             first_pass=self.methods[0].first_pass if is_fresh_fit else None,

@@ -51,15 +51,17 @@ class VoteRows:
         """The columns of the rows that it gives."""
         roles = list(self.columns.present)
         leaves_rows_out = self.counting.abstain or self.counting.exclude or self.columns.question or self.bars
-        if leaves_rows_out and "left_out" not in roles:
+        if (leaves_rows_out or self.answers.to_checked_text) and "left_out" not in roles:
             roles.append("left_out")
         return [Column(role, _OTHER_TYPES.get(role, pa.string())) for role in roles]
 
     def __call__(self, part: pa.Table) -> pa.Table:
         roles = [column.name for column in self.made]
-        values = {role: self._values(role, part) for role in roles if role != "left_out"}
+        values = {role: self._values(role, part) for role in roles if role not in ("label", "left_out")}
+        label_type = (self.like or self.columns).label.type
+        values["label"], faults = self.answers.checked_texts(part[self.columns.label.name], label_type)
         if "left_out" in roles:
-            values["left_out"] = self._reasons(part, values)
+            values["left_out"] = self._reasons(part, values, faults)
         return pa.table({role: values[role] for role in roles})
 
     def _values(self, role: str, part: pa.Table) -> Array:
@@ -72,13 +74,11 @@ class VoteRows:
             return times_like(values, like, self.zone)
         if role == "prior":
             return prior_maps(whole(values), self.positive)
-        if role == "label":
-            return self.answers.texts(values, like.type)
         if role == "gold":
             return only_where(values.is_valid(), self.answers.texts(values, like.type))
         return text_like(values, like.type)
 
-    def _reasons(self, part: pa.Table, values: dict[str, Array]) -> Array:
+    def _reasons(self, part: pa.Table, values: dict[str, Array], faults: Array | None) -> Array:
         """The first reason that applies to each row, or null."""
         no_reason = pa.nulls(len(part), pa.string())
         reasons = []
@@ -93,6 +93,8 @@ class VoteRows:
             reasons.append(pc.if_else(is_blank(values["question"]), BLANK_QUESTION, no_reason))
         if self.counting.abstain:
             reasons.append(self.counting.abstentions(values["label"]))
+        if faults is not None:
+            reasons.append(faults)
         return pc.coalesce(*reasons)
 
     def _is_excluded(self, workers: Array) -> Array | np.ndarray:

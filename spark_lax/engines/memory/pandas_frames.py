@@ -1,5 +1,6 @@
 """pandas DataFrames."""
 
+import json
 from typing import Any
 
 import numpy as np
@@ -95,16 +96,31 @@ def _containers_to_arrow(series: pd.Series) -> pa.Array:
 
 
 def _lists_to_arrow(series: pd.Series) -> pa.Array | None:
-    """None if the lists hold containers."""
+    """None if the lists hold the entries of maps."""
     cells = [_as_list(cell) for cell in series]
     first_element = next((cell[0] for cell in cells if cell), None)
     if isinstance(first_element, _CONTAINERS):
-        return None
+        is_pair = set(first_element) == {"key", "value"} if isinstance(first_element, dict) else len(first_element) == 2
+        return None if is_pair else _records_to_arrow(series)
     try:
         return pa.array(cells, from_pandas=True)
     except (ValueError, TypeError, OverflowError):
         texts = [None if cell is None else [text_of(element) for element in cell] for cell in cells]
         return pa.array(texts, pa.list_(pa.string()))
+
+
+def _records_to_arrow(series: pd.Series) -> pa.Array:
+    """Lists of records, such as spans. If they have no one type they become JSON, so that each is judged alone."""
+    try:
+        return pa.array(series, from_pandas=True)
+    except (ValueError, TypeError, OverflowError, NotImplementedError):
+        cells = [None if is_missing else cell for cell, is_missing in zip(series, series.isna(), strict=True)]
+        texts = [cell if isinstance(cell, str) else json.dumps(cell, default=_as_json_value) for cell in cells]
+        return pa.array([encodable(text) for text in texts], pa.string())
+
+
+def _as_json_value(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
 
 def _as_list(cell: Any) -> list[Any] | None:
