@@ -66,8 +66,8 @@ def compare_methods(
         InputError: A method is unknown, a column is missing, or no gold task has a vote.
 
     Examples:
-        >>> crowd = sl.simulate()
-        >>> scores = sl.compare_methods(crowd.votes, crowd.truth[:400], methods=["majority", "la-twopass"])
+        >>> crowd = sl.simulate(tasks=2000, workers=20)
+        >>> scores = sl.compare_methods(crowd.votes, crowd.truth[:1000], methods=["majority", "la-twopass"])
         >>> [score["method"] for score in scores]
         ['la-twopass', 'majority']
     """

@@ -53,7 +53,7 @@ def evaluate(
         InputError: No task has both a label and a truth, or a task has several labels.
 
     Examples:
-        >>> crowd = sl.simulate()
+        >>> crowd = sl.simulate(tasks=500)
         >>> scores = sl.evaluate(sl.aggregate(crowd.votes), crowd.truth)
         >>> scores["accuracy_low"] < scores["accuracy"] < scores["accuracy_high"]
         True

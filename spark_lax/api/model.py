@@ -26,8 +26,8 @@ class Model:
     """The workers' qualities as a run of `aggregate` learnt them. It labels new votes without learning from them.
 
     Examples:
-        >>> sl.aggregate(sl.simulate().votes).model
-        <Model la-twopass: 50 workers, 3 classes>
+        >>> sl.aggregate(sl.simulate(tasks=500, workers=20).votes).model
+        <Model la-twopass: 20 workers, 3 classes>
     """
 
     _engine: Engine = field(repr=False)
@@ -65,7 +65,7 @@ class Model:
         *,
         task_col: str | Sequence[str] | None = None,
         worker_col: str | None = None,
-        label_col: str | None = None,
+        label_col: str | Sequence[str] | None = None,
         time_col: str | None = None,
         group_col: str | Sequence[str] | None = None,
         prior_col: str | None = None,
@@ -79,7 +79,7 @@ class Model:
             votes: A table with one row for each vote, on either engine.
             task_col: The column of tasks, or a list of columns that together name a task.
             worker_col: The column of workers.
-            label_col: The column of answers.
+            label_col: The column of answers or, for a model with questions, a list with a column for each.
             time_col: The column of times, which picks the latest of a worker's repeated votes.
             group_col: The column of each task's group, or a list of columns to cross.
             prior_col: A column with a classifier's probabilities, for a method with confusion matrices.
@@ -92,7 +92,7 @@ class Model:
             InputError: A column is missing, or the votes are on a question that the model does not know.
 
         Examples:
-            >>> model = sl.aggregate(sl.simulate().votes).model
+            >>> model = sl.aggregate(sl.simulate(tasks=500).votes).model
             >>> len(model.predict(sl.simulate(tasks=20).votes))
             20
         """
@@ -135,7 +135,7 @@ class Model:
             InputError: The path holds a model already, or something that spark-lax did not write.
 
         Examples:
-            >>> sl.aggregate(sl.simulate().votes).model.save("model")
+            >>> sl.aggregate(sl.simulate(tasks=500).votes).model.save("model")
         """
         write_model(self._engine, self._state, path, overwrite)
 
@@ -181,7 +181,7 @@ def load_model(spark: Any, path: PathLike) -> Model | RankModel:
         InputError: There is no model at the path, it is damaged, or a later release wrote it.
 
     Examples:
-        >>> sl.aggregate(sl.simulate().votes).model.save("model")
+        >>> sl.aggregate(sl.simulate(tasks=500).votes).model.save("model")
         >>> sl.load_model("model").method
         'la-twopass'
     """

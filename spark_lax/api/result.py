@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, cast
 
 from spark_lax.api.frames import AnyTable, Frame
 from spark_lax.api.model import Model
+from spark_lax.api.saving import Contents, Destination, OutputFormat, Saveable
 from spark_lax.api.summaries import Summary
 from spark_lax.engines.base import Table
+from spark_lax.engines.files import PathLike
 from spark_lax.evaluation.labels import Scorer
 from spark_lax.kinds.registry import kind_named
 from spark_lax.pipeline.explanation import explain_task
@@ -52,9 +54,9 @@ class Result(Generic[Frame]):
         summary: What was counted, the settings, and the text of every note and warning.
 
     Examples:
-        >>> result = sl.aggregate(sl.simulate(tasks=200).votes)
+        >>> result = sl.aggregate(sl.simulate(tasks=200, workers=20).votes)
         >>> result
-        <Result la-twopass: 200 tasks, 1,000 votes, 50 workers>
+        <Result la-twopass: 200 tasks, 1,000 votes, 20 workers>
         >>> result.kind, result.columns.label
         ('single', 'label')
     """
@@ -155,7 +157,7 @@ class Result(Generic[Frame]):
             InputError: A number is not from 1 to 1,000,000.
 
         Examples:
-            >>> result = sl.aggregate(sl.simulate().votes)
+            >>> result = sl.aggregate(sl.simulate(tasks=500).votes)
             >>> int(result.review(budget=50)["extra_votes"].sum())
             50
         """
@@ -194,16 +196,84 @@ class Result(Generic[Frame]):
             The report. It shows itself in a notebook, and has its `html` and its `findings` as text.
 
         Examples:
-            >>> report = sl.aggregate(sl.simulate().votes).report()
+            >>> report = sl.aggregate(sl.simulate(tasks=500).votes).report()
             >>> report.html[:15].lower()
             '<!doctype html>'
         """
-        from spark_lax.report.run import report_of_run
-
         summary: dict[str, Any] = dict(self.summary)
         if truth is not None:
             summary["evaluation"] = self._score(truth, fair.labels if fair else None)
-        return report_of_run(self._run, summary, fair.summary if fair else None)
+        return self._report_with(summary, fair)
+
+    def save(
+        self,
+        folder: PathLike | Destination,
+        *,
+        format: OutputFormat = "parquet",
+        overwrite: bool = False,
+        report: bool = True,
+        fair: FairResult | None = None,
+        fair_labels: bool = True,
+        truth: AnyTable | None = None,
+        review: int | None = None,
+        budget: int | None = None,
+        accuracy: float | None = None,
+    ) -> Summary:
+        """Writes the folder that `spark-lax aggregate` writes. Earlier output stays whole until the new is checked.
+
+        It has `labels/`, `workers/`, `rejected/`, `model/`, `summary.json` and `report.html`. Where they apply, it also
+        has `confusion/`, `panel/`, `review/` and `rule.json`.
+
+        Args:
+            folder: The folder to write.
+            format: The format of the tables.
+            overwrite: Whether to replace earlier output in the folder. Other files there are left alone.
+            report: Whether to write the report.
+            fair: The result of `fair_crowd` on these labels. Its labels are written in their place, with its rule.
+            fair_labels: False keeps the labels as they are, and puts `fair` only into the summary and the report.
+            truth: True labels. Their scores go into the summary and the report.
+            review: Also writes this many of the tasks that are most worth another vote.
+            budget: Also writes how this many more votes are best spent.
+            accuracy: Also puts the `threshold` for this accuracy into the summary.
+
+        Returns:
+            The summary as it was written.
+
+        Raises:
+            InputError: The folder holds output already, or the driver and the executors do not both see it.
+
+        Examples:
+            >>> _ = sl.aggregate(sl.simulate(tasks=200).votes).save("out", format="csv", report=False)
+            >>> sorted(os.listdir("out"))
+            ['labels', 'model', 'rejected', 'summary.json', 'workers']
+        """
+        engine = self._run.votes.engine
+        destination = Destination.of(engine, folder, format, overwrite)
+        tables = self._run.tables()
+        saveables: dict[str, Saveable] = {"model": self.model}
+        summary: dict[str, Any] = {**self.summary, "fairness": fair.summary if fair else None}
+        if fair and fair_labels:
+            tables["labels"] = engine.table(fair.labels, "labels")
+            saveables["rule.json"] = fair.rule
+        if review is not None or budget is not None:
+            tables["review"] = review_tasks(self._run, review, budget)
+        if truth is not None:
+            summary["evaluation"] = self._score(truth, tables["labels"])
+        if accuracy is not None:
+            summary["threshold"] = self.threshold(accuracy).as_summary()
+        contents = Contents(
+            tables=tables,
+            summary=summary,
+            row_counts={
+                "labels": summary["tasks"],
+                "workers": summary["workers"],
+                "rejected": summary["rows_rejected"],
+            },
+            saveables=saveables,
+            make_report=partial(self._report_with, summary, fair) if report else None,
+            ordered=("review",),
+        )
+        return cast(Summary, destination.write(contents))
 
     def release(self) -> None:
         """Frees Spark's cache, or the scratch files. Write the tables that you need first.
@@ -214,6 +284,12 @@ class Result(Generic[Frame]):
             200
         """
         self._run.release()
+
+    def _report_with(self, summary: dict[str, Any], fair: FairResult | None) -> Page:
+        # Matplotlib takes long to import, and most runs need no report.
+        from spark_lax.report.run import report_of_run
+
+        return report_of_run(self._run, summary, fair.summary if fair else None)
 
     def _score(self, truth: AnyTable, labels: AnyTable | None = None, **settings: Any) -> dict[str, Any]:
         """Scores its labels, or others that have their columns. `settings` say how the truth is spelled."""

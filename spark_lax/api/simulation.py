@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict, Unpack, overload
 
 import numpy as np
 import pyarrow as pa
@@ -21,14 +21,36 @@ _ROWS_AT_ONCE = 500_000
 
 @dataclass(frozen=True)
 class Simulation:
-    # task, worker, label; with groups, also group.
+    """A simulated crowd. With groups, `votes` and `truth` also have the column `group`.
+
+    Attributes:
+        votes: A row for each vote: `task`, `worker` and `label`.
+        truth: A row for each task: `task` and its true `label`.
+        workers: A row for each worker: `worker`, their `skill`, and their `favourite` class.
+    """
+
     votes: Any
-    # task, label; with groups, also group.
     truth: Any
-    # worker, skill, favourite.
     workers: Any
 
 
+class CrowdArguments(TypedDict, total=False):
+    tasks: int
+    workers: int
+    classes: int
+    votes_per_task: int
+    skill: tuple[float, float]
+    long_tail: float
+    class_bias: float
+    groups: int
+    group_gap: float
+    seed: int
+
+
+@overload
+def simulate(**arguments: Unpack[CrowdArguments]) -> Simulation: ...
+@overload
+def simulate(spark: Any, **arguments: Unpack[CrowdArguments]) -> Simulation: ...
 @session_optional
 def simulate(
     spark: Any,
@@ -44,15 +66,31 @@ def simulate(
     group_gap: float = 0.2,
     seed: int = 0,
 ) -> Simulation:
-    """Ids are text and classes are the integers from 0. The same arguments give the same votes.
-
-    Without a session first, the tables are pandas frames.
+    """Makes the votes of a crowd whose truth is known. The same arguments give the same votes on either engine.
 
     Args:
+        spark: A Spark session, for tables of any size. If it is left out, the tables are pandas frames.
+        tasks: The number of tasks.
+        workers: The number of workers.
+        classes: The number of classes, which are the integers from 0.
+        votes_per_task: The number of workers who vote on each task.
         skill: A worker's chance of answering right is drawn evenly from this range.
-        long_tail: 0 spreads the work evenly; the higher, the more of it a few workers do.
+        long_tail: 0 spreads the work evenly. The higher it is, the more of the work a few workers do.
         class_bias: The chance that a worker gives their favourite class without looking.
+        groups: The number of groups that the tasks fall into, if any.
         group_gap: How much more often class 1 is the truth in the last group than in the first.
+        seed: Another seed gives another crowd.
+
+    Returns:
+        The votes, the truth and the workers.
+
+    Raises:
+        InputError: An argument is out of its range.
+
+    Examples:
+        >>> crowd = sl.simulate(tasks=100, votes_per_task=3)
+        >>> crowd.votes.shape, crowd.truth.shape
+        ((300, 3), (100, 2))
     """
     require_whole_number("tasks", tasks, 1, 10**12)
     require_whole_number("workers", workers, 1, 10**9)
@@ -70,7 +108,16 @@ def simulate(
 
     engine = engine_for(spark)
     crowd = Crowd(
-        tasks, workers, classes, votes_per_task, (skill[0], skill[1]), long_tail, class_bias, groups, group_gap, seed
+        tasks=tasks,
+        workers=workers,
+        classes=classes,
+        votes_per_task=votes_per_task,
+        skill=(skill[0], skill[1]),
+        long_tail=long_tail,
+        class_bias=class_bias,
+        groups=groups,
+        group_gap=group_gap,
+        seed=seed,
     )
 
     def frame(size: int, rows: Callable[[np.ndarray], pa.Table]) -> Any:

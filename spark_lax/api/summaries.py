@@ -119,6 +119,10 @@ class Summary(_SummaryOfEveryRun, total=False):
     effective_votes: float | None
     near_copies: list[list[str]]
     held_out_accuracy: dict[str, float]
+    # Only in what `save` writes and returns.
+    evaluation: Scores
+    fairness: Any
+    threshold: dict[str, float | None]
     # Sets.
     classes_per_task: float
     # Numbers and ratings.

@@ -2,8 +2,9 @@
 
 import argparse
 import difflib
+import inspect
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -23,6 +24,12 @@ class Arguments(dict[str, Any]):
 
     def pick(self, *names: str) -> dict[str, Any]:
         return {name: self[name] for name in names if name in self}
+
+    def keywords_of(self, function: Callable[..., Any], but: Collection[str] = ()) -> dict[str, Any]:
+        """Those that are keywords of the function. `but` names the ones that the command has to work on first."""
+        parameters = inspect.signature(function).parameters.values()
+        keywords = [parameter.name for parameter in parameters if parameter.kind == parameter.KEYWORD_ONLY]
+        return self.pick(*(name for name in keywords if name not in but))
 
     def require(self, *names: str) -> None:
         for name in names:

@@ -28,7 +28,7 @@ _COMMANDS = {
     "audit": ("audit_command", ["input", "group_col", "positive"]),
     "evaluate": ("evaluate_command", ["input"]),
     "rates": ("judge_commands", ["input"]),
-    "explain": ("judge_commands", ["task"]),
+    "explain": ("explain_command", ["task"]),
     "rank": ("rank_command", ["input"]),
     "agreement": ("agreement_command", ["input"]),
     "demo": ("demo_command", []),

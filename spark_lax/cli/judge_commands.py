@@ -3,18 +3,14 @@
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from spark_lax.api.rates import fit_rates
 from spark_lax.cli import inputs
-from spark_lax.cli.aggregate_command import aggregated
 from spark_lax.cli.arguments import Arguments
-from spark_lax.cli.printing import figure, print_table, print_warnings
+from spark_lax.cli.printing import figure, print_table
 from spark_lax.engines.base import Engine, Table
-from spark_lax.engines.tables import rows_where
 from spark_lax.evaluation.rates import RANDOM_GOLD
 from spark_lax.io.output import write_summary
-from spark_lax.pipeline.explanation import explain_task, text_of_task
 from spark_lax.votes.counting import Counting
 from spark_lax.votes.text import as_text
 
@@ -41,24 +37,6 @@ def run_rates(engine: Engine, arguments: Arguments) -> None:
         print(titles[name])
         _print(tables[name].names, rows)
     print(RANDOM_GOLD)
-
-
-def run_explain(engine: Engine, arguments: Arguments) -> None:
-    if "store" in arguments:
-        from spark_lax.cli.upkeep_commands import explain_stored
-
-        return explain_stored(engine, arguments)
-    with aggregated(engine, arguments) as result:
-        run = result._run
-        votes = explain_task(run, arguments["task"])
-        task = text_of_task(arguments["task"], run.votes.columns.task)
-        labels = rows_where(run.fits[""].labels(), ["task"], lambda rows: pc.equal(rows["task"], task))
-        (row,) = _records(labels, ["label", "confidence", "gold", "tied"])
-        how = "given as gold" if row["gold"] else f"by {result.model.method}" + ", among equals" * row["tied"]
-        print_table(["task", "label", "confidence", "decided"], [[task, row["label"], figure(row["confidence"]), how]])
-        print()
-        _print(votes.names, _records(votes))
-    print_warnings(result.summary["warnings"])
 
 
 def _records(table: Table, names: list[str] | None = None) -> list[dict[str, Any]]:

@@ -17,7 +17,11 @@ class Option:
 
     @property
     def flag(self) -> str:
-        return "--" + self.name.replace("_", "-")
+        return flag_of(self.name)
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 COMMANDS = {
@@ -79,12 +83,13 @@ OPTIONS = [
     Option(
         "output", str, "aggregate update audit evaluate rates rank agreement changes demo", "the folder for the results"
     ),
+    Option("output_file", str, "aggregate", "write the labels as one .csv file, or all tables as one .xlsx workbook"),
     Option("output_table", str, "aggregate", "write the tables PREFIX_labels, PREFIX_workers and PREFIX_rejected"),
     Option(
         "output_format",
         str,
         "aggregate update audit rank agreement changes",
-        "parquet (default), csv, jsonl, orc or delta",
+        "parquet (default), csv, jsonl, orc, delta or, for --output-table, iceberg",
     ),
     Option(
         "overwrite",

@@ -3,7 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import pyarrow as pa
+
+from spark_lax.engines.base import Table
+from spark_lax.votes.text import as_text, json_text
 from spark_lax.wording import counted, listed
+
+_SHOWN_ROWS = 200
 
 
 def figure(number: float | None, digits: int = 4) -> str:
@@ -17,16 +23,31 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
         print("  " + "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]))
 
 
-def print_rows(rows: Any) -> None:
-    """Of a small Arrow table."""
-    cells = [
-        [figure(cell) if cell is None or isinstance(cell, float) else cell for cell in row.values()]
-        for row in rows.to_pylist()
+def records_of(table: Table) -> list[dict[str, Any]]:
+    """The rows of a small table, without its maps. What is neither a number nor a switch is text."""
+    names = [column.name for column in table.columns if not pa.types.is_map(column.type)]
+    rows = table.parts(names).total(pa.concat_tables)
+    if rows is None:
+        return []
+    return list(pa.table([_as_printed(column) for column in rows.columns], names).to_pylist())
+
+
+def print_records(records: Sequence[Mapping[str, Any]], most: int = _SHOWN_ROWS) -> None:
+    rows = [
+        [figure(cell) if cell is None or isinstance(cell, float) else cell for cell in record.values()]
+        for record in records[:most]
     ]
-    print_table(rows.column_names, cells)
+    if rows:
+        print_table(list(records[0]), rows)
+    if len(records) > most:
+        print(f"  and {len(records) - most:,} more rows")
 
 
-def print_run(summary: dict[str, Any], fairness: Mapping[str, Any] | None) -> None:
+def print_rows(rows: pa.Table) -> None:
+    print_records(rows.to_pylist(), most=len(rows))
+
+
+def print_run(summary: Mapping[str, Any], fairness: Mapping[str, Any] | None) -> None:
     print(
         f"Labelled {counted(summary['tasks'], 'task')} with {summary['method']}, from "
         f"{counted(summary['votes_counted'], 'vote')}; {counted(summary['workers'], 'worker')}."
@@ -71,3 +92,10 @@ def print_warnings(warnings: Sequence[str]) -> None:
 def printable(value: object) -> str:
     """Users' text must not move the terminal's cursor."""
     return "".join(letter if letter.isprintable() else " " for letter in str(value))
+
+
+def _as_printed(values: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    if pa.types.is_nested(values.type):
+        return pa.array([json_text(value) for value in values.to_pylist()], pa.string())
+    is_number = pa.types.is_floating(values.type) or pa.types.is_integer(values.type)
+    return values if is_number or pa.types.is_boolean(values.type) else as_text(values)

@@ -3,7 +3,7 @@
 from spark_lax.errors import InputError
 
 # The newest version of each format, which is the one that is written.
-VERSIONS = {"model": 3, "rule": 2, "stage": 1, "store": 3}
+VERSIONS = {"model": 3, "rule": 2, "stage": 2, "store": 3}
 
 
 def stamp(what: str) -> dict[str, object]:

@@ -1,6 +1,5 @@
 """One task's votes, each with its weight."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -19,8 +18,7 @@ from spark_lax.pipeline.run import Run
 from spark_lax.sharding.naming import under_user_names
 from spark_lax.sharding.questions import all_questions
 from spark_lax.votes.columns import Column, VoteColumns
-from spark_lax.votes.keys import key_texts
-from spark_lax.wording import listed
+from spark_lax.votes.keys import text_of_task
 
 
 def explain_task(run: Run, task: Any) -> Table:
@@ -37,21 +35,6 @@ def explain_task(run: Run, task: Any) -> Table:
     return all_questions(tables, run.votes.columns.question)
 
 
-def text_of_task(task: Any, column: Column) -> str:
-    """A task as the shards spell it. For a key of several columns, `task` is a tuple or a mapping of their values."""
-    names = column.source_names
-    if not column.parts:
-        values = [task]
-    elif isinstance(task, Mapping) and set(names) <= task.keys():
-        values = [task[name] for name in names]
-    elif isinstance(task, list | tuple) and len(task) == len(names):
-        values = list(task)
-    else:
-        raise InputError(f"The task is {task!r}. Give a value for each of: {listed(names)}.")
-    row = pa.table([_as_array(value) for value in values], names)
-    return str(key_texts(row, column)[0].as_py())
-
-
 def votes_on(task: str, kind: Kind[Any], method: Method, label: Column, shard: Shard, counts: WorkerCounts) -> pa.Table:
     """The `worker`, `label` and `weight` of each vote on the task. `label` is the user's column of answers."""
     votes = np.flatnonzero(shard.task == positions(pa.array([task]), shard.tasks)[0])
@@ -60,13 +43,6 @@ def votes_on(task: str, kind: Kind[Any], method: Method, label: Column, shard: S
         weights = shard.shared(method.vote_weights(shard, counts))[votes]
     answers = kind.vote_answers(label, shard, votes)
     return pa.table({"worker": shard.workers.take(shard.worker[votes]), "label": answers, "weight": weights})
-
-
-def _as_array(value: Any) -> pa.Array:
-    value = value.item() if isinstance(value, np.generic) else value
-    # Arrow takes a Python integer for a signed one of 64 bits, which an id need not fit.
-    is_huge = isinstance(value, int) and not -(2**63) <= value < 2**63
-    return pa.array([str(value) if is_huge else value])
 
 
 def _shown(run: Run, votes: pa.Table, columns: VoteColumns) -> Table:

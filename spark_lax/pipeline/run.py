@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.engines.base import Parts, Table, united
+from spark_lax.engines.base import Parts, RunCache, Table, united
 from spark_lax.engines.tables import presented
 from spark_lax.errors import InputError
 from spark_lax.formats.model import ModelState, QuestionStates
@@ -21,7 +22,7 @@ from spark_lax.sharding.opening import Votes
 from spark_lax.sharding.questions import all_questions, with_overall_quality
 from spark_lax.sharding.rejected import rejected_table
 from spark_lax.sharding.shards import repeating_tasks
-from spark_lax.sharding.shuffle import NO_QUESTION
+from spark_lax.sharding.shuffle import NO_QUESTION, by_question
 from spark_lax.votes.blanks import null_if_blank
 from spark_lax.votes.columns import Column, VoteColumns
 from spark_lax.votes.counting import ABSTAINED
@@ -54,6 +55,16 @@ class Run:
         """The run that the votes on one question would have made alone."""
         return Run(self.votes.of_question(question), self.kind, {NO_QUESTION: self.fits[question]}, {})
 
+    def tables(self) -> dict[str, Table]:
+        """All that this run has."""
+        tables = {"labels": self.labels(), "workers": self.workers(), "rejected": self.rejected()}
+        solutions = [fitted.solution for fitted in self.fits.values()]
+        if all(solution.method.has_confusion for solution in solutions):
+            tables["confusion"] = self.confusion()
+        if all(solution.panel and solution.panel.effective_votes is not None for solution in solutions):
+            tables["panel"] = self.panel()
+        return tables
+
     def labels(self) -> Table:
         def of_question(_: str, fitted: Fitted[Any]) -> Table:
             labels = shown_labels(fitted.labels(), fitted.labeller, fitted.columns)
@@ -77,17 +88,20 @@ class Run:
         """The workers of one question under our own names, with ids as text."""
         fitted = self.fits[question]
         if "workers" not in fitted.memo:
-            votes = self.votes.of_question(question)
-            abstentions = votes.parts().map(_count_abstentions) if votes.options.counting.abstain else None
+            abstentions = None
+            if self.votes.options.counting.abstain:
+                abstentions = self._abstentions.flat_map(
+                    lambda counts: [counts[question]] if question in counts else []
+                )
             fitted.memo["workers"] = fitted.kind.workers(fitted, abstentions)
         return fitted.memo["workers"]
 
     def rejected(self) -> Table:
         def tasks_with_repeats() -> pa.Array:
-            by_question: list[Parts[pa.Array]] = [
+            of_questions: list[Parts[pa.Array]] = [
                 fitted.shards.map_shards(repeating_tasks, None) for fitted in self.fits.values()
             ]
-            return united(by_question).total(pa.concat_arrays)
+            return united(of_questions).total(pa.concat_arrays)
 
         votes = self.votes
         seed = int(votes.options.seed)
@@ -132,13 +146,22 @@ class Run:
         return QuestionStates({**earlier, **states}, question_column.name) if question_column else states[NO_QUESTION]
 
     def release(self) -> None:
-        # All questions share one cache.
-        next(iter(self.fits.values())).shards.cache.release()
+        self._cache.release()
 
     def stacked(self, make_table: Callable[[str, Fitted[Any]], Table]) -> Table:
         """The table of each question, one below the other."""
         tables = {question: make_table(question, fitted) for question, fitted in self.fits.items()}
         return all_questions(tables, self.votes.columns.question)
+
+    @property
+    def _cache(self) -> RunCache:
+        # All questions share one.
+        return next(iter(self.fits.values())).shards.cache
+
+    @cached_property
+    def _abstentions(self) -> Parts[dict[str, pa.Table]]:
+        """How often each worker abstained, by question. The votes are read once for all questions."""
+        return self._cache.hold(self.votes.parts().map(_count_abstentions))
 
 
 def shown_labels(labels: Table, labeller: Labeller[Any], columns: VoteColumns, is_sorted: bool = True) -> Table:
@@ -155,6 +178,9 @@ def shown_labels(labels: Table, labeller: Labeller[Any], columns: VoteColumns, i
     return under_user_names(labels, user_columns, is_sorted)
 
 
-def _count_abstentions(rows: pa.Table) -> pa.Table:
-    workers = null_if_blank(rows["worker"].filter(pc.equal(rows["left_out"], ABSTAINED))).drop_null()
-    return pa.table(pc.value_counts(workers).flatten(), ["worker", "abstained"])
+def _count_abstentions(rows: pa.Table) -> dict[str, pa.Table]:
+    counts = {}
+    for question, abstentions in by_question(rows.filter(pc.equal(rows["left_out"], ABSTAINED))).items():
+        workers = null_if_blank(abstentions["worker"]).drop_null()
+        counts[question] = pa.table(pc.value_counts(workers).flatten(), ["worker", "abstained"])
+    return counts

@@ -32,6 +32,10 @@ class Threshold(NamedTuple):
     confidence: float
     share: float
 
+    def as_summary(self) -> dict[str, float | None]:
+        """JSON has no infinity, so a threshold that keeps nothing has no confidence."""
+        return {"confidence": self.confidence if self.share else None, "share": self.share}
+
 
 def find_threshold(run: Run, accuracy: float) -> Threshold:
     """The lowest at which both the confidence of the kept labels, and the held-out gold, reach the accuracy."""

@@ -24,6 +24,7 @@ from spark_lax.wording import listed
 
 # Stands for the one question of a table that names none, and for a blank one.
 NO_QUESTION = ""
+_FEW_QUESTIONS = 8
 _PEEK_ROWS = 5 * limits.MAX_CLASSES
 
 
@@ -73,9 +74,10 @@ def shuffle_votes(
     pa.default_memory_pool().release_unused()
 
     sums = {NO_QUESTION: _Sums(VoteSummary())} | (sums or {})
+    shards = _shards_by_question(packed, list(sums), cache)
     return {
         question: Shuffled(
-            shards=packed.flat_map(partial(_shard_of_question, question)),
+            shards=shards[question],
             shard_count=shard_count,
             summary=summary,
             first_pass=(first_pass, counts) if first_pass and counts else None,
@@ -90,7 +92,7 @@ def by_question(rows: pa.Table | None) -> dict[str, pa.Table]:
     if "question" not in rows.column_names:
         return {NO_QUESTION: rows}
     questions, question = encode(rows["question"])
-    _require_few_questions(questions[: limits.MAX_QUESTIONS + 2].to_pylist())
+    require_few_questions(questions[: limits.MAX_QUESTIONS + 2].to_pylist())
     names = [NO_QUESTION, *questions.to_pylist()]
     rows = rows.drop_columns("question")
     row_positions = by_address(question + 1, len(names))
@@ -128,7 +130,7 @@ class _Packer:
 
     def add_sums(self, parts: list[dict[str, _Sums]]) -> dict[str, _Sums]:
         questions = sorted(set().union(*parts))
-        _require_few_questions(questions)
+        require_few_questions(questions)
         return {question: self._add([part[question] for part in parts if question in part]) for question in questions}
 
     def _add(self, parts: list[_Sums]) -> _Sums:
@@ -137,7 +139,7 @@ class _Packer:
         return _Sums(summary, add_within(self.most_workers, counts) if counts else None)
 
 
-def _require_few_questions(questions: list[str]) -> None:
+def require_few_questions(questions: list[str]) -> None:
     if len([name for name in questions if name]) > limits.MAX_QUESTIONS:
         raise InputError(
             f"There are more than {limits.MAX_QUESTIONS} questions ({listed(questions[:3])}, ...). If these are the "
@@ -145,10 +147,20 @@ def _require_few_questions(questions: list[str]) -> None:
         )
 
 
+def _shards_by_question(
+    packed: Parts[_PackedShard], questions: list[str], cache: RunCache
+) -> dict[str, Parts[tuple[int, Shard]]]:
+    packed = packed.flat_map(lambda part: [part] if len(part.shard.tasks) else [])
+    if len(questions) <= _FEW_QUESTIONS:
+        return {question: packed.flat_map(partial(_shard_of_question, question)) for question in questions}
+    # Otherwise each pass of each question would sift through the shards of all the others.
+    slots = {question: slot for slot, question in enumerate(questions)}
+    by_slot = packed.map(lambda part: (slots[part.question], (part.address, part.shard)))
+    return dict(zip(questions, cache.hold_apart(by_slot, len(questions)), strict=True))
+
+
 def _shard_of_question(question: str, packed: _PackedShard) -> list[tuple[int, Shard]]:
-    if packed.question != question or not len(packed.shard.tasks):
-        return []
-    return [(packed.address, packed.shard)]
+    return [(packed.address, packed.shard)] if packed.question == question else []
 
 
 def _refuse_free_text(rows: pa.Table) -> pa.Table:

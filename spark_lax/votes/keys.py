@@ -1,12 +1,18 @@
 """Several columns that together name a task. Inside they are one text, such as "prompt 7 × system A"."""
 
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax.core.arrays import Array
+from spark_lax.errors import InputError
 from spark_lax.votes.blanks import null_if_blank
 from spark_lax.votes.columns import BY, Column
 from spark_lax.votes.text import from_text, text_like
+from spark_lax.wording import listed
 
 # A prompt may hold the sign itself. With a backslash before it, it cannot be taken for the joint.
 _SIGN = BY.strip()
@@ -32,3 +38,27 @@ def key_values(texts: Array, key: Column) -> dict[str, Array]:
         part.name: from_text(pc.replace_substring(pc.list_element(pieces, position), _ESCAPED_SIGN, _SIGN), part.type)
         for position, part in enumerate(key.parts)
     }
+
+
+def text_of_task(task: Any, column: Column) -> str:
+    """A task as the shards spell it. Several columns' values come as a tuple, a mapping, or text joined by `BY`."""
+    names = column.source_names
+    if not column.parts:
+        values = [task]
+    elif isinstance(task, str) and task.count(BY) == len(names) - 1:
+        values = task.split(BY)
+    elif isinstance(task, Mapping) and set(names) <= task.keys():
+        values = [task[name] for name in names]
+    elif isinstance(task, list | tuple) and len(task) == len(names):
+        values = list(task)
+    else:
+        raise InputError(f"The task is {task!r}. Give a value for each of: {listed(names)}.")
+    row = pa.table([_as_array(value) for value in values], names)
+    return str(key_texts(row, column)[0].as_py())
+
+
+def _as_array(value: Any) -> pa.Array:
+    value = value.item() if isinstance(value, np.generic) else value
+    # Arrow takes a Python integer for a signed one of 64 bits, which an id need not fit.
+    is_huge = isinstance(value, int) and not -(2**63) <= value < 2**63
+    return pa.array([str(value) if is_huge else value])

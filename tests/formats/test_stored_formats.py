@@ -4,7 +4,8 @@ Version 1 was made from the votes "t1 a:x b:x c:y; t2 a:y b:y c:x; t3 a:x b:x c:
 in group g and the rest in h. The store has a batch for t1 and t2, a quiet one, one for the rest, and a clean-up.
 Version 2 has the same votes. Its model has gold x for t1, and the abstention "refused". Its store has groups
 and ε = 0.5, gold x for t1 and y for t5, which has no vote, and no clean-up;
-the vote t4 b:y was withdrawn by a last batch.
+the vote t4 b:y was withdrawn by a last batch. Its models of other kinds were fitted on four tasks each, and the tests
+hold what that release predicted with them.
 """
 
 import shutil
@@ -37,6 +38,32 @@ def test_models(session, method):
 def test_a_model_of_version_2():
     model = sl.load_model(VERSION_2 / "model-stacked")
     assert keyed(model.predict(frame(None, "p a:x b:refused c:refused; q b:y c:x"))) == {"p": "x", "q": "y"}
+
+
+NEW_NUMBERS = "p a:1 b:2 c:4; q b:5 c:4 d:4"
+
+
+@pytest.mark.parametrize(
+    ("kind", "votes", "labels", "column", "values"),
+    [
+        ("multi", "p a:x|y b:x|y c:z; q b:z c:z d:x", [["x", "y"], ["z"]], "confidence", [0.94526389, 0.41786759]),
+        ("numeric", NEW_NUMBERS, pytest.approx([2.35225106, 4.38758393]), "low", [0.67091867, 3.04347671]),
+        ("ordinal", NEW_NUMBERS, ["2", "4"], "score", [2.28502083, 4.31254214]),
+    ],
+)
+def test_models_of_other_kinds_of_version_2_predict_as_they_did(kind, votes, labels, column, values):
+    model = sl.load_model(VERSION_2 / f"model-{kind}")
+    predicted = model.predict(frame(None, votes))
+    assert (model.kind, model.method) == (kind, kind)
+    assert list(keyed(predicted).values()) == labels
+    assert list(predicted[column]) == pytest.approx(values)
+
+
+def test_a_model_with_questions_of_version_2():
+    model = sl.load_model(VERSION_2 / "model-questions")
+    predicted = model.predict(frame(None, NEW_NUMBERS).assign(question="u"))
+    assert (list(model.questions), keyed(predicted)) == (["u", "v"], {"p": "1", "q": "4"})
+    assert list(predicted["confidence"]) == pytest.approx([0.29104093, 0.35933965])
 
 
 def test_a_rule(session):

@@ -72,5 +72,12 @@ class MemoryCache(RunCache):
         assert isinstance(parts, MemoryParts)
         return MemoryParts.of(list(parts.run()))
 
+    def hold_apart(self, pairs: Parts[tuple[int, Any]], count: int) -> list[Parts[Any]]:
+        assert isinstance(pairs, MemoryParts)
+        pieces: list[list[Any]] = [[] for _ in range(count)]
+        for address, piece in pairs.run():
+            pieces[address].append(piece)
+        return [MemoryParts.of(at_address) for at_address in pieces]
+
     def release(self) -> None:
         """What is held goes with the result that uses it."""

@@ -1,3 +1,5 @@
+import inspect
+
 import pytest
 from pyspark.ml import Pipeline, PipelineModel
 
@@ -33,3 +35,27 @@ def test_params_and_overwriting(spark, tmp_path):
     assert (loaded.uid, loaded.getMethod(), loaded.getSeed(), loaded.getTaskCol()) == (stage.uid, "bwa", 4, "task")
     with pytest.raises(sl.InputError, match="no parameter 'task_col'"):
         LabelAggregator(task_col="doc")
+
+
+def test_a_stage_has_a_parameter_for_every_argument_of_its_function():
+    for stage, function in ((LabelAggregator(), sl.aggregate), (FairCrowd(), sl.fair_crowd)):
+        arguments = [name.replace("_", "") for name in inspect.signature(function).parameters][1:]
+        assert sorted(param.name.lower() for param in stage.params) == sorted(arguments)
+    assert "A task with fewer votes gets no label." in LabelAggregator().explainParam("minVotes")
+    with pytest.raises(TypeError, match="minVotes"):
+        LabelAggregator(minVotes="two")
+
+
+@pytest.mark.slow
+def test_gold_and_a_prior_are_saved_with_the_stage(spark, tmp_path):
+    votes, truth = crowd()
+    votes = votes.assign(half=votes["task"].str[-1].astype(int) % 2)
+    truth = truth.assign(half=truth["task"].str[-1].astype(int) % 2)
+    options = {"gold": truth[:50], "prior": sl.aggregate(votes[:200]).model, "exclude": ["w3"]}
+    path = str(tmp_path / "stage")
+    for _ in range(2):
+        LabelAggregator(taskCol=["task", "half"], **options).write().overwrite().save(path)
+    assert len(list((tmp_path / "stage").glob("param-*"))) == 2
+    labels = LabelAggregator.load(path).fit(spark.createDataFrame(votes)).transform(spark.createDataFrame(votes))
+    expected = sl.aggregate(votes, task_col=["task", "half"], **options).model.predict(votes)
+    assert keyed(labels, "confidence") == pytest.approx(keyed(expected, "confidence"))
