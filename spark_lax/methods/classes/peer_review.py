@@ -154,7 +154,7 @@ def _review_counts(shard: Shard, pairs: WorkerCounts) -> Counts:
     return tally(
         shard.workers,
         list(columns()),
-        paired_tasks=np.count_nonzero(shard.sizes > 1),
+        paired_tasks=float(np.sum(shard.sizes > 1)),
         **_sums_on_gold(shard, review, on_gold, on_grid(is_right - 1 / class_count)),
     )
 
