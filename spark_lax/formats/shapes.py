@@ -47,20 +47,31 @@ def damaged(file: object, cause: str) -> InputError:
 
 
 def _fault(value: Any, shape: Any) -> str | None:
-    """The path to the first part that does not fit."""
+    """The path to the first part that does not fit, such as ".totals.sizes". None if all of it fits."""
     if isinstance(shape, tuple):
-        faults = [_fault(value, each) for each in shape]
+        faults = [_fault(value, alternative) for alternative in shape]
+        # The alternative that got furthest is the one that was meant.
         return None if None in faults else max(map(str, faults), key=len)
     if not isinstance(shape, list | dict):
-        fits = value is None if shape is None else type(value) is shape if isinstance(shape, type) else shape(value)
-        return None if fits else ""
-    parts: list[tuple[Any, Any, Any]]
-    if isinstance(shape, list) and isinstance(value, list):
-        parts = [(at, each, shape[0]) for at, each in enumerate(value)]
-    elif not isinstance(shape, dict) or not isinstance(value, dict):
+        return None if _fits(value, shape) else ""
+    if not isinstance(value, type(shape)):
         return ""
-    elif str in shape:
-        parts = [(key, each if text(key) else ..., shape[str]) for key, each in value.items()]
-    else:
-        parts = [(key, value.get(key, ...), inner) for key, inner in shape.items()]
-    return next((f".{key}{fault}" for key, *pair in parts if (fault := _fault(*pair)) is not None), None)
+    for key, part, part_shape in _parts(value, shape):
+        if (fault := _fault(part, part_shape)) is not None:
+            return f".{key}{fault}"
+    return None
+
+
+def _fits(value: Any, shape: Any) -> bool:
+    if shape is None:
+        return value is None
+    return type(value) is shape if isinstance(shape, type) else bool(shape(value))
+
+
+def _parts(value: Any, shape: list[Any] | dict[Any, Any]) -> list[tuple[Any, Any, Any]]:
+    """The key, the value and the shape of each part. A missing or misnamed part is `...`, which fits no shape."""
+    if isinstance(shape, list):
+        return [(position, item, shape[0]) for position, item in enumerate(value)]
+    if str in shape:
+        return [(key, item if text(key) else ..., shape[str]) for key, item in value.items()]
+    return [(key, value.get(key, ...), part_shape) for key, part_shape in shape.items()]

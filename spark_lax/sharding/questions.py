@@ -1,7 +1,6 @@
 """The tables of several questions as one."""
 
 from collections.abc import Mapping
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -32,50 +31,50 @@ def all_questions(tables: Mapping[str, Table], question: Column | None) -> Table
     if question is None:
         (table,) = tables.values()
         return table
-    table = stacked(
-        {name: _giving_way(each, question.name) for name, each in tables.items()}, question.named(question.name)
-    )
+    renamed = {name: _without_name(table, question.name) for name, table in tables.items()}
+    table = stacked(renamed, question.named(question.name))
+    # The first two columns are the user's own.
     marks = [
-        name
-        for name in table.names[2:]
-        if name.removeprefix("lax_") == "gold" and table.column(name).type == pa.bool_()
+        column
+        for column in table.columns[2:]
+        if column.name.removeprefix("lax_") in ("gold", "corrected") and column.type == pa.bool_()
     ]
-    layout = all_of(table) | {name: table.column(name) for name in marks}
-    return (
-        with_columns(table, layout, marks, lambda rows: {name: rows[name].fill_null(False) for name in marks})
-        if marks
-        else table
-    )
+    if not marks:
+        return table
+    names = [mark.name for mark in marks]
+    layout = all_of(table) | {mark.name: mark for mark in marks}
+    return with_columns(table, layout, names, lambda rows: {name: rows[name].fill_null(False) for name in names})
 
 
 def with_overall_quality(workers: Table, size: int) -> Table:
-    """Over all of a worker's questions, each weighted by their votes on it."""
-    worker, votes, quality = workers.names[0], *(own_name(name, workers.names[:2]) for name in ("votes", "quality"))
-    made = [
-        Column(own_name("overall_votes", workers.names), pa.int64()),
-        Column(own_name("overall_quality", workers.names), pa.float64()),
-    ]
+    """Adds each worker's votes on all questions, and the mean of their qualities, weighted by their votes."""
+    worker, question = workers.names[:2]
+    votes = own_name("votes", [worker, question])
+    quality = own_name("quality", [worker, question])
+    overall_votes = Column(own_name("overall_votes", workers.names), pa.int64())
+    overall_quality = Column(own_name("overall_quality", workers.names), pa.float64())
 
-    def change(parts: Parts[pa.Table]) -> Parts[tuple[pa.Table, Made]]:
+    def add_overall(group: tuple[int, Sides]) -> tuple[pa.Table, Made]:
+        rows = group[1]["rows"]
+        _, codes = encode(rows[_KEY])
+        vote_counts = numbers(rows[votes])
+        qualities = numbers(rows[quality])
+        rated_votes = np.bincount(codes, vote_counts * ~np.isnan(qualities))
+        means = np.bincount(codes, vote_counts * np.nan_to_num(qualities)) / np.where(rated_votes, rated_votes, np.nan)
+        return rows, {
+            overall_votes.name: pa.array(np.bincount(codes, vote_counts).astype(np.int64)[codes]),
+            # Rounded, so that the order of the sum does not show.
+            overall_quality.name: pa.array(means.round(12)[codes], from_pandas=True),
+        }
+
+    def by_worker(parts: Parts[pa.Table]) -> Parts[tuple[pa.Table, Made]]:
         keyed = parts.map(lambda rows: rows.append_column(_KEY, as_text(rows[worker])))
-        return grouped(_KEY, shards_for(size), rows=keyed).map(
-            partial(_overall, votes, quality, [each.name for each in made])
-        )
+        return grouped(_KEY, shards_for(size), rows=keyed).map(add_overall)
 
-    return Derived(workers, all_of(workers) | {each.name: each for each in made}, [worker, votes, quality], change)
+    layout = all_of(workers) | {column.name: column for column in (overall_votes, overall_quality)}
+    return Derived(workers, layout, [worker, votes, quality], by_worker)
 
 
-def _giving_way(table: Table, name: str) -> Table:
+def _without_name(table: Table, name: str) -> Table:
+    """One of our columns that has this name gets a prefix."""
     return Derived(table, {own_name(old, [name]): old for old in table.names}, size=getattr(table, "size", None))
-
-
-def _overall(votes: str, quality: str, names: list[str], group: tuple[int, Sides]) -> tuple[pa.Table, Made]:
-    rows = group[1]["rows"]
-    worker, own, values = encode(rows[_KEY])[1], numbers(rows[votes]), numbers(rows[quality])
-    rated = np.bincount(worker, own * ~np.isnan(values))
-    mean = np.bincount(worker, own * np.nan_to_num(values)) / np.where(rated > 0, rated, np.nan)
-    totals = (
-        pa.array(np.bincount(worker, own).astype(np.int64)[worker]),
-        pa.array(mean.round(12)[worker], from_pandas=True),
-    )
-    return rows, dict(zip(names, totals, strict=True))

@@ -1,6 +1,7 @@
 """The `rejected` table: the user's own rows, each with the reason why it is no vote."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -35,46 +36,61 @@ def rejected_table(
 
     `repeating_tasks` narrows the search for repeats.
     """
-    reason = own_name("reason", votes.names)
-    layout: dict[str, str | Column] = {name: name for name in votes.names if name != LEFT_OUT_COL}
-    engine, reasons = votes.engine, partial(_reasons, reason, rows, seed)
+    reason_name = own_name("reason", votes.names)
+    finder = _RejectedRows(rows, seed, reason_name)
 
-    def change(parts: Parts[pa.Table]) -> Parts[tuple[pa.Table, Made]]:
+    def keep_rejected(parts: Parts[pa.Table]) -> Parts[tuple[pa.Table, Made]]:
         if counts is not None and not counts:
-            return engine.parts([])
+            return votes.engine.parts([])
         if counts is not None and not {REPEAT, TOO_FEW} & counts.keys():
-            return parts.map(partial(reasons, False))
-        is_few = counts is not None and TOO_FEW not in counts and counts[REPEAT] <= limits.VOTES_PER_SHARD
-        suspects = parts.map(partial(_suspects, rows, repeating_tasks() if repeating_tasks and is_few else None))
-        return grouped(_TASK, shards_for(votes.count()), rows=suspects).map(partial(_rows_of, partial(reasons, True)))
+            return parts.map(finder.in_any_rows)
+        # These two reasons depend on a task's other rows, so the rows are shuffled by task.
+        has_few_repeats = counts is not None and TOO_FEW not in counts and counts[REPEAT] <= limits.VOTES_PER_SHARD
+        tasks = repeating_tasks() if repeating_tasks and has_few_repeats else None
+        by_task = grouped(_TASK, shards_for(votes.count()), rows=parts.map(partial(finder.suspects, tasks)))
+        return by_task.map(finder.in_whole_tasks)
 
+    layout: dict[str, str | Column] = {name: name for name in votes.names if name != LEFT_OUT_COL}
+    layout[reason_name] = Column(reason_name)
     size = None if counts is None else sum(counts.values())
-    return Derived(votes, layout | {reason: Column(reason)}, rows.columns.inputs, change, keeps_rows=False, size=size)
+    return Derived(votes, layout, rows.columns.inputs, keep_rejected, keeps_rows=False, size=size)
 
 
-def _suspects(rows: VoteRows, tasks: pa.Array | None, part: pa.Table) -> pa.Table:
-    own = rows(part)
-    keyed = part.append_column(_TASK, own["task"])
-    return (
-        keyed if tasks is None else keyed.filter(pc.or_(pc.is_in(own["task"], tasks), unusable_reasons(own).is_valid()))
-    )
+@dataclass(frozen=True)
+class _RejectedRows:
+    """Finds the rejected ones among some of the user's rows, with their reasons."""
 
+    rows: VoteRows
+    seed: int
+    reason_name: str
 
-def _rows_of(reasons: Callable[[pa.Table], tuple[pa.Table, Made]], group: tuple[int, Sides]) -> tuple[pa.Table, Made]:
-    return reasons(group[1]["rows"])
+    def suspects(self, tasks: pa.Array | None, part: pa.Table) -> pa.Table:
+        """The rows that may be rejected, each with its task. If `tasks` are given, only those have repeats."""
+        votes = self.rows(part)
+        with_task = part.append_column(_TASK, votes["task"])
+        if tasks is None:
+            return with_task
+        return with_task.filter(pc.or_(pc.is_in(votes["task"], tasks), unusable_reasons(votes).is_valid()))
 
+    def in_any_rows(self, part: pa.Table) -> tuple[pa.Table, Made]:
+        return self._with_reasons(part, unusable_reasons(self.rows(part)))
 
-def _reasons(name: str, rows: VoteRows, seed: int, has_whole_tasks: bool, part: pa.Table) -> tuple[pa.Table, Made]:
-    own = rows(part)
-    reasons = unusable_reasons(own)
-    if has_whole_tasks:
-        (tasks, task), worker = encode(own["task"]), encode(own["worker"])[1]
-        keys = task_keys(tasks, seed)
-        if rows.columns.question:
-            questions, question = encode(own["question"])
-            asked, task = np.unique(task.astype(np.int64) * (len(questions) + 1) + question + 1, return_inverse=True)
-            keys = np.append(keys, 0)[asked // (len(questions) + 1)]
-        aside = rows.counting.set_aside(own, mask(reasons.is_null()), task, worker, keys)
-        for reason, at in aside.items():
-            reasons = pc.if_else(np.bincount(at, minlength=len(own)) > 0, reason, reasons)
-    return part.filter(reasons.is_valid()), {name: reasons.drop_null()}
+    def in_whole_tasks(self, group: tuple[int, Sides]) -> tuple[pa.Table, Made]:
+        part = group[1]["rows"]
+        votes = self.rows(part)
+        reasons = unusable_reasons(votes)
+        tasks, task = encode(votes["task"])
+        _, worker = encode(votes["worker"])
+        keys = task_keys(tasks, self.seed)
+        if self.rows.columns.question:
+            # A task counts as another task on each question, but keeps its key.
+            questions, question = encode(votes["question"])
+            slots = len(questions) + 1
+            pairs, task = np.unique(task.astype(np.int64) * slots + question + 1, return_inverse=True)
+            keys = np.append(keys, 0)[pairs // slots]
+        for reason, at in self.rows.counting.set_aside(votes, mask(reasons.is_null()), task, worker, keys).items():
+            reasons = pc.if_else(np.bincount(at, minlength=len(votes)) > 0, reason, reasons)
+        return self._with_reasons(part, reasons)
+
+    def _with_reasons(self, part: pa.Table, reasons: pa.Array) -> tuple[pa.Table, Made]:
+        return part.filter(reasons.is_valid()), {self.reason_name: reasons.drop_null()}

@@ -1,10 +1,11 @@
-"""Votes in shards of whole tasks: sum a statistic over them, or make a table from them."""
+"""Votes in shards of whole tasks, over which a statistic can be summed or a table made."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -20,9 +21,15 @@ from spark_lax.methods.selection.panel_detection import DENSE
 from spark_lax.votes.summary import VoteSummary
 
 Value = TypeVar("Value")
-Informed = tuple[int, Shard, WorkerCounts]
 
 _BYTES_PER_MERGE = 192_000_000
+
+
+class _ShardWithCounts(NamedTuple):
+    address: int
+    shard: Shard
+    # The rows of its own workers.
+    counts: WorkerCounts
 
 
 @dataclass(frozen=True)
@@ -49,9 +56,10 @@ class VoteShards:
 
     @property
     def may_be_dense(self) -> bool:
-        """No shard has more workers than the whole table."""
-        found = self.summary
-        return found.votes >= DENSE * found.tasks * found.shard_workers / min(self.count, max(found.tasks, 1))
+        """Whether most workers may have voted on most tasks. The table has at least the workers of a mean shard."""
+        summary = self.summary
+        fewest_workers = summary.shard_workers / min(self.count, max(summary.tasks, 1))
+        return summary.votes >= DENSE * summary.tasks * fewest_workers
 
     def gather(
         self,
@@ -73,81 +81,98 @@ class VoteShards:
         return self.summary.gold_tasks + self.summary.corrected_tasks > 0
 
     def solve(self, fit: Callable[[Passes], Value], prior: SummedCounts | None) -> Value:
-        """With one shard all passes run in one place, which on Spark saves a job for each."""
+        """Calls `fit` with passes over the shards. A single shard runs them all in one Spark task, which saves jobs."""
         workers = self.summary.shard_workers + (prior.size if prior else 0)
-        is_done = self.first_pass and not self.has_gold and not self.may_be_dense
-        if self.count > 1 or is_done or workers > self.driver_limit or isinstance(prior, DistributedCounts):
+        needs_no_pass = self.first_pass and not self.has_gold and not self.may_be_dense
+        if self.count > 1 or needs_no_pass or workers > self.driver_limit or isinstance(prior, DistributedCounts):
             return fit(self)
-        solved = self.map_shards(lambda shard, _: fit(PassesInMemory([shard])), None).total(lambda only: only[0])
-        assert solved is not None
-        return solved
+        return self.summarise(lambda shard: fit(PassesInMemory([shard])), lambda only: only[0])
 
     def total(
         self, statistic: Statistic, given: SummedCounts | None = None, plus: SummedCounts | None = None
     ) -> SummedCounts:
         if self.first_pass and statistic == self.first_pass[0] and given is None and plus is None:
             return self.first_pass[1]
-        limit, shard_workers = self.driver_limit, self.summary.shard_workers
-        if max(shard_workers / self.count, given.size if given else 0, plus.size if plus else 0) <= limit:
-            workers = min(max(given.size, shard_workers / self.count) if given else shard_workers, limit)
-            fan_in = int(np.clip(_BYTES_PER_MERGE / (workers * (8 * self.row_width + 16)), 2, 32))
-            parts: Parts[Any] = self.map_shards(statistic, given)
-            counts = parts.total(partial(add_within, limit), fan_in)
-            if counts is not None and plus is not None:
-                counts = add_within(limit, [counts, distributed.gathered(plus)])
-            if counts is not None:
-                return counts
+        if counts := self._total_on_driver(statistic, given, plus):
+            return counts
         if self.refusal:
             raise self.refusal
-        return self._distributed_total(statistic, given, plus)
+        return self._total_on_executors(statistic, given, plus)
 
     def map_shards(self, function: Callable[[Any, WorkerCounts], Value], given: SummedCounts | None) -> Parts[Value]:
         """The function gets each shard with its workers' rows of `given`."""
-        return self._informed(given).map(lambda each: function(*each[1:]))
+        return self._with_counts(given).map(lambda part: function(part.shard, part.counts))
 
-    def _distributed_total(
+    def _total_on_driver(
+        self, statistic: Statistic, given: SummedCounts | None, plus: SummedCounts | None
+    ) -> Counts | None:
+        """None if the workers are too many for the driver."""
+        limit = self.driver_limit
+        workers_per_shard = self.summary.shard_workers / self.count
+        if max(workers_per_shard, given.size if given else 0, plus.size if plus else 0) > limit:
+            return None
+        expected_workers = max(given.size, workers_per_shard) if given else self.summary.shard_workers
+        bytes_per_part = min(expected_workers, limit) * (8 * self.row_width + 16)
+        fan_in = int(np.clip(_BYTES_PER_MERGE / bytes_per_part, 2, 32))
+        parts: Parts[Any] = self.map_shards(statistic, given)
+        counts = parts.total(partial(add_within, limit), fan_in)
+        if counts is None or plus is None:
+            return counts
+        return add_within(limit, [counts, distributed.gathered(plus)])
+
+    def _total_on_executors(
         self, statistic: Statistic, given: SummedCounts | None, plus: SummedCounts | None
     ) -> DistributedCounts:
         buckets = distributed.bucket_count(self.summary.shard_workers + (plus.size if plus else 0))
-        pieces = self._informed(given).flat_map(
-            lambda each: distributed.pieces_of(buckets, statistic(*each[1:]), each[0])
+        pieces = self._with_counts(given).flat_map(
+            lambda part: distributed.pieces_of(buckets, statistic(part.shard, part.counts), part.address)
         )
         if plus is not None:
-            pieces = pieces.union(
-                distributed.count_parts(self.engine, plus).flat_map(partial(distributed.pieces_of, buckets))
+            earlier_pieces = distributed.count_parts(self.engine, plus).flat_map(
+                partial(distributed.pieces_of, buckets)
             )
+            pieces = pieces.union(earlier_pieces)
         return distributed.merged(pieces, buckets, self.cache, self.parts)
 
-    def _informed(self, given: SummedCounts | None) -> Parts[Informed]:
+    def _with_counts(self, given: SummedCounts | None) -> Parts[_ShardWithCounts]:
         if not isinstance(given, DistributedCounts):
-            return self.parts.flat_map(partial(_with_table, self.vocabulary, given, self.most_votes))
-        workers = self.parts.map(lambda each: (each[0], each[1].workers))
+            return self.parts.flat_map(partial(_with_rows_of_table, self.vocabulary, given, self.most_votes))
+        # The counts are spread over the executors, so each shard asks for its own workers' rows.
+        workers = self.parts.map(lambda addressed: (addressed[0], addressed[1].workers))
         replies = distributed.looked_up(given, self.parts, workers, self.summary.shard_workers)
-        nobody = WorkerCounts(np.zeros((0, given.width)), given.totals, self.vocabulary)
-        return self.parts.union(replies).shard(self.count, partial(_with_replies, nobody))
+        no_workers = WorkerCounts(np.zeros((0, given.width)), given.totals, self.vocabulary)
+        return self.parts.union(replies).shard(self.count, partial(_with_rows_of_replies, no_workers))
 
 
 def repeating_tasks(shard: Shard, _: WorkerCounts) -> pa.Array:
     return shard.tasks.filter(pa.array(shard.has_repeats))
 
 
-def _with_table(
-    vocabulary: Vocabulary, table: SummedCounts | None, most_votes: int | None, held: tuple[int, Shard]
-) -> Iterator[Informed]:
-    address, shard = held[0], held[1].within(vocabulary)
-    pieces: Sequence[Shard] = [shard]
-    if most_votes and len(shard.worker) > 1.25 * most_votes:
-        cuts = np.searchsorted(shard.starts, np.linspace(0, len(shard.worker), -(-len(shard.worker) // most_votes) + 1))
-        pieces = [shard.part(first, end) for first, end in pairwise(np.unique(cuts))]
-    for piece in pieces:
-        yield address, piece, counts_of_workers(piece, table)
+def _with_rows_of_table(
+    vocabulary: Vocabulary, table: SummedCounts | None, most_votes: int | None, addressed: tuple[int, Shard]
+) -> Iterator[_ShardWithCounts]:
+    address, shard = addressed
+    for piece in _pieces_of(shard.within(vocabulary), most_votes):
+        yield _ShardWithCounts(address, piece, counts_of_workers(piece, table))
 
 
-def _with_replies(nobody: WorkerCounts, address: int, arrived: Iterator[Shard | Reply]) -> Iterator[Informed]:
+def _pieces_of(shard: Shard, most_votes: int | None) -> list[Shard]:
+    """Runs of whole tasks with about equally many votes."""
+    votes = len(shard.worker)
+    if not most_votes or votes <= 1.25 * most_votes:
+        return [shard]
+    piece_count = math.ceil(votes / most_votes)
+    cuts = np.unique(np.searchsorted(shard.starts, np.linspace(0, votes, piece_count + 1)))
+    return [shard.part(first, end) for first, end in pairwise(cuts)]
+
+
+def _with_rows_of_replies(
+    no_workers: WorkerCounts, address: int, arrived: Iterator[Shard | Reply]
+) -> Iterator[_ShardWithCounts]:
     pieces = list(arrived)
-    (shard,) = (each for each in pieces if isinstance(each, Shard))
-    rows = np.zeros((len(shard.workers), nobody.rows.shape[1]))
-    for reply in pieces:
-        if isinstance(reply, Reply):
-            rows[reply.positions] = reply.rows
-    yield address, shard.within(nobody.vocabulary), WorkerCounts(rows, nobody.totals, nobody.vocabulary)
+    (shard,) = (piece for piece in pieces if isinstance(piece, Shard))
+    rows = np.zeros((len(shard.workers), no_workers.rows.shape[1]))
+    for piece in pieces:
+        if isinstance(piece, Reply):
+            rows[piece.positions] = piece.rows
+    yield _ShardWithCounts(address, shard.within(no_workers.vocabulary), replace(no_workers, rows=rows))

@@ -10,13 +10,14 @@ _LOOKED_AT = 50_000
 def coded(shards: int, rows: pa.Table) -> pa.Table:
     """Each shard's piece carries all the distinct texts, so a column stays plain unless those are few."""
     for name in ("worker", "label"):
-        values, most = whole(rows[name]), len(rows) // (2 * shards)
+        values = whole(rows[name])
+        most = len(rows) // (2 * shards)
         if len(rows) < 2 * _LOOKED_AT or len(values[:_LOOKED_AT].unique()) > min(most, _LOOKED_AT // 2):
             continue
-        found = values.dictionary_encode()
-        if (size := len(found.dictionary)) <= min(most, 2**15):
-            codes = found.indices.cast(pa.int8() if size <= 2**7 else pa.int16(), safe=False)
-            values = pa.DictionaryArray.from_arrays(codes, found.dictionary, safe=False)
+        encoded = values.dictionary_encode()
+        if (size := len(encoded.dictionary)) <= min(most, 2**15):
+            codes = encoded.indices.cast(pa.int8() if size <= 2**7 else pa.int16(), safe=False)
+            values = pa.DictionaryArray.from_arrays(codes, encoded.dictionary, safe=False)
             rows = rows.set_column(rows.column_names.index(name), name, values)
     return rows
 
@@ -24,14 +25,15 @@ def coded(shards: int, rows: pa.Table) -> pa.Table:
 def joined(pieces: list[pa.Table]) -> pa.Table:
     """A column stays coded if it is in every piece."""
     kinds = {name: {piece.schema.field(name).type for piece in pieces} for name in pieces[0].column_names}
-    if not any(pa.types.is_dictionary(kind) for own in kinds.values() for kind in own):
+    if not any(pa.types.is_dictionary(kind) for of_pieces in kinds.values() for kind in of_pieces):
         return pa.concat_tables(pieces).combine_chunks()
 
     def column(name: str) -> pa.Array:
         chunks = [whole(piece[name]) for piece in pieces]
         if all(map(pa.types.is_dictionary, kinds[name])):
             texts = pa.concat_arrays([chunk.dictionary for chunk in chunks]).dictionary_encode()
-            codes, start = [], 0
+            codes = []
+            start = 0
             for chunk in chunks:
                 codes.append(texts.indices[start : start + len(chunk.dictionary)].take(chunk.indices))
                 start += len(chunk.dictionary)

@@ -32,6 +32,28 @@ def too_many_classes(examples: list[str]) -> InputError:
     )
 
 
+class _Coded(NamedTuple):
+    """A column of text as its distinct values, and each row's position among them, which is NONE for a blank."""
+
+    texts: pa.Array
+    codes: np.ndarray
+
+    def is_used(self, rows: slice | np.ndarray) -> np.ndarray:
+        """Whether any of these rows has each text. A column that came coded also lists texts of other shards."""
+        return _used(self.codes[rows], len(self.texts))
+
+
+class _Selection(NamedTuple):
+    """Which rows count as votes."""
+
+    # Whether the reader, and the checks of single rows, let the row through.
+    is_offered: np.ndarray
+    is_vote: np.ndarray
+    # The positions of the rows that were set aside for what other rows hold, by reason.
+    set_aside: dict[str, np.ndarray]
+    rejected: Counter[str]
+
+
 def pack(
     rows: pa.Table,
     hash_tasks: Callable[[pa.Array], np.ndarray],
@@ -39,93 +61,147 @@ def pack(
     counting: Counting = PLAIN,
     is_open: bool = False,
 ) -> tuple[Shard, VoteSummary]:
-    """`known` has the columns `task`, `gold` and perhaps `corrected`. Open answers stay text, in a `ValueShard`."""
-    tasks, task = encode(rows["task"])
-    workers, worker = encode(rows["worker"])
-    labels, label = encode(rows["label"])
-    keys, times = hash_tasks(tasks), times_of(rows)
+    """`rows` hold whole tasks, and `known` has their `task`, `gold` and perhaps `corrected`.
 
-    offered, rejected = _left_out(rows)
-    usable = offered.copy()
-    for reason, codes in zip(BLANK_REASONS.values(), (task, worker, label), strict=True):
-        rejected[reason] += int(np.count_nonzero(usable & (codes == NONE)))
-        usable &= codes != NONE
-    if not is_open and len(labels) > limits.MAX_CLASSES < _used(label[usable], len(labels)).sum():
-        raise too_many_classes(labels[:3].to_pylist())
+    Answers that are no classes (`is_open`) stay text, in a `ValueShard`.
+    """
+    task, worker, label = (_Coded(*encode(rows[role])) for role in ("task", "worker", "label"))
+    keys = hash_tasks(task.texts)
+    selection = _select_votes(rows, task, worker, label, keys, counting)
+    # Where all rows are votes, a slice spares each array a copy.
+    is_clean = bool(selection.is_vote.all())
+    votes = slice(None) if is_clean else np.flatnonzero(selection.is_vote)
 
-    aside = counting.set_aside(rows, usable, task, worker, keys)
-    for reason, at in aside.items():
-        rejected[reason] += len(at)
-        usable[at] = False
-    # A slice spares clean votes a copy of each array.
-    kept = slice(None) if usable.all() else np.flatnonzero(usable)
+    has_votes = np.ones(len(task.texts), bool) if is_clean else task.is_used(votes)
+    times = times_of(rows)
+    order = _scan_order(task.texts, keys, has_votes, task.codes[votes], None if times is None else times[votes])
+    tasks = task.texts.take(order)
+    known_answers = _known_answers(rows, known, tasks)
+    answers = _distinct_answers(pc.filter(label.texts, label.is_used(votes)), known_answers.answers, is_open)
+    code_type = np.int32 if is_open else np.int16
 
-    def voted(codes: np.ndarray, texts: pa.Array) -> np.ndarray:
-        """A coded column lists texts that only other shards have."""
-        return (
-            np.ones(len(texts), bool) if isinstance(kept, slice) and texts is tasks else _used(codes[kept], len(texts))
-        )
-
-    order = _scan_order(tasks, keys, voted(task, tasks), task[kept], None if times is None else times[kept])
-    scanned = tasks.take(order)
-    known_answers = _known_answers(rows, known, scanned)
-    gold = known_answers.answers
-    classes = pc.filter(labels, voted(label, labels))
-    classes = classes if gold is None else pa.concat_arrays([classes, gold.unique().drop_null()]).unique()
-    vocabulary = Vocabulary(()).including([] if is_open else classes.to_pylist())
-    if vocabulary.class_count > limits.MAX_CLASSES:
-        raise too_many_classes(list(vocabulary.classes))
-    classes, code = (classes, np.int32) if is_open else (pa.array(vocabulary.classes, pa.string()), np.int16)
-    rank = np.empty(len(tasks), dtype=np.int64)
-    rank[order] = np.arange(len(order))
-    active = voted(worker, workers)
-    worker_bits, label_bits = max(int(active.sum()) - 1, 0).bit_length(), max(len(classes) - 1, 0).bit_length()
-    if max(len(order) - 1, 0).bit_length() + label_bits + worker_bits > 63:
-        raise InputError("One shard has too many different tasks, workers and answers. Ask for more shards.")
-    # One integer per vote sorts several times faster than three columns do.
-    packed = (rank << (label_bits + worker_bits)).take(task[kept])
-    packed |= (positions(labels, classes) << worker_bits).take(label[kept])
-    packed |= worker[kept] if active.all() else (np.cumsum(active) - 1).take(worker[kept])
-    packed.sort()
-    answers = None
-    if counting.repeats == "all":
-        packed, answers = np.unique(packed, return_counts=True)
-    has_groups = "group" in rows.column_names
+    is_active = worker.is_used(votes)
+    task_positions = np.empty(len(task.texts), np.int64)
+    task_positions[order] = np.arange(len(order))
+    sorted_votes = _sort_votes(
+        task=_Recoded(task.codes[votes], task_positions, len(order)),
+        label=_Recoded(label.codes[votes], positions(label.texts, answers), len(answers)),
+        worker=_Recoded(worker.codes[votes], np.cumsum(is_active) - 1, int(is_active.sum())),
+        merge_equal=counting.repeats == "all",
+    )
+    gold = np.full(len(order), NONE) if known_answers.answers is None else positions(known_answers.answers, answers)
+    groups = None
+    if "group" in rows.column_names:
+        groups = per_task(rows["group"], "group", task.texts, np.where(selection.is_offered, task.codes, NONE))
     shard = Shard(
-        vocabulary=vocabulary,
-        workers=pc.filter(workers, active),
-        tasks=scanned,
+        vocabulary=Vocabulary(() if is_open else tuple(answers.to_pylist())),
+        workers=pc.filter(worker.texts, is_active),
+        tasks=tasks,
         keys=keys[order],
-        starts=np.concatenate([[0], np.cumsum(np.bincount(packed >> (label_bits + worker_bits)))]).astype(np.int32),
-        gold=np.full(len(order), NONE, code) if gold is None else positions(gold, classes).astype(code),
-        groups=per_task(rows["group"], "group", tasks, np.where(offered, task, NONE)).take(order)
-        if has_groups
-        else None,
-        priors=_priors(rows, tasks, task, usable, order),
-        has_repeats=_used(task[aside[REPEAT]], len(tasks))[order],
-        worker=(packed & (2**worker_bits - 1)).astype(np.int32),
-        label=(packed >> worker_bits & (2**label_bits - 1)).astype(code),
+        starts=sorted_votes.starts,
+        gold=gold.astype(code_type),
+        groups=None if groups is None else groups.take(order),
+        priors=_priors(rows, task, selection.is_vote, order),
+        has_repeats=task.is_used(selection.set_aside[REPEAT])[order],
+        worker=sorted_votes.worker,
+        label=sorted_votes.label.astype(code_type, copy=False),
         corrected=known_answers.corrected,
     )
-    if answers is not None and len(answers):
-        shard = replace(shard, share=_shares(shard, answers))
+    if sorted_votes.rows is not None and len(sorted_votes.rows):
+        shard = replace(shard, share=_shares(shard, sorted_votes.rows))
+
+    summary = replace(
+        _summarise_votes(shard, sorted_votes.rows, is_open),
+        rejected=+selection.rejected,
+        tasks_with_too_few=len(np.unique(task.codes[selection.set_aside[TOO_FEW]])),
+        tasks_without_votes=0 if is_clean else int(task.is_used(slice(None)).sum()) - len(order),
+        gold_without_votes=known_answers.gold_without_votes,
+        corrected_tasks=int(np.count_nonzero(shard.is_corrected)),
+        corrections_without_votes=known_answers.corrections_without_votes,
+    )
+    return (opened(shard, answers) if is_open else shard), summary
+
+
+def _select_votes(
+    rows: pa.Table, task: _Coded, worker: _Coded, label: _Coded, keys: np.ndarray, counting: Counting
+) -> _Selection:
+    is_offered, rejected = _left_out(rows)
+    is_vote = is_offered.copy()
+    for reason, column in zip(BLANK_REASONS.values(), (task, worker, label), strict=True):
+        rejected[reason] += int(np.count_nonzero(is_vote & (column.codes == NONE)))
+        is_vote &= column.codes != NONE
+    set_aside = counting.set_aside(rows, is_vote, task.codes, worker.codes, keys)
+    for reason, at in set_aside.items():
+        rejected[reason] += len(at)
+        is_vote[at] = False
+    return _Selection(is_offered, is_vote, set_aside, rejected)
+
+
+def _distinct_answers(voted: pa.Array, known: pa.Array | None, is_open: bool) -> pa.Array:
+    """Those of the votes and of the gold. Classes are sorted."""
+    answers = voted if known is None else pa.concat_arrays([voted, known.unique().drop_null()]).unique()
+    if is_open:
+        return answers
+    if len(answers) > limits.MAX_CLASSES:
+        raise too_many_classes(answers[:3].to_pylist())
+    return pa.array(sorted(answers.to_pylist()), pa.string())
+
+
+class _Recoded(NamedTuple):
+    """Each vote's code, the position in the shard that each code gets, and the number of positions."""
+
+    codes: np.ndarray
+    positions: np.ndarray
+    size: int
+
+    @property
+    def bits(self) -> int:
+        return max(self.size - 1, 0).bit_length()
+
+
+class _SortedVotes(NamedTuple):
+    starts: np.ndarray
+    worker: np.ndarray
+    label: np.ndarray
+    # If equal votes were merged, the number of rows that each stands for.
+    rows: np.ndarray | None
+
+
+def _sort_votes(task: _Recoded, label: _Recoded, worker: _Recoded, merge_equal: bool) -> _SortedVotes:
+    """By task, label and worker. One integer for each vote sorts several times faster than three columns do."""
+    task_shift = label.bits + worker.bits
+    if task.bits + task_shift > 63:
+        raise InputError("One shard has too many different tasks, workers and answers. Ask for more shards.")
+    packed = (task.positions << task_shift).take(task.codes)
+    packed |= (label.positions << worker.bits).take(label.codes)
+    keeps_worker_codes = worker.size == len(worker.positions)
+    packed |= worker.codes if keeps_worker_codes else worker.positions.take(worker.codes)
+    packed.sort()
+    rows = None
+    if merge_equal:
+        packed, rows = np.unique(packed, return_counts=True)
+    return _SortedVotes(
+        starts=np.concatenate([[0], np.cumsum(np.bincount(packed >> task_shift))]).astype(np.int32),
+        worker=(packed & (2**worker.bits - 1)).astype(np.int32),
+        label=(packed >> worker.bits & (2**label.bits - 1)).astype(np.int32),
+        rows=rows,
+    )
+
+
+def _summarise_votes(shard: Shard, rows: np.ndarray | None, is_open: bool) -> VoteSummary:
+    """`rows` is the number of rows that each of the shard's entries stands for, if that is not always one."""
     if is_open:
         gold_tasks = int(np.count_nonzero(shard.sampled_gold != NONE))
-        summary = VoteSummary(tasks=len(order), gold_tasks=gold_tasks, shard_workers=len(shard.workers))
-        shard = opened(shard, classes)
+        summary = VoteSummary(tasks=len(shard.tasks), gold_tasks=gold_tasks, shard_workers=len(shard.workers))
     else:
-        summary = summary_of(shard.within(vocabulary).with_whole_votes())
-    summary.votes = len(packed) if answers is None else int(answers.sum())
-    if answers is not None and not is_open:
-        by_class = np.bincount(shard.label, answers, len(classes)).astype(int).tolist()
-        summary.class_votes = +Counter(dict(zip(vocabulary.classes, by_class, strict=True)))
-    summary.tasks_with_too_few = len(np.unique(task[aside[TOO_FEW]]))
-    summary.rejected = +rejected
-    summary.tasks_without_votes = 0 if isinstance(kept, slice) else int(_used(task, len(tasks)).sum()) - len(order)
-    summary.gold_without_votes = known_answers.gold_without_votes
-    summary.corrected_tasks = int(np.count_nonzero(shard.is_corrected))
-    summary.corrections_without_votes = known_answers.corrections_without_votes
-    return shard, summary
+        # On a copy, so that the arrays that this caches are not held with the shard.
+        summary = summary_of(shard.within(shard.vocabulary).with_whole_votes())
+    summary.votes = len(shard.label) if rows is None else int(rows.sum())
+    if rows is not None and not is_open:
+        classes = shard.vocabulary.classes
+        rows_by_class = np.bincount(shard.label, rows, len(classes)).astype(int).tolist()
+        summary.class_votes = +Counter(dict(zip(classes, rows_by_class, strict=True)))
+    return summary
 
 
 def encode(column: Array) -> tuple[pa.Array, np.ndarray]:
@@ -142,10 +218,13 @@ def per_task(column: Array, what: str, tasks: pa.Array, task: np.ndarray) -> pa.
     """The one value that a text column has for each of `tasks`, or null. `task` is each row's position there."""
     values, value = encode(column)
     present = (value != NONE) & (task != NONE)
-    task, value = task[present], value[present]
+    task = task[present]
+    value = value[present]
     chosen = np.full(len(tasks), NONE)
     chosen[task] = value
-    for row in np.flatnonzero(chosen[task] != value)[:1]:
+    conflicts = np.flatnonzero(chosen[task] != value)
+    if len(conflicts):
+        row = conflicts[0]
         one, other = sorted(values.take([value[row], chosen[task[row]]]).to_pylist())
         raise InputError(
             f"Task '{tasks[task[row]]}' has two {what}s, '{one}' and '{other}'. Give each task one {what}."
@@ -199,10 +278,10 @@ def _known_answers(rows: pa.Table, known: pa.Table | None, tasks: pa.Array) -> _
     )
 
 
-def _shares(shard: Shard, answers: np.ndarray) -> np.ndarray:
+def _shares(shard: Shard, rows: np.ndarray) -> np.ndarray:
     """Each entry's share of its worker's answers on its task: on the grid, and summing to exactly 1."""
     _, first, pair = np.unique(shard.task * len(shard.workers) + shard.worker, return_index=True, return_inverse=True)
-    shares = np.maximum(on_grid(answers / np.bincount(pair, answers)[pair]), 2.0**-16)
+    shares = np.maximum(on_grid(rows / np.bincount(pair, rows)[pair]), 2.0**-16)
     shares[first] += np.maximum(1 - np.bincount(pair, shares), 2.0**-16 - shares[first])
     return shares
 
@@ -237,19 +316,20 @@ def _scan_order(
     return voted[sort_order(time=first[voted], key=keys[voted], task=tasks.take(voted))]
 
 
-def _priors(
-    rows: pa.Table, tasks: pa.Array, task: np.ndarray, usable: np.ndarray, order: np.ndarray
-) -> pa.MapArray | None:
+def _priors(rows: pa.Table, task: _Coded, is_vote: np.ndarray, order: np.ndarray) -> pa.MapArray | None:
     """Each task's map from class to prior probability."""
     if "prior" not in rows.column_names:
         return None
     priors = whole(rows["prior"])
-    given = np.flatnonzero(usable & mask(priors.is_valid()))
-    chosen = np.full(len(tasks), NONE)
-    chosen[task[given]] = given
+    given = np.flatnonzero(is_vote & mask(priors.is_valid()))
+    chosen = np.full(len(task.texts), NONE)
+    chosen[task.codes[given]] = given
+    # Maps are compared by a sum of hashes, which does not depend on the order of their entries.
     row, names, chances = map_entries(priors)
     digest = np.zeros(len(priors), np.uint64)
     np.add.at(digest, row, hash_longs(numbers(chances).view(np.int64), text_keys(names).view(np.uint64)))
-    for at in given[digest[given] != digest[chosen[task[given]]]][:1]:
-        raise InputError(f"Task '{tasks[task[at]]}' has two different priors. Give each task one prior.")
+    conflicts = given[digest[given] != digest[chosen[task.codes[given]]]]
+    if len(conflicts):
+        name = task.texts[task.codes[conflicts[0]]]
+        raise InputError(f"Task '{name}' has two different priors. Give each task one prior.")
     return taken(priors, chosen[order])

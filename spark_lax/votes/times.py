@@ -24,7 +24,8 @@ _CLOCK = r"(?P<hour>(?:^|[ T,])\d{1,2}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\
 _HOURS_FROM_UTC = {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CST": -6, "CDT": -5, "EST": -5, "EDT": -4}
 _HOURS_FROM_UTC |= {"CET": 1, "CEST": 2}
 _ZONES = {name: hours * 3600 for name, hours in _HOURS_FROM_UTC.items()}
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
 
 
 def require_time(column: Column) -> None:
@@ -61,17 +62,21 @@ def sortable_times(values: Array, zone: str) -> pa.Array:
 
 
 def unit_of(kind: pa.DataType) -> str:
-    return "whole numbers" if pa.types.is_integer(kind) else "fractions" if is_number(kind) else "dates"
+    if pa.types.is_integer(kind):
+        return "whole numbers"
+    return "fractions" if is_number(kind) else "dates"
 
 
 def times_like(values: Array, like: Column, zone: str) -> pa.Array:
     """`sortable_times`, in the unit of another column."""
-    times, own, wanted = sortable_times(values, zone), unit_of(values.type), unit_of(like.type)
+    times = sortable_times(values, zone)
+    unit = unit_of(values.type)
+    wanted = unit_of(like.type)
     is_text_number = pa.types.is_string(values.type) and pc.any(pc.match_substring_regex(values, NUMBER)).as_py()
-    if values.type == like.type or times.null_count == len(times) or (own == wanted and not is_text_number):
+    if values.type == like.type or times.null_count == len(times) or (unit == wanted and not is_text_number):
         return times
-    if wanted != "dates" and (own != "dates" or is_text_number):
-        places = 6 * (wanted == "fractions")
+    if wanted != "dates" and (unit != "dates" or is_text_number):
+        places = 6 if wanted == "fractions" else 0
         with suppress(InvalidOperation):
             texts = null_if_blank(pc.utf8_trim_whitespace(as_text(values)))
             return each_distinct(texts, partial(_exactly, places), pa.int64())
@@ -93,8 +98,8 @@ def parsed_times(texts: Array, day_first: bool, zone: str) -> pa.Array:
     # The parser is slow, so it sees each hour once, and minutes and seconds are added to that.
     hours = pc.replace_substring_regex(texts, _CLOCK, r"\1:00", max_replacements=1).dictionary_encode()
     parsed = [_parsed(text, day_first) for text in hours.dictionary.to_pylist()]
-    on_the_hour = pa.array([each and each[0] for each in parsed], pa.int64()).take(hours.indices)
-    has_zone = pa.array([each and each[1] for each in parsed], pa.bool_()).take(hours.indices)
+    on_the_hour = pa.array([time[0] if time else None for time in parsed], pa.int64()).take(hours.indices)
+    has_zone = pa.array([time[1] if time else None for time in parsed], pa.bool_()).take(hours.indices)
     clock = pc.extract_regex(texts, _CLOCK)
     minute, second = (
         np.nan_to_num(numbers(null_if_blank(pc.struct_field(clock, [at])).cast(pa.float64()))) for at in (1, 2)
