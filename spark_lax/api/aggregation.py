@@ -12,19 +12,23 @@ from spark_lax.api.result import Result
 from spark_lax.api.summaries import Summary
 from spark_lax.engines.base import Table
 from spark_lax.engines.files import PathLike
-from spark_lax.errors import InputError
+from spark_lax.errors import ArgumentWarning, InputError
 from spark_lax.formats.model import ModelState
 from spark_lax.kinds.registry import split_settings
 from spark_lax.methods.base import AUTO
+from spark_lax.pipeline.anonymous import choose_without_ids
 from spark_lax.pipeline.choices import choose_candidates, unused_arguments
 from spark_lax.pipeline.fitting import fit_votes
 from spark_lax.pipeline.priors import as_prior
 from spark_lax.pipeline.summary import as_summary, describe_run
+from spark_lax.sharding.known_column import with_known_column
 from spark_lax.sharding.opening import VoteOptions, open_votes
 from spark_lax.steps import Steps, announce
+from spark_lax.votes.anonymous import is_anonymous
 from spark_lax.votes.columns import VoteColumns
 from spark_lax.votes.counting import Counting
 from spark_lax.votes.spelling import text_of
+from spark_lax.wording import no_effect
 
 
 @overload
@@ -41,6 +45,7 @@ def aggregate(
     time_col: str | None = None,
     group_col: str | Sequence[str] | None = None,
     gold: AnyTable | None = None,
+    gold_col: str | None = None,
     prior: Model | None = None,
     shards: int | None = None,
     seed: int = 0,
@@ -79,6 +84,7 @@ def aggregate(
         group_col: A column that is the same on all of a task's votes, or a list of such columns to cross. It is
             carried into `labels`, and "bayes" learns separately for each group.
         gold: Known labels, as a table of task and label. They inform the workers' qualities, and are kept as labels.
+        gold_col: The column of `gold` that holds the known labels, where it has several that could.
         prior: An earlier model to continue from.
         shards: The number of shards of whole tasks. By default there is one for each 1,000,000 rows.
         seed: Orders the tasks and settles ties.
@@ -89,8 +95,8 @@ def aggregate(
         scratch: A path for Spark's intermediate files, on platforms where it may not cache.
         abstain: One or several answers that are no votes, such as a refusal or an error.
         min_votes: A task with fewer votes gets no label.
-        repeats: Which of a worker's answers on one task count. "latest" keeps one, and "all" shares the worker's one
-            vote among them.
+        repeats: Which of a worker's answers on one task count. "latest" and "first" keep one, by `time_col`, and
+            "all" shares the worker's one vote among them.
         exclude: One or several workers whose votes do not count.
         question_col: The column of questions. Each question gets its own classes and its own qualities.
         kind: The kind of answer: "single" for one class, "multi" for a set of classes, "ordinal" for a rating, or
@@ -136,7 +142,15 @@ def aggregate(
     )
     opened = open_votes(votes, options, answer_kind.answers)
     priors = _priors_by_question(prior, opened.columns)
+    if gold is not None and gold_col is not None:
+        gold = with_known_column(opened.engine.table(gold, "gold"), gold_col, "gold")
     has_gold = gold is not None or opened.columns.gold is not None
+    argument_warnings = []
+    if is_anonymous(opened.columns):
+        plain = choose_without_ids(answer_kind, method, method_settings, opened.columns)
+        method = cast(MethodName, plain.method)
+        method_settings = plain.settings
+        argument_warnings = plain.warnings
     candidates = choose_candidates(answer_kind, method, method_settings, opened.columns, priors, has_gold)
 
     steps = Steps()
@@ -152,7 +166,9 @@ def aggregate(
     )
 
     description = describe_run(run, AUTO if method == AUTO else candidates[0].name, steps.seconds)
-    description.warnings += unused_arguments(opened, answer_kind, method, candidates, calibrate)
+    description.warnings += argument_warnings + unused_arguments(opened, answer_kind, method, candidates, calibrate)
+    if gold is None and gold_col is not None:
+        description.warnings.append(ArgumentWarning(no_effect("gold_col", "there is no gold")))
     announce(description.warnings)
     result = Result[Any](run, Model(opened.engine, run.model_state(priors)), cast(Summary, as_summary(description)))
     if opened.engine.name == "memory" and not isinstance(votes, Table) and result.summary["rows_rejected"]:

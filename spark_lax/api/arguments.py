@@ -32,7 +32,7 @@ MethodName: TypeAlias = Literal[
     "mean",
     "median",
 ]
-Repeats: TypeAlias = Literal["latest", "all"]
+Repeats: TypeAlias = Literal["latest", "first", "all"]
 DecimalMark: TypeAlias = Literal[".", ","]
 
 
@@ -59,6 +59,7 @@ class AggregateArguments(MethodSettings, total=False):
     time_col: str | None
     group_col: str | Sequence[str] | None
     gold: AnyTable | None
+    gold_col: str | None
     prior: Model | None
     shards: int | None
     seed: int

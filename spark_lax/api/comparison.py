@@ -17,6 +17,7 @@ from spark_lax.methods.classes.registry import METHODS, method_named
 from spark_lax.methods.selection.cross_validation import HeldOutScore, cross_validate
 from spark_lax.sharding.opening import VoteOptions, open_votes
 from spark_lax.steps import Steps, announce
+from spark_lax.votes.anonymous import require_worker_ids
 from spark_lax.votes.counting import Counting
 
 # Without groups, bayes is la-confusion with more passes. ebcc takes far fewer workers than the others.
@@ -86,6 +87,7 @@ def compare_methods(
         scratch=scratch,
     )
     opened = open_votes(votes, options)
+    require_worker_ids(opened.columns, "A comparison of methods")
     steps = Steps()
     with opened.new_cache() as cache:
         with steps.step("shard", "Checking the votes and sharding them by task"):

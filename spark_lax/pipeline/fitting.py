@@ -20,6 +20,7 @@ from spark_lax.sharding.corrections import CORRECTION, correction_rows, gold_and
 from spark_lax.sharding.opening import Votes
 from spark_lax.sharding.shards import VoteShards
 from spark_lax.steps import Steps
+from spark_lax.votes.anonymous import is_anonymous
 from spark_lax.votes.columns import VoteColumns
 
 
@@ -69,7 +70,7 @@ def fit_question(
     options = replace(
         options,
         gold_tasks=shards.summary.gold_tasks,
-        may_be_dense=shards.may_be_dense,
+        may_be_dense=shards.may_be_dense and not is_anonymous(columns),
         has_groups=bool(shards.vocabulary.groups),
     )
     solution, alpha = shards.solve(partial(_solve_and_measure, kind, options), options.prior)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax.engines.base import Parts, RunCache, Table, united
-from spark_lax.engines.tables import presented
+from spark_lax.engines.tables import of_rows, presented
 from spark_lax.errors import InputError
 from spark_lax.formats.model import ModelState, QuestionStates
 from spark_lax.kinds.base import Fitted, Kind, Labeller
@@ -23,6 +23,7 @@ from spark_lax.sharding.questions import all_questions, with_overall_quality
 from spark_lax.sharding.rejected import rejected_table
 from spark_lax.sharding.shards import repeating_tasks
 from spark_lax.sharding.shuffle import NO_QUESTION, by_question
+from spark_lax.votes.anonymous import is_anonymous, require_worker_ids
 from spark_lax.votes.blanks import null_if_blank
 from spark_lax.votes.columns import Column, VoteColumns
 from spark_lax.votes.counting import ABSTAINED
@@ -93,7 +94,8 @@ class Run:
                 abstentions = self._abstentions.flat_map(
                     lambda counts: [counts[question]] if question in counts else []
                 )
-            fitted.memo["workers"] = fitted.kind.workers(fitted, abstentions)
+            workers = fitted.kind.workers(fitted, abstentions)
+            fitted.memo["workers"] = _without_rows(workers) if is_anonymous(fitted.columns) else workers
         return fitted.memo["workers"]
 
     def rejected(self) -> Table:
@@ -108,6 +110,8 @@ class Run:
         return rejected_table(votes.table, votes.rows, seed, self.vote_summary.rejected, tasks_with_repeats)
 
     def confusion(self) -> Table:
+        require_worker_ids(self.votes.columns, "confusion")
+
         def of_question(_: str, fitted: Fitted[Any]) -> Table:
             solution = fitted.solution
             vocabulary = fitted.shards.vocabulary
@@ -116,6 +120,7 @@ class Run:
         return self.stacked(of_question)
 
     def panel(self) -> Table:
+        require_worker_ids(self.votes.columns, "panel")
         if not self.kind.answers.is_class:
             raise InputError(f"panel compares mistakes between classes, and the kind {self.kind.name} has none.")
 
@@ -176,6 +181,11 @@ def shown_labels(labels: Table, labeller: Labeller[Any], columns: VoteColumns, i
     if columns.question:
         user_columns["question"] = columns.question
     return under_user_names(labels, user_columns, is_sorted)
+
+
+def _without_rows(table: Table) -> Table:
+    no_rows = pa.table({column.name: pa.array([], column.type) for column in table.columns})
+    return of_rows(table.engine, table.columns, no_rows)
 
 
 def _count_abstentions(rows: pa.Table) -> dict[str, pa.Table]:

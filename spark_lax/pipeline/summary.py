@@ -13,7 +13,9 @@ from spark_lax.kinds.base import Description, Fitted
 from spark_lax.pipeline.run import Run
 from spark_lax.sharding import checks
 from spark_lax.sharding.opening import VoteOptions
+from spark_lax.sharding.repeat_causes import repeat_warnings
 from spark_lax.sharding.shuffle import NO_QUESTION
+from spark_lax.votes import anonymous
 from spark_lax.votes.columns import NOTES, WARNINGS
 from spark_lax.wording import listed
 
@@ -32,6 +34,7 @@ def describe_run(run: Run, requested_method: str, timings: dict[str, float]) -> 
         by_question[question] = description
     description = _describe_all_questions(run, by_question) if run.has_questions else by_question[NO_QUESTION]
     description.warnings += run.votes.option_warnings(description.facts["rejected_by_reason"])
+    description.warnings += repeat_warnings(run.votes, run.vote_summary)
     return description
 
 
@@ -65,6 +68,9 @@ def describe_question(fitted: Fitted[Any]) -> Description:
     if shards.summary.corrected_tasks:
         facts["corrected_tasks"] = shards.summary.corrected_tasks
     notes = [*from_reader.get(NOTES, []), *fitted.parser.notes, *of_kind.notes]
+    if anonymous.is_anonymous(fitted.columns):
+        facts["workers"] = 0
+        notes.append(anonymous.NOTE)
     return Description(facts | of_kind.facts, notes, warnings + of_kind.warnings)
 
 
@@ -98,7 +104,7 @@ def _describe_all_questions(run: Run, by_question: Mapping[str, Description]) ->
         "kind": run.kind.name,
         "engine": run.votes.engine.name,
         **run.vote_summary.row_counts,
-        "workers": _count_workers(run),
+        "workers": 0 if anonymous.is_anonymous(run.votes.columns) else _count_workers(run),
         "classes": sorted({name for question in facts for name in question["classes"]}),
         "krippendorff_alpha": min(alphas, default=None),
         "questions": {question: as_summary(description) for question, description in by_question.items()},

@@ -11,7 +11,7 @@ from spark_lax.core.hashing import task_keys
 from spark_lax.engines.base import Parts
 from spark_lax.engines.grouping import Sides, grouped
 from spark_lax.votes.packing import encode
-from spark_lax.votes.repeats import REPEAT, repeating, superseded
+from spark_lax.votes.repeats import REPEAT, in_order_of, repeating, superseded
 
 _KEY = "repeat_key"
 
@@ -33,7 +33,7 @@ def _marked(repeats: str, shard: tuple[int, Sides]) -> pa.Table:
     is_repeat = np.zeros(len(rows), bool)
     if len(rivals):
         verdicts = rows.select([name for name in ("time",) if name in rows.column_names])
-        verdicts = verdicts.append_column("label", rows["won"].cast(pa.string())).take(rivals)
+        verdicts = in_order_of(repeats, verdicts.append_column("label", rows["won"].cast(pa.string())).take(rivals))
         is_repeat[rivals[superseded(verdicts, key[rivals], task_keys(keys, 0)[key[rivals]])]] = True
     reason = pc.if_else(is_repeat, REPEAT, rows["reason"])
     return rows.drop_columns([_KEY, "reason"]).append_column("reason", reason)

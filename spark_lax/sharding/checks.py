@@ -9,7 +9,7 @@ from spark_lax.core.shard import Vocabulary
 from spark_lax.errors import InputError, InputWarning, ReliabilityWarning, SparkLaxWarning
 from spark_lax.votes.choices import SEVERAL
 from spark_lax.votes.columns import VoteColumns
-from spark_lax.votes.hints import example_of_several, other_kind
+from spark_lax.votes.hints import are_like_quantities, example_of_several, missing_value_code, other_kind
 from spark_lax.votes.packing import too_many_classes
 from spark_lax.votes.repeats import REPEAT
 from spark_lax.votes.spelling import folded, spelling_key
@@ -96,8 +96,9 @@ def _about_classes(summary: VoteSummary, vocabulary: Vocabulary) -> Iterator[str
         yield f"Nobody voted for these gold labels: {listed(only_in_gold)}. Check their spelling."
     if example := example_of_several(summary.class_votes):
         yield f"'{example[:60]}' is counted as one class.{other_kind([example, *summary.class_votes])}"
-    elif len(summary.class_votes) > _FEWEST_ID_LIKE and "numeric" in (hint := other_kind(summary.class_votes)):
-        yield f"The labels are {len(summary.class_votes):,} different numbers, and count as classes.{hint}"
+    elif are_like_quantities(summary.class_votes):
+        count = len(summary.class_votes)
+        yield f"The labels are {count:,} different numbers, and count as classes.{other_kind(summary.class_votes)}"
 
 
 def _about_rows(summary: VoteSummary) -> Iterator[str]:
@@ -120,12 +121,24 @@ def _about_rows(summary: VoteSummary) -> Iterator[str]:
 
 
 def failures_counted(summary: VoteSummary) -> list[SparkLaxWarning]:
-    """Warns of classes such as "error" or "timeout", which a judge gives when it has no verdict."""
+    """Warns of classes such as "error" or "timeout", which a judge gives when it has no verdict, and of -1."""
     names = [
         name
         for name in sorted(summary.class_votes)
         if re.fullmatch(_FAILURE, name.strip()[:200], re.IGNORECASE) and not re.match(_VERDICT, name, re.IGNORECASE)
     ]
+    if code := missing_value_code(summary.class_votes):
+        return [
+            InputWarning(
+                f"{code} counts as a class, with {counted(summary.class_votes[code], 'vote')}. If it stands for no "
+                f"answer, pass abstain={code} (--abstain {code}); if it is a class, pass abstain=[] (--abstain '')."
+            ),
+            *_failure_warnings(names),
+        ]
+    return _failure_warnings(names)
+
+
+def _failure_warnings(names: list[str]) -> list[SparkLaxWarning]:
     if not names:
         return []
     advice = "If they are no verdicts, name them with abstain= (--abstain); if they are, pass abstain=[]."

@@ -14,6 +14,7 @@ from spark_lax.engines.files import PathLike
 from spark_lax.errors import ArgumentWarning, InputError, InputWarning, SparkLaxWarning
 from spark_lax.methods.base import Method
 from spark_lax.require import require_seed, require_whole_number
+from spark_lax.sharding.change_feeds import refuse_change_feed
 from spark_lax.sharding.crossing import crossed, crossed_name
 from spark_lax.sharding.known_column import require_no_rival
 from spark_lax.sharding.melting import QUESTION, melted
@@ -21,6 +22,7 @@ from spark_lax.sharding.questions import of_question
 from spark_lax.sharding.sharding import Sharded, Sharding
 from spark_lax.sharding.shards import VoteShards
 from spark_lax.sharding.shuffle import NO_QUESTION
+from spark_lax.votes.anonymous import mark_if_anonymous
 from spark_lax.votes.answers import ONE_CLASS, AnswerFormat
 from spark_lax.votes.columns import VoteColumns
 from spark_lax.votes.counting import EXCLUDED, PLAIN, Counting
@@ -129,6 +131,7 @@ def open_votes(frame: Any, options: VoteOptions, answers: AnswerFormat = ONE_CLA
     """Finds the columns of a user's frame, or of a table, and refuses those that cannot play their role."""
     group_col = crossed_name(options.group_col)
     table = crossed(table_of(frame, "votes"), group_col)
+    refuse_change_feed(table)
     label_col: Any = options.label_col
     question_col = options.question_col
     if isinstance(label_col, list | tuple):
@@ -146,6 +149,7 @@ def open_votes(frame: Any, options: VoteOptions, answers: AnswerFormat = ONE_CLA
         question_col=question_col,
         find_answers=answers.find_column,
     )
+    columns = mark_if_anonymous(columns, table)
     rows = replace(vote_rows(table, columns, options.positive), counting=options.counting, answers=answers)
     return Votes(table, rows, options)
 

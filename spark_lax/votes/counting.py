@@ -10,7 +10,7 @@ import pyarrow as pa
 from spark_lax.core.arrays import Array
 from spark_lax.errors import InputError
 from spark_lax.require import require_whole_number
-from spark_lax.votes.repeats import REPEAT, repeating, superseded
+from spark_lax.votes.repeats import REPEAT, in_order_of, repeating, superseded
 from spark_lax.votes.spelling import spelling_key, text_of
 from spark_lax.votes.text import each_distinct
 
@@ -28,8 +28,8 @@ class Counting:
     @staticmethod
     def of(abstain: Any = None, min_votes: int = 1, repeats: str = "latest", exclude: Any = ()) -> "Counting":
         require_whole_number("min_votes", min_votes, 1, 10**9)
-        if repeats not in ("latest", "all"):
-            raise InputError(f"repeats is {repeats!r}. Give 'latest' or 'all'.")
+        if repeats not in ("latest", "first", "all"):
+            raise InputError(f"repeats is {repeats!r}. Give 'latest', 'first' or 'all'.")
         excluded = () if exclude is None else texts_in(exclude, "exclude")
         return Counting(None if abstain is None else texts_in(abstain, "abstain"), int(min_votes), repeats, excluded)
 
@@ -48,8 +48,9 @@ class Counting:
         """By reason, the positions of the usable rows that do not count. The rows hold whole tasks."""
         pair = task.astype(np.int64) * (int(worker.max(initial=0)) + 1) + worker
         aside = {REPEAT: np.zeros(0, np.int64), TOO_FEW: np.zeros(0, np.int64)}
-        if self.repeats == "latest" and len(rivals := repeating(usable, pair)):
-            aside[REPEAT] = rivals[superseded(rows.take(rivals), pair[rivals], keys[task[rivals]])]
+        if self.repeats != "all" and len(rivals := repeating(usable, pair)):
+            rival_rows = in_order_of(self.repeats, rows.take(rivals))
+            aside[REPEAT] = rivals[superseded(rival_rows, pair[rivals], keys[task[rivals]])]
         if self.min_votes > 1:
             voters = np.bincount(task[usable][np.unique(pair[usable], return_index=True)[1]], minlength=len(keys) + 1)
             aside[TOO_FEW] = np.setdiff1d(np.flatnonzero(usable & (voters[task] < self.min_votes)), aside[REPEAT])

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from spark_lax.core.arrays import last_of_runs, mask, numbers, sort_order, whole
 from spark_lax.core.ties import class_marks, tie_priority
+from spark_lax.errors import InputError
 from spark_lax.votes.coding import plain
 
 REPEAT = "repeat"
@@ -39,6 +40,18 @@ def superseded(rows: pa.Table, pair: np.ndarray, keys: np.ndarray, **facts: Any)
     facts |= {"time": times_of(rows), "priority": tie_priority(keys, marks), "label": texts}
     order = sort_order(pair=pair, **by_precedence(facts))
     return order[~last_of_runs(pair[order])]
+
+
+def in_order_of(repeats: str, rows: pa.Table) -> pa.Table:
+    """The rows with their times reversed if the first vote counts, so that the greatest time always wins."""
+    if repeats != "first":
+        return rows
+    if "time" not in rows.column_names:
+        raise InputError(
+            "A worker voted twice on a task, and rows have no order, so repeats='first' needs the times of the votes. "
+            "Name a column of times, or of row numbers, with time_col= (--time-col)."
+        )
+    return rows.set_column(rows.column_names.index("time"), "time", pc.negate(rows["time"]))
 
 
 def times_of(rows: pa.Table) -> np.ndarray | None:

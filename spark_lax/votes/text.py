@@ -32,10 +32,7 @@ def as_text(values: Array) -> pa.Array:
     if pa.types.is_decimal(kind):
         return each_distinct(values, lambda value: format(value, "f"))
     if pa.types.is_timestamp(kind):
-        micros = values.cast(pa.timestamp("us", kind.tz), safe=False)
-        if kind.tz:
-            return micros.cast(pa.int64()).cast(pa.string())
-        return pc.replace_substring_regex(micros.cast(pa.string()), r"\.?0*$", "", max_replacements=1)
+        return _timestamp_texts(values)
     return values.cast(pa.string())
 
 
@@ -50,6 +47,8 @@ def from_text(texts: Array, kind: pa.DataType) -> pa.Array:
     if pa.types.is_binary(kind):
         return each_distinct(texts, bytes.fromhex, kind)
     if pa.types.is_timestamp(kind) and kind.tz:
+        if kind.unit == "ns":
+            return each_distinct(texts, lambda text: int(Decimal(text) * 1000), pa.int64()).cast(kind)
         return texts.cast(pa.int64()).cast(pa.timestamp("us", kind.tz)).cast(kind)
     return texts.cast(kind)
 
@@ -124,6 +123,22 @@ def each_distinct(values: Array, function: Callable[[Any], Any], kind: pa.DataTy
     encoded = whole(values).dictionary_encode()
     results = [None if value is None else function(value) for value in encoded.dictionary.to_pylist()]
     return pa.array(results, kind or pa.string()).take(encoded.indices)
+
+
+def _timestamp_texts(times: pa.Array) -> pa.Array:
+    """Microseconds since 1970 for an instant, and otherwise the clock's time. Nanoseconds are further decimals."""
+    zone = times.type.tz
+    if times.type.unit != "ns":
+        times = times.cast(pa.timestamp("us", zone), safe=False)
+    if not zone:
+        return pc.replace_substring_regex(times.cast(pa.string()), r"\.?0*$", "", max_replacements=1)
+    ticks = times.cast(pa.int64())
+    if times.type.unit != "ns":
+        return ticks.cast(pa.string())
+    micros = pc.divide(ticks, 1000)
+    if pc.all(pc.equal(pc.multiply(micros, 1000), ticks), min_count=0).as_py():
+        return micros.cast(pa.string())
+    return each_distinct(ticks, lambda nanos: format(Decimal(nanos) / 1000, "f"))
 
 
 def _time_text(time: datetime, kind: pa.DataType) -> str:

@@ -119,7 +119,8 @@ def _infer_counts(table: Table, sample: Sample, task: str | None, label: str | N
         return CountsPlan(task, counts_beside_label, label=labels[0])
     if len(candidates) < 2:
         raise count_columns.no_class_columns(table.names)
-    _require_header(sample, candidates)
+    if task is None:
+        _require_header(sample, candidates)
 
     classes = count_columns.classes_by_sums(sample, candidates)
     if classes is None:

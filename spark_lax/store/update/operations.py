@@ -22,14 +22,15 @@ from spark_lax.store.settings import StoreSettings
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.store.summaries import BatchSummary
 from spark_lax.store.update import window
+from spark_lax.store.update.anonymous import settings_without_ids, with_workers_of_batch
 from spark_lax.store.update.change_feed import Feed
 from spark_lax.store.update.deletions import is_marked_deleted
 from spark_lax.store.update.intake import BatchReader, Fingerprints, Intake
 from spark_lax.store.update.request import BatchRequest
 from spark_lax.store.update.retractions import read_retractions
 from spark_lax.store.update.transaction import Transaction, replayed_summary
-from spark_lax.votes import names
-from spark_lax.votes.columns import NOTES, WARNINGS
+from spark_lax.votes import anonymous, names
+from spark_lax.votes.columns import ANONYMOUS_COL, NOTES, WARNINGS
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,12 @@ def add_votes(store: StoreHandle, before: Snapshot, update: Update) -> BatchSumm
     with store.workspace(before) as workspace:
         with steps.step("check", f"Checking the batch '{update.batch_id}'"):
             votes = _table_of_votes(store.engine, update.votes, before, settings)
+            if ANONYMOUS_COL in votes.names:
+                if update.overlap is not None or update.feed or Feed.detect(votes):
+                    raise InputError("Votes without worker ids cannot be matched to stored ones. Give only new rows.")
+                settings = settings_without_ids(store.given_settings, before.manifest.settings)
+                votes = with_workers_of_batch(votes, settings.worker_col, update.batch_id)
+                update = replace(update, notes=[*update.notes, anonymous.NOTE])
             intake = _read_votes(votes, update, before, settings, workspace.cache)
         if stored_batch:
             return replayed_summary(stored_batch, "batch", intake.fingerprints)
