@@ -1,12 +1,14 @@
 """`audit`"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from spark_lax.api.frames import AnyTable
 from spark_lax.api.labelled import open_labels
 from spark_lax.api.result import Result
+from spark_lax.api.saving import Contents, Destination, OutputFormat
+from spark_lax.engines.base import Engine
 from spark_lax.engines.files import PathLike
 from spark_lax.fairness.audit.run import AuditOptions, run_audit
 from spark_lax.fairness.columns import ScoreColumns
@@ -33,6 +35,7 @@ class Audit:
 
     summary: AuditSummary
     workers: Any
+    _engine: Engine = field(repr=False)
 
     def __repr__(self) -> str:
         summary = self.summary
@@ -54,9 +57,39 @@ class Audit:
             >>> audit.report().findings[0][:17]
             'Against the truth'
         """
-        from spark_lax.report.audit import audit_sheet  # Matplotlib is slow to load.
+        from spark_lax.report.audit import audit_report  # Matplotlib is slow to load.
 
-        return audit_sheet(self.summary)
+        return audit_report(self.summary)
+
+    def save(
+        self,
+        folder: PathLike | Destination,
+        *,
+        format: OutputFormat = "parquet",
+        overwrite: bool = False,
+        report: bool = True,
+    ) -> None:
+        """Writes the folder that `spark-lax audit` writes: `summary.json`, `report.html` and, given votes, `workers/`.
+
+        Args:
+            folder: The folder to write.
+            format: The format of the table of workers.
+            overwrite: Whether to replace earlier output in the folder. Other files there are left alone.
+            report: Whether to write the report.
+
+        Raises:
+            InputError: The folder holds output already, or the driver and the executors do not both see it.
+
+        Examples:
+            >>> votes = sl.simulate(tasks=300, classes=2, groups=2).votes
+            >>> audit = sl.audit(sl.aggregate(votes, group_col="group"), positive=1, votes=votes)
+            >>> audit.save("audit", report=False)
+            >>> sorted(os.listdir("audit"))
+            ['summary.json', 'workers']
+        """
+        tables = {} if self.workers is None else {"workers": self._engine.table(self.workers, "workers")}
+        contents = Contents(tables=tables, summary=self.summary, make_report=self.report if report else None)
+        Destination.of(self._engine, folder, format, overwrite).write(contents)
 
     def _repr_html_(self) -> str:
         return summary_html(repr(self), "group", self.summary["groups"], self.summary["warnings"])
@@ -152,4 +185,4 @@ def audit(
     with engine.cache(scratch) as cache:
         summary, workers, warnings = run_audit(table, columns, options, cache)
     summary["warnings"] = announce(warnings)
-    return Audit(summary, None if workers is None else engine.frame(workers))
+    return Audit(summary, None if workers is None else engine.frame(workers), engine)

@@ -57,8 +57,13 @@ class Destination:
         file: PathLike | None = None,
         inputs: Iterable[PathLike] = (),
         has_plain_task: bool = False,
+        source: str | None = None,
     ) -> None:
-        """`inputs` are never replaced. With `has_plain_task`, tables of tasks also call their first column `task`."""
+        """`inputs` are never replaced, and the report names `source` as its input.
+
+        With `has_plain_task`, tables of tasks also call their first column `task`.
+        """
+        self._source = source
         self._engine = engine
         self._format = output_format(format)
         self._has_plain_task = has_plain_task
@@ -94,7 +99,7 @@ class Destination:
                     self._write_parts(staging, {} if self._catalog else tables, contents)
                 if contents.make_report:
                     with steps.step("report", "Making the report"):
-                        (staging / "report.html").write_text(contents.make_report().html)
+                        (staging / "report.html").write_text(contents.make_report().titled(source=self._source).html)
                 summary["timings"] = summary.get("timings", {}) | steps.seconds
                 write_summary(staging, summary)
         if self._file:

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from spark_lax.api.auditing import audit
 from spark_lax.cli import inputs
 from spark_lax.cli.arguments import Arguments
+from spark_lax.cli.destination import destination_of, print_destination
 from spark_lax.cli.printing import figure, print_notes, print_table, print_warnings, printable
 from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.grouping import first_rows
@@ -16,17 +17,14 @@ from spark_lax.fairness.audit.diagnostics import bounds_in_words
 from spark_lax.fairness.reliability import describe_gap, measured_gaps
 from spark_lax.fairness.summaries import AuditSummary
 from spark_lax.io.classes import count_spellings
-from spark_lax.io.output import write_summary
-from spark_lax.io.writing import output_format, write_table
 
 _SHOWN_WORKERS = 10
 _COSTS = ("flips", "expected_accuracy_cost", "measured_accuracy_cost")
 
 
 def run_audit(engine: Engine, arguments: Arguments) -> None:
-    format = output_format(arguments.get("output_format"))
-    folder = inputs.output_folder(engine, arguments)
-    settings = arguments.pick("positive", "epsilon", "seed", "scratch")
+    destination = destination_of(engine, arguments)
+    settings = arguments.pick("group_col", "positive", "score_col", "epsilon", "seed", "scratch")
     if "epsilons" in arguments:
         settings["epsilons"] = _parse_epsilons(arguments["epsilons"])
     labels, task_col, label_col = inputs.labels_of(engine, arguments, uses_format="votes" not in arguments)
@@ -38,18 +36,11 @@ def run_audit(engine: Engine, arguments: Arguments) -> None:
         votes = inputs.renamed(inputs.votes_of(engine, arguments, "votes", classes), columns)
     if "tasks" in arguments:
         labels = inputs.with_tasks(arguments, labels, task_col, label_col, arguments.pick("group_col"))
-    settings |= arguments.pick("group_col", "score_col")
 
     result = audit(labels, task_col=task_col, label_col=label_col, votes=votes, truth=truth, **settings)
-    workers = None if result.workers is None else engine.table(result.workers, "workers")
-    if folder:
-        with folder.replacing() as staging:
-            if workers is not None:
-                write_table(workers, staging / "workers", format, 0)
-            if arguments.get("report", True):
-                (staging / "report.html").write_text(result.report().html)
-            write_summary(staging, dict(result.summary))
-    _print(result.summary, workers)
+    result.save(destination, report=arguments.get("report", True))
+    _print(result.summary, None if result.workers is None else engine.table(result.workers, "workers"))
+    print_destination(arguments)
 
 
 def _parse_epsilons(texts: list[str]) -> list[float]:

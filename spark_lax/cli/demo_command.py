@@ -16,7 +16,7 @@ def run_demo(engine: Engine, arguments: Arguments) -> None:
             accuracy[method] = evaluate(result.labels, crowd.truth)["accuracy"]
             if method == "la-twopass" and "output" in arguments:
                 page = engine.locate(arguments["output"]) / "demo-report.html"
-                page.write_text(result.report().html)
+                page.write_text(result.report().titled(source="simulated votes").html)
     print(
         "Simulated {votes_counted:,} votes on {tasks:,} tasks by {workers:,} workers of uneven skill.".format(
             **result.summary

@@ -21,6 +21,7 @@ def destination_of(engine: Engine, arguments: Arguments) -> Destination:
         table_prefix=arguments.get("output_table"),
         file=arguments.get("output_file"),
         inputs=arguments.pick("input", "gold", "truth", "tasks", "votes", "corrections").values(),
+        source=arguments.get("input"),
         # Programs may rely on a wide table's output having a column `task`, whatever the table calls it.
         has_plain_task=arguments["command"] == "aggregate" and arguments.get("format") == "wide",
     )

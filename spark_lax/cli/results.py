@@ -20,6 +20,6 @@ def write_result(folder: OutputFolder | None, arguments: Arguments, result: Any,
         if hasattr(result, "model"):
             result.model.save((staging / "model").uri)
         if arguments.get("report", True):
-            (staging / "report.html").write_text(result.report().html)
+            (staging / "report.html").write_text(result.report().titled(source=arguments["input"]).html)
         write_summary(staging, result.summary)
     print(f"Wrote {arguments['output']}")

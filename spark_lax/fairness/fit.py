@@ -29,14 +29,15 @@ def fit_rule(
     negative: Any = None,
     truth: Table | None = None,
     learnt_by_group: bool | None = None,
+    remedy: str | None = None,
     margin: float = 0.0,
     seed: int = 0,
     scratch: PathLike | None = None,
 ) -> tuple[FairRule, FairSummary]:
     """Fits the rule, announces its warnings, and sums up what it does to these labels.
 
-    `learnt_by_group` says whether the method behind the probabilities told the groups apart, if that is known.
-    If parity must change any label, it aims `margin` inside ε.
+    If parity must change any label, it aims `margin` inside ε. For `learnt_by_group` and `remedy`, see
+    `warn_of_true_gap`.
     """
     require_number("epsilon", epsilon, 0, 1)
     require_seed(seed)
@@ -72,6 +73,7 @@ def fit_rule(
             # With no limit, the gap that is reported is the one to vouch for.
             epsilon=epsilon if epsilon < 1 else fit.summary["gap_after"],
             learnt_by_group=learnt_by_group,
+            remedy=remedy,
         )
     fit.summary["warnings"] = announce(warnings)
     fit.summary["timings"] = steps.seconds

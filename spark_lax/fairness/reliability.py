@@ -27,14 +27,18 @@ def warn_of_true_gap(
     groups: Collection[str],
     epsilon: float,
     learnt_by_group: bool | None,
+    remedy: str | None = None,
 ) -> list[SparkLaxWarning]:
-    """For fair labels. `learnt_by_group` is None where it is not known which method gave the probabilities."""
+    """For fair labels. `learnt_by_group` is None where it is not known which method gave the probabilities.
+
+    `remedy` replaces the advice for labels that have no known ones, where the caller takes no truth.
+    """
     advice = _method_advice(learnt_by_group)
     if measurement is None or not measurement["tasks"]:
         return [
             ReliabilityWarning(
                 "The gap in error rates is an expected one, and the true gap can be several times larger. "
-                f"{advice}{_GIVE_TRUTH}"
+                f"{remedy or advice + _GIVE_TRUTH}"
             )
         ]
     gap = measurement["measured_gap"]

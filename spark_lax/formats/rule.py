@@ -86,9 +86,6 @@ class FairRule:
         return rule
 
 
-Cuts = FairRule
-
-
 def write_rule(rule: FairRule, file: Location, overwrite: bool) -> None:
     if file.is_folder():
         raise InputError(f"'{file}' is a folder. Name a file, such as rule.json.")

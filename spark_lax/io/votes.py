@@ -29,13 +29,14 @@ from spark_lax.votes.columns import (
     LEFT_OUT_COL,
     NOTES,
     QUESTION_NAME,
+    SOURCE,
     TASK_NAME,
     TASK_PARTS,
     WARNINGS,
     find_task,
     split_task_names,
 )
-from spark_lax.wording import listed, option
+from spark_lax.wording import input_name, listed, option
 
 __all__ = ["Reading", "votes_table"]
 
@@ -84,6 +85,7 @@ def votes_table(engine: Engine, path_or_frame: Any, reading: Reading) -> Table:
         TASK_NAME: shapes[0].task_name,
         TASK_PARTS: _task_parts(shapes[0], reading),
         QUESTION_NAME: reading.named.question,
+        SOURCE: input_name(path_or_frame) if is_path(path_or_frame) else None,
     }
     layout = _as_the_user_spells(votes, reading)
     return Derived(votes, layout, notes={"label": {key: value for key, value in notes.items() if value}})

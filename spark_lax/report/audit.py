@@ -11,8 +11,9 @@ from spark_lax.fairness.reliability import measured_gaps
 from spark_lax.fairness.summaries import AuditSummary, CriterionAudit, Gap, TradeOffPoint
 from spark_lax.formats.rule import ALL_CLASSES, ODDS, OPPORTUNITY, PARITY
 from spark_lax.report import drawing
-from spark_lax.report.html import Finding, cell, remarks
-from spark_lax.report.sheet import Card, Sheet, listing
+from spark_lax.report.cells import cell
+from spark_lax.report.html import Card, Finding, Page, Tone, remarks
+from spark_lax.report.tables import listing
 from spark_lax.wording import counted
 
 _SHOWN_GROUPS = 50
@@ -28,10 +29,10 @@ _ERROR_RATES = (TRUE_POSITIVE_RATE, FALSE_POSITIVE_RATE)
 _COSTS = ("flips", "measured_accuracy_cost", "expected_accuracy_cost")
 
 
-def audit_sheet(summary: AuditSummary) -> Sheet:
+def audit_report(summary: AuditSummary) -> Page:
     groups: list[dict[str, Any]] = [{"group": name, **group} for name, group in summary["groups"].items()]
     groups.sort(key=lambda row: -row["tasks"])
-    tiles = {"Tasks": sum(row["tasks"] for row in groups), "Groups": len(groups)}
+    tiles: dict[str, Any] = {"Tasks": sum(row["tasks"] for row in groups), "Groups": len(groups)}
     for gap in measured_gaps(summary):
         tiles[f"Measured gap in {_rate_name(gap)}s"] = gap["gap"]
     tiles["Gap in positive rates"] = summary["gap"]
@@ -40,9 +41,9 @@ def audit_sheet(summary: AuditSummary) -> Sheet:
         ("Groups", _group_cards(groups, has_truth="overall" in summary)),
         ("What parity costs", trade_off_cards(summary["trade_off"] or [])),
     ]
-    return Sheet(
+    return Page(
         lead=f"The positive class is {summary['positive'][:60]}.",
-        found=_findings(summary),
+        opening=_findings(summary),
         tiles=tiles,
         sections=sections,
         title="Fairness audit",
@@ -82,7 +83,7 @@ def measured_cards(fairness: Mapping[str, Any]) -> list[Card]:
     return cards
 
 
-def measured_gap_finding(gap: Gap, epsilon: float) -> Finding:
+def measured_gap_finding(gap: Gap, epsilon: float | None) -> Finding:
     headline = (
         f"Against the truth, the {_rate_name(gap)} is {cell(gap['gap'])} higher in group "
         f"'{cell(gap['highest_group'])}' than in '{cell(gap['lowest_group'])}'."
@@ -133,7 +134,9 @@ def _cost_in_words(row: Mapping[str, Any], epsilon: float) -> str:
     return f"{change}, and {verb} {100 * abs(measured):.2f} points of accuracy against the truth."
 
 
-def _tone(low: float | None, high: float | None, epsilon: float) -> str:
+def _tone(low: float | None, high: float | None, epsilon: float | None) -> Tone:
+    if epsilon is None:
+        return "note"
     if low is not None and low > epsilon:
         return "act"
     return "good" if high is not None and high <= epsilon else "note"
@@ -157,12 +160,15 @@ def _criteria_cards(summary: AuditSummary) -> list[Card]:
 
 def _group_cards(groups: list[dict[str, Any]], has_truth: bool) -> list[Card]:
     draw = partial(drawing.intervals, groups[:_DRAWN_GROUPS], "group", "rate", "rate_")
-    caption = "The largest first. Errors are against the truth." if has_truth else "The largest first."
-    names = ["group", "tasks", "rate", "true_rate", "accuracy", "false_positive_rate", "false_negative_rate"]
-    return [
+    shown = groups[:_SHOWN_GROUPS]
+    cards = [
         Card("Positive rates", "Lines are 95% intervals.", draw),
-        *_table("Groups", caption, groups[:_SHOWN_GROUPS], names),
+        *_table("Groups", "The largest first.", shown, ["group", "tasks", "rate"]),
     ]
+    if has_truth:
+        names = ["group", "tasks_with_truth", "true_rate", "accuracy", "false_positive_rate", "false_negative_rate"]
+        cards += _table("Errors", "The labels against the truth.", shown, names)
+    return cards
 
 
 def _table(title: str, caption: str, rows: list[dict[str, Any]], wanted: Sequence[str]) -> list[Card]:

@@ -1,168 +1,232 @@
-"""The report's charts. Each takes a report, a result or a store, draws on `ax`, and returns it."""
+"""The charts of a report, to draw on Matplotlib axes of your own."""
 
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter
 
 from spark_lax.errors import InputError
-from spark_lax.report.drawing import (
-    BLUE,
-    GREY,
-    INK,
-    LONGEST_LABEL,
-    ORANGE,
-    bars,
-    count_ticks,
-    legend,
-    name_ticks,
-    styled,
-)
-from spark_lax.report.facts import CONFIDENCE_BINS, SHOWN_CLASSES, UNSURE_BELOW, Facts
+from spark_lax.fairness.summaries import FairSummary
+from spark_lax.report.classes import plots
+from spark_lax.report.classes.facts import Facts
+from spark_lax.report.classes.report import Report
 
-__all__ = ["class_balance", "confidence", "confusion", "group_rates", "panel", "trade_off", "trend", "worker_quality"]
-
-_SHOWN_MEMBERS = 24
+__all__ = [
+    "class_balance",
+    "confidence",
+    "confusion",
+    "group_rates",
+    "panel",
+    "trade_off",
+    "trend",
+    "worker_accuracy",
+    "worker_quality",
+]
 
 
 def class_balance(source: Any, ax: Axes | None = None) -> Axes:
-    """Tasks by label, for the commonest classes."""
-    facts, ax = _start(source, ax)
-    counts = list(facts.tasks_by_class.items())
-    if len(counts) > SHOWN_CLASSES:
-        rest = counts[SHOWN_CLASSES - 1 :]
-        counts[SHOWN_CLASSES - 1 :] = [(f"({len(rest):,} others)", sum(tasks for _, tasks in rest))]
-    return bars(dict(counts), facts.tasks, ax)
+    """Draws the tasks by their label, for the commonest classes.
+
+    Args:
+        source: A result whose labels are classes, a label store, or the report of either.
+        ax: The axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: Its labels are not the classes of one question.
+
+    Examples:
+        >>> sl.charts.class_balance(sl.aggregate(sl.simulate(tasks=200).votes)).get_xlabel()
+        'tasks'
+    """
+    return plots.class_balance(_facts_of(source).labels, ax)
 
 
 def confidence(source: Any, ax: Axes | None = None) -> Axes:
-    """Tasks by the confidence of their label."""
-    facts, ax = _start(source, ax)
-    edges = np.arange(CONFIDENCE_BINS) / CONFIDENCE_BINS
-    colours = [ORANGE if edge < UNSURE_BELOW - 1e-9 else BLUE for edge in edges]
-    ax.bar(edges, facts.confidence, 0.9 / CONFIDENCE_BINS, align="edge", color=colours)
-    ax.set(xlim=(0, 1), xlabel="confidence", ylabel="tasks")
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
-    count_ticks(ax.yaxis)
-    return ax
+    """Draws the tasks by the confidence of their label.
+
+    Args:
+        source: A result whose labels are classes, a label store, or the report of either.
+        ax: The axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: Its labels are not the classes of one question.
+
+    Examples:
+        >>> sl.charts.confidence(sl.aggregate(sl.simulate(tasks=200).votes)).get_xlabel()
+        'confidence'
+    """
+    return plots.confidence(_facts_of(source).labels, ax)
+
+
+def worker_accuracy(source: Any, ax: Axes | None = None) -> Axes:
+    """Draws each worker's accuracy, with its 95% interval, against their number of votes.
+
+    Args:
+        source: A result whose labels are classes, a label store, or the report of either.
+        ax: The axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: Its labels are not the classes of one question.
+
+    Examples:
+        >>> sl.charts.worker_accuracy(sl.aggregate(sl.simulate(tasks=200).votes)).get_ylabel()
+        'accuracy'
+    """
+    return plots.workers(_facts_of(source).workers, "accuracy", ax)
 
 
 def worker_quality(source: Any, ax: Axes | None = None) -> Axes:
-    """Quality with its 95% interval, against votes."""
-    facts, ax = _start(source, ax)
-    for rows, colour, marker, name in (
-        (facts.unflagged, BLUE, "o", "not flagged"),
-        (facts.flagged, ORANGE, "D", "flagged"),
-    ):
-        if rows:
-            votes, quality, low, high = (
-                [row[key] for row in rows] for key in ("votes", "quality", "quality_low", "quality_high")
-            )
-            ax.vlines(votes, low, high, color=colour, alpha=0.25, linewidth=1)
-            ax.plot(votes, quality, marker, color=colour, markersize=3.5, alpha=0.85, label=name)
-    ax.set(xscale="log", ylim=(0, 1.02), xlabel="votes", ylabel="quality")
-    ax.xaxis.set_major_formatter(EngFormatter(sep=""))
-    ax.xaxis.set_minor_formatter(NullFormatter())
-    low, high = np.log10(ax.get_xlim())
-    ax.set_xlim(0.8 * 10 ** np.floor(max(low, 0)), max(10**high, 12 * 10 ** np.floor(max(low, 0))))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
-    if facts.flagged:
-        legend(ax)
-    return ax
+    """Draws each worker's quality, with its 95% interval, against their number of votes.
+
+    Args:
+        source: A result whose labels are classes, a label store, or the report of either.
+        ax: The axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: Its labels are not the classes of one question.
+
+    Examples:
+        >>> sl.charts.worker_quality(sl.aggregate(sl.simulate(tasks=200).votes)).get_ylabel()
+        'quality'
+    """
+    return plots.workers(_facts_of(source).workers, "quality", ax)
 
 
 def confusion(source: Any, ax: Axes | None = None) -> Axes:
-    """For each label, the share of its votes that each answer got."""
-    facts, ax = _start(source, ax)
-    votes = np.array([list(row.values()) for row in facts.confusion.values()], dtype=float).reshape(
-        len(facts.confusion), -1
-    )
-    shares = votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)
-    edges = np.arange(len(shares) + 1) - 0.5
-    ax.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white")
-    for (row, column), share in np.ndenumerate(shares) if len(shares) <= 7 else []:
-        ax.text(column, row, f"{share:.0%}", ha="center", va="center", color="white" if share > 0.55 else INK)
-    is_crowded = sum(len(name[:LONGEST_LABEL]) + 2 for name in facts.confusion) > 36
-    name_ticks(ax.xaxis, list(facts.confusion), **({"rotation": 45, "ha": "right"} if is_crowded else {}))
-    name_ticks(ax.yaxis, list(facts.confusion))
-    ax.invert_yaxis()
-    ax.set(xlabel="answer", ylabel="label")
-    return ax
+    """Draws the share of each label's votes that each answer got, for the most confused classes.
+
+    Args:
+        source: A result whose labels are classes, a label store, or the report of either.
+        ax: The axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: Its labels are not the classes of one question.
+
+    Examples:
+        >>> sl.charts.confusion(sl.aggregate(sl.simulate(tasks=200).votes)).get_xlabel()
+        'answer'
+    """
+    return plots.confusion(_facts_of(source).confusion, ax)
 
 
 def panel(source: Any, ax: Axes | None = None) -> Axes:
-    """How alike each two members' mistakes are, with each family of near copies side by side."""
-    facts, ax = _start(source, ax)
+    """Draws how alike the mistakes of each two judges are, with each family of near copies side by side.
+
+    Args:
+        source: A result, or its report.
+        ax: The axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: Most workers did not vote on most tasks.
+
+    Examples:
+        >>> votes = sl.simulate(tasks=200, workers=5, votes_per_task=5).votes
+        >>> len(sl.charts.panel(sl.aggregate(votes)).get_xticks())
+        5
+    """
+    facts = _facts_of(source)
     if not facts.panel or not facts.judges:
         raise InputError("These votes are no panel, in which most workers vote on most tasks. See result.panel.")
-    survey = facts.panel.survey
-    order = list(dict.fromkeys([*(at for family in survey.families for at in family), *range(len(survey.members))]))
-    order, edges = order[:_SHOWN_MEMBERS], np.arange(min(len(order), _SHOWN_MEMBERS) + 1) - 0.5
-    alike = np.ma.masked_invalid(facts.panel.error_correlation[np.ix_(order, order)])
-    drawn = ax.pcolormesh(edges, edges, alike, cmap="Oranges", vmin=0, vmax=1)
-    ax.figure.colorbar(drawn, ax=ax, label="correlation of mistakes", boundaries=np.linspace(0, 1, 6))
-    for axis, style in ((ax.xaxis, {"rotation": 90}), (ax.yaxis, {})):
-        name_ticks(axis, [survey.members[at] for at in order], fontsize=min(10, 130 / len(order)), **style)
-    ax.invert_yaxis()
-    return ax
+    return plots.panel(facts.panel, ax)
 
 
 def group_rates(source: Any, ax: Axes | None = None) -> Axes:
-    """The positive rate before and after FairCrowd, for the largest groups."""
-    facts, ax = _start(source, ax)
-    groups = sorted(_fairness(facts)["groups"].items(), key=lambda item: -item[1]["tasks"])[:SHOWN_CLASSES]
-    at = np.arange(len(groups))
-    ax.barh(at - 0.19, [group["rate_before"] or 0 for _, group in groups], 0.36, color=GREY, label="before")
-    ax.barh(at + 0.19, [group["rate_after"] or 0 for _, group in groups], 0.36, color=BLUE, label="after")
-    name_ticks(ax.yaxis, [name for name, _ in groups])
-    ax.invert_yaxis()
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.set_xlabel(_fairness(facts).get("measure", "positive rate").replace("_", " ")[:40], parse_math=False)
-    legend(ax)
-    return ax
+    """Draws the rate of the largest groups, before and after fairness.
+
+    Args:
+        source: The report of `result.report(fair)`, or a label store with groups.
+        ax: The axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: It has no groups.
+
+    Examples:
+        >>> result = sl.aggregate(sl.simulate(tasks=300, classes=2, groups=2).votes, group_col="group")
+        >>> report = result.report(sl.fair_crowd(result, epsilon=0.05, positive=1))
+        >>> sl.charts.group_rates(report).get_xlabel()
+        'positive rate'
+    """
+    return plots.group_rates(_fairness_of(source), ax)
 
 
 def trade_off(source: Any, ax: Axes | None = None) -> Axes:
-    """The expected cost in accuracy of each gap."""
-    facts, ax = _start(source, ax)
-    fair = _fairness(facts)
-    points = sorted({(point["gap"], 100 * point["expected_accuracy_cost"]) for point in fair["trade_off"]})
-    ax.plot(*zip(*points, strict=True), "o-", color=BLUE, markersize=4, label="other limits")
-    ax.plot(
-        fair["gap_after"], 100 * fair["expected_accuracy_cost"], "D", color=ORANGE, markersize=7, label="these labels"
-    )
-    ax.set(xlabel="gap between groups", ylabel="expected cost (points)")
-    legend(ax)
-    return ax
+    """Draws the expected cost in accuracy of each gap between groups.
+
+    Args:
+        source: The report of `result.report(fair)`, or a label store with groups.
+        ax: The axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: It has no groups.
+
+    Examples:
+        >>> result = sl.aggregate(sl.simulate(tasks=300, classes=2, groups=2).votes, group_col="group")
+        >>> report = result.report(sl.fair_crowd(result, epsilon=0.05, positive=1))
+        >>> sl.charts.trade_off(report).get_xlabel()
+        'gap between groups'
+    """
+    return plots.trade_off(_fairness_of(source), ax)
 
 
 def trend(source: Any, ax: Axes | None = None) -> Axes:
-    """A store's agreement and share of rejected rows, by batch."""
-    facts, ax = _start(source, ax)
+    """Draws a store's agreement and its share of rejected rows, by batch.
+
+    Args:
+        source: A label store, or its report.
+        ax: The axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: It is no store.
+
+    Examples:
+        >>> store = sl.LabelStore("store")
+        >>> _ = store.update(sl.simulate(tasks=200).votes, "monday")
+        >>> len(sl.charts.trend(store).get_xticks())
+        1
+    """
+    facts = _facts_of(source)
     if not facts.trend:
         raise InputError("Only a label store has a trend. Pass a store, or its report.")
-    at = np.arange(len(facts.trend))
-    agreement = np.array([batch["krippendorff_alpha"] for batch in facts.trend], dtype=float)
-    rejected = [batch["rows_rejected"] / max(batch["rows_in"], 1) for batch in facts.trend]
-    ax.plot(at, agreement, "o-", color=BLUE, markersize=4, label="agreement (alpha)")
-    ax.plot(at, rejected, "D-", color=ORANGE, markersize=3, label="share rejected")
-    shown = at[:: -max(len(at) // 5, 1)][::-1]
-    name_ticks(ax.xaxis, [facts.trend[each]["batch_id"] for each in shown], shown, rotation=30, ha="right")
-    legend(ax)
-    return ax
+    return plots.trend(facts.trend, ax)
 
 
-def _start(source: Any, ax: Axes | None) -> tuple[Facts, Axes]:
+def _facts_of(source: Any) -> Facts:
     report = source.report() if hasattr(source, "report") else source
-    if not hasattr(report, "_facts"):
+    if not isinstance(report, Report):
         raise InputError(
             "These charts are for one question whose answers are classes. See report(), or one of questions."
         )
-    return report._facts, styled(ax)
+    return report._facts
 
 
-def _fairness(facts: Facts) -> dict[str, Any]:
-    if not facts.fairness or not facts.fairness["groups"]:
+def _fairness_of(source: Any) -> FairSummary:
+    fairness = _facts_of(source).fairness
+    if not fairness or not fairness["groups"]:
         raise InputError("This report has no groups. Pass result.report(fair).")
-    return facts.fairness
+    return fairness

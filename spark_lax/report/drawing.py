@@ -8,7 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-BLUE, ORANGE, GREY, INK = "#2f6db5", "#d2601a", "#b4bdc9", "#3b4554"
+BLUE = "#2f6db5"
+ORANGE = "#d2601a"
+GREY = "#b4bdc9"
+INK = "#3b4554"
 LONGEST_LABEL = 16
 
 
@@ -42,35 +45,29 @@ def histogram(edges: np.ndarray, counts: np.ndarray, name: str) -> Axes:
 
 def scatter(rows: Sequence[Mapping[str, Any]], across: str, up: str) -> Axes:
     ax = styled()
-    ax.plot(
-        *(np.array([row[name] for row in rows], float) for name in (across, up)),
-        "o",
-        color=BLUE,
-        markersize=4,
-        alpha=0.7,
-    )
+    ax.plot(_column(rows, across), _column(rows, up), "o", color=BLUE, markersize=4, alpha=0.7)
     ax.set(xlabel=across.replace("_", " "), ylabel=up.replace("_", " "))
     return ax
 
 
 def intervals(rows: Sequence[Mapping[str, Any]], key: str, value: str, prefix: str) -> Axes:
-    """The bounds are `prefix` + low and high."""
-    ax, at = styled(), np.arange(len(rows))
-    middle, low, high = (
-        np.array([row[name] for row in rows], float) for name in (value, f"{prefix}low", f"{prefix}high")
-    )
-    ax.hlines(at, low, high, color=GREY, linewidth=2)
-    ax.plot(middle, at, "o", color=BLUE, markersize=4)
+    """One line for each row, named by its column `key`. The bounds are the columns `prefix` + low and + high."""
+    ax = styled()
+    positions = np.arange(len(rows))
+    ax.hlines(positions, _column(rows, f"{prefix}low"), _column(rows, f"{prefix}high"), color=GREY, linewidth=2)
+    ax.plot(_column(rows, value), positions, "o", color=BLUE, markersize=4)
     name_ticks(ax.yaxis, [str(row[key]) for row in rows], fontsize=min(10, 130 / max(len(rows), 1)))
     ax.set(xlabel=value.replace("_", " "), ylim=(len(rows) - 0.5, -0.5))
     return ax
 
 
-def name_ticks(axis: Any, names: Sequence[str], at: Any = None, **style: Any) -> None:
+def name_ticks(axis: Any, names: Sequence[str], positions: Any = None, **style: Any) -> None:
     """Users' text is never read as mathematics, and control characters would break the SVG."""
     printable = ["".join(letter if letter.isprintable() else " " for letter in name[:50]) for name in names]
     short = [name if len(name) <= LONGEST_LABEL else name[: LONGEST_LABEL - 1] + "…" for name in printable]
-    axis.set_ticks(range(len(names)) if at is None else at, short, parse_math=False, usetex=False, **style)
+    axis.set_ticks(
+        range(len(names)) if positions is None else positions, short, parse_math=False, usetex=False, **style
+    )
 
 
 def count_ticks(axis: Any) -> None:
@@ -80,3 +77,7 @@ def count_ticks(axis: Any) -> None:
 
 def legend(ax: Axes) -> None:
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, borderaxespad=0.1)
+
+
+def _column(rows: Sequence[Mapping[str, Any]], name: str) -> np.ndarray:
+    return np.array([row[name] for row in rows], float)

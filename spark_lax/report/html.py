@@ -1,79 +1,96 @@
-"""What every page has: one self-contained HTML file, with its findings first and its charts as SVG."""
+"""The one layout of every report: a self-contained HTML page, with its findings first and its charts as SVG."""
 
+import datetime
 import io
 import re
 import warnings
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import jinja2
 import matplotlib
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
+from spark_lax.report.cells import Flagged, cell
 from spark_lax.version import __version__
+from spark_lax.wording import input_name
 
-# A table cell or a chart label is cut to this many characters.
-LONGEST_TEXT = 120
+# "act" asks the reader to do something.
+Tone: TypeAlias = Literal["act", "note", "good"]
+UNNAMED_INPUT = "a table in the session"
 # Text stays text, so that the browser draws every script with its own fonts.
 _SVG_STYLE = {"svg.fonttype": "none", "font.size": 10, "font.family": "sans-serif", "text.usetex": False}
 
 
-def cell(value: Any) -> str:
-    """A triple is a value with its interval."""
-    if isinstance(value, tuple):
-        return cell(value[0]) + ("" if value[1] is None else f" ({cell(value[1])} to {cell(value[2])})")
-    if isinstance(value, float):
-        return (
-            f"{value:.3f}"
-            if abs(value) < 10 and not 0 < abs(value) < 1e-4
-            else f"{value:,.0f}"
-            if 1e3 <= abs(value) < 1e12
-            else f"{value:.4g}"
-        )
-    if isinstance(value, int) and not isinstance(value, bool):
-        return f"{value:,}"
-    return (
-        "–"
-        if value is None
-        else (", ".join(map(str, value)) or "(none)" if isinstance(value, list) else str(value))[:LONGEST_TEXT]
-    )
-
-
-_FILTERS: dict[str, Any] = {
-    "cell": cell,
-    "count": lambda number: f"{round(number):,}",
-    "share": lambda number, digits=0: "–" if number is None else f"{number:.{digits}%}",
-    "fixed": lambda number, digits=2: "–" if number is None else f"{number:.{digits}f}",
-    "short": lambda text: str(text)[:LONGEST_TEXT],
-}
-
-
 class Finding(NamedTuple):
-    # good, note or act.
-    tone: str
+    tone: Tone
     headline: str
     detail: str
 
 
-class Page(ABC):
+@dataclass(frozen=True)
+class Card:
+    """A chart, a table, or only a caption."""
+
+    title: str
+    caption: str
+    draw: Callable[[], Axes] | None = None
+    header: Sequence[str] = ()
+    rows: Sequence[Sequence[Any]] = ()
+    # How many of the first columns are text.
+    texts: int = 1
+    # Whether it takes the page's whole width. By default, a table of more than three columns does.
+    wide: bool | None = None
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.header) > 3 if self.wide is None else self.wide
+
+
+Section: TypeAlias = tuple[str, Sequence[Card]]
+
+
+def _today() -> datetime.date:
+    return datetime.datetime.now(datetime.UTC).date()
+
+
+@dataclass(frozen=True, repr=False)
+class Page:
+    """A report: one page that needs no network and no script. It shows itself in a notebook.
+
+    Attributes:
+        title: The heading.
+        source: The file, table or store that the report is about.
+        date: The day, in UTC, on which it was made.
+
+    Examples:
+        >>> report = sl.aggregate(sl.simulate(tasks=200).votes).report()
+        >>> report.title
+        'Label report'
+        >>> all(isinstance(finding, str) for finding in report.findings)
+        True
+    """
+
+    lead: str
+    # None stands for a finding that does not apply.
+    opening: Sequence[Finding | None]
+    tiles: Mapping[str, Any]
+    sections: Sequence[Section]
     title: str = "Label report"
-
-    @abstractmethod
-    def _findings(self) -> list[Finding]: ...
-
-    @abstractmethod
-    def _contents(self) -> tuple[str, dict[str, Any]]:
-        """The template, and its values."""
+    source: str = UNNAMED_INPUT
+    date: datetime.date = field(default_factory=_today)
 
     @property
     def findings(self) -> list[str]:
-        return [f"{finding.headline} {finding.detail}" for finding in self._findings()]
+        """What the report opens with, in plain words. The most important comes first."""
+        return [f"{finding.headline} {finding.detail}" for finding in self.opening if finding]
 
     @cached_property
     def html(self) -> str:
+        """The whole page."""
         environment = jinja2.Environment(
             loader=jinja2.PackageLoader("spark_lax.report", ""),
             autoescape=True,
@@ -81,11 +98,32 @@ class Page(ABC):
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        environment.filters |= _FILTERS
-        template, values = self._contents()
-        return environment.get_template(template).render(
-            title=self.title, findings=self._findings(), version=__version__, **values
+        environment.filters["cell"] = cell
+        environment.tests["flagged"] = lambda value: isinstance(value, Flagged)
+        findings = [finding for finding in self.opening if finding]
+        return environment.get_template("page.html").render(
+            page=self, findings=findings, svg=_svg_of, version=__version__
         )
+
+    def titled(self, title: str | None = None, *, source: object = None) -> Self:
+        """Gives the report a title of your own, or names its input.
+
+        Args:
+            title: The heading. By default it stays.
+            source: What the report is about, such as a path or a table's name. By default it stays.
+
+        Returns:
+            A copy of the report.
+
+        Examples:
+            >>> report = sl.aggregate(sl.simulate(tasks=200).votes).report()
+            >>> report.titled("Toxicity, wave 3", source="main.labelling.votes").title
+            'Toxicity, wave 3'
+        """
+        return replace(self, title=title or self.title, source=input_name(source) if source else self.source)
+
+    def __repr__(self) -> str:
+        return f"<{self.title}: {self.source}, {self.date}>"
 
     def _repr_html_(self) -> str:
         """In a frame, so that the page's style and the notebook's leave each other alone."""
@@ -93,19 +131,20 @@ class Page(ABC):
         return str(Markup(frame).format(self.title, self.html))
 
 
-def svg_of(draw: Callable[[], Axes], description: str) -> Markup:
+def remarks(summary: Mapping[str, Any]) -> list[Finding]:
+    """A summary's warnings and notes as findings."""
+    warned = [Finding("act", "Warning.", text) for text in dict.fromkeys(summary["warnings"])]
+    return warned + [Finding("note", "Note.", text) for text in summary["notes"]]
+
+
+def _svg_of(draw: Callable[[], Axes], description: str) -> Markup:
     text = io.StringIO()
     style: Any = _SVG_STYLE | {"svg.hashsalt": description}
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         figure: Any = draw().figure
         figure.savefig(text, format="svg", transparent=True)
-    svg = text.getvalue()
-    svg = re.sub(r"<metadata>.*?</metadata>", "", svg[svg.index("<svg") + 4 :], count=1, flags=re.DOTALL)
+    _, _, after_tag_name = text.getvalue().partition("<svg")
+    svg = re.sub(r"<metadata>.*?</metadata>", "", after_tag_name, count=1, flags=re.DOTALL)
     # Matplotlib has escaped all text as XML.
     return Markup('<svg role="img" aria-label="{}"').format(description) + Markup(svg)
-
-
-def remarks(summary: Mapping[str, Any]) -> list[Finding]:
-    warnings = [Finding("act", "Warning.", text) for text in dict.fromkeys(summary["warnings"])]
-    return warnings + [Finding("note", "Note.", text) for text in summary["notes"]]

@@ -12,10 +12,9 @@ from spark_lax.core.arrays import numbers
 from spark_lax.core.intervals import Z_95
 from spark_lax.ranking.fitting import FittedRanking
 from spark_lax.report import drawing
-from spark_lax.report.facts import SHOWN_ROWS, SHOWN_WORKERS, Rows
 from spark_lax.report.findings import rejected_finding
-from spark_lax.report.html import Finding, remarks
-from spark_lax.report.sheet import Card, Sheet, listing
+from spark_lax.report.html import Card, Finding, Page, remarks
+from spark_lax.report.tables import SHOWN_ROWS, SHOWN_WORKERS, Rows, listing
 from spark_lax.wording import counted, listed
 
 _LISTED_ITEMS = 100
@@ -26,7 +25,7 @@ _RIVALS = 8
 _MOST_CONTRADICTIONS = 0.25
 
 
-def ranking_sheet(summary: Mapping[str, Any], fitted: FittedRanking) -> Sheet:
+def ranking_sheet(summary: Mapping[str, Any], fitted: FittedRanking) -> Page:
     findings = [
         _leader(fitted),
         _correction(fitted),
@@ -45,7 +44,7 @@ def ranking_sheet(summary: Mapping[str, Any], fitted: FittedRanking) -> Sheet:
         ("Head to head", _pair_cards(fitted)),
         ("Workers", _worker_cards(fitted.workers)),
     ]
-    return Sheet("From pairwise comparisons. All intervals are at 95%.", findings, tiles, sections, "Ranking report")
+    return Page("From pairwise comparisons. All intervals are at 95%.", findings, tiles, sections, "Ranking report")
 
 
 def _leader(fitted: FittedRanking) -> Finding:
@@ -114,10 +113,10 @@ def _pair_cards(fitted: FittedRanking) -> list[Card]:
 
 def _worker_cards(workers: pa.Table) -> list[Card]:
     busiest = workers.sort_by([("votes", "descending"), ("worker", "ascending")])[:SHOWN_WORKERS].to_pylist()
-    weakest = sorted(busiest, key=lambda row: row["reliability_high"])[:SHOWN_ROWS]
+    weakest = workers.sort_by([("reliability_high", "ascending"), ("worker", "ascending")])[:SHOWN_ROWS].to_pylist()
     measures = [name for name in ("reliability", "position_bias", "contradiction_rate") if name in workers.column_names]
     measures = [name for name in measures if workers[name].null_count < len(workers)]
-    cards = listing("Least reliable", f"Among the {len(busiest):,} busiest.", weakest, ["worker", "votes", *measures])
+    cards = listing("Least reliable", "Those whose 95% interval ends lowest.", weakest, ["worker", "votes", *measures])
     if "position_bias" not in measures or len(busiest) == 1:
         return cards
     caption = "A reliability of 0 is guessing; a positive bias favours the left."

@@ -22,7 +22,7 @@ from spark_lax.votes.columns import Column
 from spark_lax.votes.packing import pack
 
 if TYPE_CHECKING:
-    from spark_lax.report.page import Report
+    from spark_lax.report.classes.report import Report
 
 _BATCHES_IN_TREND = 60
 
@@ -65,7 +65,7 @@ class StoreView:
 
     def report(self) -> Report:
         """The report on all workers, and on the labels that the last batch decided."""
-        from spark_lax.report.page import report_of
+        from spark_lax.report.classes.report import report_of
 
         snapshot = self._snapshot
         batches = snapshot.state.batch_numbers[-_BATCHES_IN_TREND:]
@@ -89,7 +89,8 @@ class StoreView:
         shard_count = shards_for(summary["votes_counted"] + summary["tasks"])
         by_task = grouped("task", shard_count, votes=votes.parts(["task", "worker", "label"]))
         shards = by_task.flat_map(partial(_counted_votes, snapshot.exclusions))
-        return report_of(summary, labels, workers, snapshot.tallies(), shards, summary["fairness"], trend)
+        report = report_of(summary, labels, workers, snapshot.tallies(), shards, summary["fairness"], trend)
+        return report.titled(source=f"the label store at {snapshot.root}")
 
 
 def _counted_votes(exclusions: Exclusions, shard: tuple[int, Sides]) -> list[Shard]:

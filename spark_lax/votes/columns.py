@@ -22,6 +22,8 @@ NOTES, WARNINGS, TASK_NAME = "lax_notes", "lax_warnings", "lax_task_name"
 
 # Its note that the answers were typed into a text file, where letter case tells no classes apart.
 FROM_TEXT = "lax_from_text"
+# Its note of the files or the table that it read, for the report.
+SOURCE = "lax_source"
 # Its note that it made a column of questions, by that name.
 QUESTION_NAME = "lax_question_name"
 # Its note that it made `task` from several columns, with the names that these have in its table and in the source.

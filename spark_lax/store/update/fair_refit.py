@@ -80,7 +80,14 @@ def refit_rule(
         if not state.tasks:
             raise TooFewGroupsError("the store has no labels.")
         rule, fit_summary = fit_rule(
-            labels, columns, epsilon, criterion=settings.criterion, margin=margin, seed=settings.seed, scratch=scratch
+            labels,
+            columns,
+            epsilon,
+            criterion=settings.criterion,
+            remedy="Measure it on known labels from every group, with audit(store.labels, truth=...).",
+            margin=margin,
+            seed=settings.seed,
+            scratch=scratch,
         )
         summary = dict(fit_summary)
     except (TooFewGroupsError, UnknownPositiveError) as error:

@@ -10,7 +10,7 @@ from spark_lax import limits
 from spark_lax.engines.base import Engine, Parts, RunCache, united
 from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.errors import SparkLaxWarning
-from spark_lax.formats.rule import Cuts
+from spark_lax.formats.rule import FairRule
 from spark_lax.formats.store import no_rows, with_all_columns
 from spark_lax.formats.store_state import ONLY_QUESTION, QuestionState, StoreState
 from spark_lax.store import diff, fair_sums, tallies
@@ -65,8 +65,8 @@ class Relabel:
     decay: float
     sample: pa.Table | None
     # The rule that the store's labels follow, and the one that its `fair_sums` go by.
-    rule: Cuts | None
-    summed_rule: Cuts | None
+    rule: FairRule | None
+    summed_rule: FairRule | None
 
     def run(self, engine: Engine, inputs: Tables, size: int, cache: RunCache) -> tuple[Outcome, Tables]:
         """The inputs are the sides of a `Merge`, with about `size` rows, and the stored `tallies`."""
