@@ -48,9 +48,10 @@ def read_votes(
     Args:
         spark: A Spark session. Leave it out, as in `read_votes("votes.csv")`, to read in memory.
         source: A file, a list of files, a folder, a glob, a catalog table or a frame.
-        format: By default it follows from the file's name, and the table has a row for each vote. Name a platform's
-            export, or one of the other layouts: "wide" has a column for each worker, "survey" a column for each
-            task, "counts" a column for each class, and "lists" all of a task's answers in one cell.
+        format: By default it follows from the file's name, and the table has a row for each vote or is a
+            platform's export, which is known by its columns. The other layouts must be named: "wide" has a column
+            for each worker, "survey" a column for each task, "counts" a column for each class, and "lists" all of a
+            task's answers in one cell.
         task_col: The column of tasks, if it has no usual name such as `task`, `item` or `task_id`. Several columns
             are joined into `task` and are also kept, so that `aggregate` can be given the same list.
         worker_col: The column of workers. For "lists", the one that lists them in the order of their answers.

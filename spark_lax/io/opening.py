@@ -11,7 +11,7 @@ from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.stacking import stacked
 from spark_lax.errors import InputError
 from spark_lax.io.exports.nested import sagemaker_jobs
-from spark_lax.io.exports.platforms import EXPORTS, FILE_COLUMN
+from spark_lax.io.exports.platforms import EXPORTS, FILE_COLUMN, recognise_export
 from spark_lax.io.layouts.lists import LABEL_NAMES, WORKER_NAMES
 from spark_lax.io.layouts.qualtrics import LEGACY_NAMES
 from spark_lax.io.layouts.survey_columns import OWN_COLUMNS
@@ -33,6 +33,8 @@ class OpenSource:
     table: Table
     # See `Source.container`. That of a frame is "table".
     container: str
+    # The one that was named or, if none was, that of an export which was recognised.
+    format: str | None
     files: int = 0
     # Whether the table has FILE_COLUMN, which names each row's worker.
     has_file_column: bool = False
@@ -74,11 +76,40 @@ def open_source(engine: Engine, source: Any, reading: Reading) -> OpenSource:
 
 def _open(engine: Engine, source: Any, reading: Reading) -> OpenSource:
     if not is_path(source):
-        return OpenSource(engine.table(source, "source"), "table")
-    files = _find_files(engine, source, reading.format)
+        return OpenSource(engine.table(source, "source"), "table", reading.format)
+    if reading.format is not None:
+        return _open_files(_find_files(engine, source, reading.format), reading)
+    try:
+        opened = _open_files(_find_files(engine, source, None), reading)
+    except InputError:
+        if isinstance(source, list) or not _is_sagemaker_folder(engine, source):
+            raise
+        return _open_as_export(engine, source, reading, "sagemaker")
+    # Read as a plain table, an export would count the answers that its platform rejected.
+    may_be_export = opened.is_text and reading.kind != "pairwise"
+    export = recognise_export(opened.table, is_json=opened.container == "json") if may_be_export else None
+    if export is None:
+        return opened
+    if not export.is_certain:
+        raise InputError(
+            f"This looks like an export from {export.format}. If it is, pass format='{export.format}' (--format "
+            f"{export.format}); to read it as a plain table, pass format='{opened.container}' (--format "
+            f"{opened.container})."
+        )
+    return _open_as_export(engine, source, reading, export.format)
+
+
+def _open_as_export(engine: Engine, path: Any, reading: Reading, format: str) -> OpenSource:
+    opened = _open(engine, path, replace(reading, format=format))
+    return replace(opened, notes=[f"Recognised an export from {format}, and read it as one.", *opened.notes])
+
+
+def _open_files(files: Source, reading: Reading) -> OpenSource:
     export = EXPORTS.get(reading.format or "")
     if reading.named.worker or not (reading.worker_from_file or (export and export.by_file)):
-        return OpenSource(_read(files, reading), files.container, len(files.files), warnings=files.warnings)
+        return OpenSource(
+            _read(files, reading), files.container, reading.format, files=len(files.files), warnings=files.warnings
+        )
 
     by_worker = _files_by_worker(files)
     warnings = files.warnings
@@ -90,15 +121,12 @@ def _open(engine: Engine, source: Any, reading: Reading) -> OpenSource:
     return OpenSource(
         table=stacked({worker: _read(file, reading) for worker, file in by_worker.items()}, Column(FILE_COLUMN)),
         container=files.container,
+        format=reading.format,
         files=len(by_worker),
         has_file_column=True,
         notes=[f"Took the name of each file for its worker: {listed(by_worker, most=12)}."],
         warnings=warnings,
     )
-
-
-def unnamed_export(name: str) -> InputError:
-    return InputError(f"This looks like an export from {name}. Read it with format='{name}' (--format {name}).")
 
 
 def _find_files(engine: Engine, path: Any, format: str | None) -> Source:
@@ -109,12 +137,7 @@ def _find_files(engine: Engine, path: Any, format: str | None) -> Source:
         if not path:
             raise InputError("The list of files is empty. Name at least one.")
         return Source.of_files(engine, [str(file) for file in path], container)
-    try:
-        source = Source.of(engine, path, container, deep=format == "sagemaker")
-    except InputError:
-        if format is None and _is_sagemaker_folder(engine, path):
-            raise unnamed_export("sagemaker") from None
-        raise
+    source = Source.of(engine, path, container, deep=format == "sagemaker")
     if format == "label-studio" and source.container == "json" and source.left_out:
         return Source.of(engine, path, "json", deep=True)
     return source

@@ -6,7 +6,7 @@ from typing import Any
 from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.tables import Derived
 from spark_lax.errors import ArgumentWarning, InputError, InputWarning, SparkLaxWarning
-from spark_lax.io.exports.platforms import EXPORTS, FILE_COLUMN, looks_like
+from spark_lax.io.exports.platforms import EXPORTS, FILE_COLUMN
 from spark_lax.io.exports.shape import export_shapes
 from spark_lax.io.exports.zooniverse import with_workflow
 from spark_lax.io.layouts.advice import advise_layout
@@ -16,11 +16,12 @@ from spark_lax.io.layouts.long import long_shape
 from spark_lax.io.layouts.shape import Shape
 from spark_lax.io.layouts.survey import survey_shape
 from spark_lax.io.layouts.wide import wide_shape
-from spark_lax.io.opening import OpenSource, is_path, open_source, unnamed_export
+from spark_lax.io.opening import OpenSource, is_path, open_source
 from spark_lax.io.options import COUNTS, FORMATS, LISTS, SURVEY, WIDE, Query, Reading
 from spark_lax.io.side_tables import with_key_column
 from spark_lax.io.tidying import tidy_votes
 from spark_lax.sharding.melting import asked
+from spark_lax.sharding.repeat_causes import SOURCE_TASK
 from spark_lax.steps import announce, log
 from spark_lax.votes import names
 from spark_lax.votes.columns import (
@@ -54,8 +55,9 @@ _FORMAT_OF_OPTION = {
 def votes_table(engine: Engine, path_or_frame: Any, reading: Reading) -> Table:
     """The columns `task`, `worker` and `label`, and the source's others. The label's notes say what was inferred."""
     _check(reading)
-    warnings = _unused_options(reading, path_or_frame)
     source = open_source(engine, path_or_frame, reading)
+    reading = replace(reading, format=source.format)
+    warnings = _unused_options(reading, path_or_frame)
     if source.has_file_column:
         reading = replace(reading, named=replace(reading.named, worker=FILE_COLUMN))
     if reading.format == "zooniverse":
@@ -70,7 +72,7 @@ def votes_table(engine: Engine, path_or_frame: Any, reading: Reading) -> Table:
     shapes = _shapes(source, reading)
     inferred = list(dict.fromkeys([*source.notes, *(note for shape in shapes for note in shape.notes)]))
     if source.has_file_column and not shapes[0].notes:
-        inferred.append(f"Matched the files on {_task_of(shapes[0])}.")
+        inferred.append(f"Matched the files on '{_source_task(shapes[0], source) or 'task'}'.")
     for note in inferred:
         log.info(note)
     warnings += (InputWarning(warning) for shape in shapes for warning in shape.warnings)
@@ -82,6 +84,7 @@ def votes_table(engine: Engine, path_or_frame: Any, reading: Reading) -> Table:
         NOTES: [*(note for _, spelling_notes in tidied for note in spelling_notes), *inferred],
         WARNINGS: announce(warnings),
         FROM_TEXT: source.is_text and not reading.exact_labels,
+        SOURCE_TASK: _source_task(shapes[0], source),
         TASK_NAME: shapes[0].task_name,
         TASK_PARTS: _task_parts(shapes[0], reading),
         QUESTION_NAME: reading.named.question,
@@ -156,11 +159,6 @@ def _layout_shape(source: OpenSource, reading: Reading) -> Shape:
     if reading.format == LISTS:
         return lists_shape(table, reading)
 
-    # Read as a plain table, an export would count the answers that its platform rejected.
-    is_plain = all(names.matching(table.names, [role]) for role in ("task", "worker", "label"))
-    may_be_export = reading.format is None and source.is_text and not is_plain
-    if may_be_export and (export := looks_like(table, source.container == "json")):
-        raise unnamed_export(export)
     try:
         return long_shape(table, reading.named)
     except InputError as error:
@@ -168,9 +166,10 @@ def _layout_shape(source: OpenSource, reading: Reading) -> Shape:
         raise InputError(f"{error}{advice}") from None
 
 
-def _task_of(shape: Shape) -> str:
+def _source_task(shape: Shape, source: OpenSource) -> str | None:
+    """None if the reader made the column of tasks."""
     task = shape.roles["task"]
-    return f"'{task}'" if task.isprintable() else "the task's columns"
+    return task if task in source.table.names else None
 
 
 def _stack_questions(tables: dict[str, Table]) -> Table:

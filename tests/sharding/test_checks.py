@@ -97,3 +97,10 @@ def test_a_model_keeps_the_first_vote_too_and_rows_have_no_order(tmp_path):
     assert keyed(sl.load_model(tmp_path / "model").predict(votes)) == {"t": "x"}
     with pytest.raises(sl.InputError, match="repeats='first' needs the times"):
         sl.aggregate(votes, repeats="first")
+
+
+def test_the_flag_has_the_files_name_for_the_task(cli, tmp_path):
+    two_systems().rename(columns={"prompt": "Item"}).to_csv(tmp_path / "votes.csv", index=False)
+    run = ["aggregate", tmp_path / "votes.csv", "--no-report", "--overwrite", "--output", tmp_path / "out"]
+    assert "(--task-col Item,system)" in cli(*run)[1]
+    assert "Labelled 60 tasks" in cli(*run, "--task-col", "Item,system")[1]

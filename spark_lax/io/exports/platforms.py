@@ -10,7 +10,7 @@ from spark_lax.engines.sampling import sample_table
 from spark_lax.io.exports import nested, zooniverse
 from spark_lax.io.text.json_files import Flatten
 from spark_lax.votes.choices import questions_in
-from spark_lax.votes.names import plain
+from spark_lax.votes.names import SYNONYMS, matching, plain
 
 # Holds the name of a row's file, where that is its worker.
 FILE_COLUMN = "lax_file"
@@ -33,6 +33,8 @@ class Export:
     times: tuple[str, ...]
     # Columns that mark a file as this export; by default its task and worker.
     signature: tuple[str, ...] = ()
+    # Further columns, spelled exactly, that put it beyond doubt, where other tables could have the signature too.
+    proof: tuple[str, ...] = ()
     # The platform's own columns, which are no answers.
     not_label: tuple[str, ...] = ()
     rejections: tuple[Rejection, ...] = ()
@@ -94,6 +96,7 @@ EXPORTS = {
         label="*",
         times=("updated_at",),
         signature=("id", "annotator", "annotation_id"),
+        proof=("lead_time",),
         not_label=(
             *("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"),
             *("was_cancelled", "ground_truth", "data.*", "marks.*"),
@@ -145,6 +148,7 @@ EXPORTS = {
         label="label",
         times=(),
         signature=("id", "text", "label", "Comments"),
+        proof=("Comments",),
         has_choices=True,
         flatten=nested.doccano_rows,
         not_label=("Comments",),
@@ -168,14 +172,23 @@ def columns_like(columns: Sequence[str], *patterns: str) -> list[str]:
     return [name for name in columns if any(is_like(name, pattern) for pattern in patterns)]
 
 
-def looks_like(table: Table, is_json: bool) -> str | None:
-    """The name of the export that has this table's columns."""
+class Recognised(NamedTuple):
+    format: str
+    is_certain: bool
+
+
+def recognise_export(table: Table, is_json: bool) -> Recognised | None:
+    """The export that has this table's columns. A table with `task`, `worker` and `label` is none."""
+    if all(matching(table.names, [role]) for role in ("task", "worker", "label")):
+        return None
     for name, export in EXPORTS.items():
         signature = export.signature or (export.task, export.worker)
         if all(columns_like(table.names, pattern) for pattern in signature):
-            return name
+            # doccano's files name no worker, and its other columns are common ones.
+            may_be_homemade = export.by_file and (not is_json or matching(table.names, SYNONYMS["worker"]))
+            return Recognised(name, is_certain=set(export.proof) <= set(table.names) and not may_be_homemade)
         if is_json and export.json_signature and _has_nested_key(table, *export.json_signature):
-            return name
+            return Recognised(name, is_certain=True)
     return None
 
 

@@ -6,6 +6,7 @@ import pytest
 
 import spark_lax as sl
 from tests.frames import keyed, records, triples
+from tests.io.files import notes_of, save_text
 
 EXPORTS = Path(__file__).parents[2] / "fixtures" / "exports"
 REJECTED = "rejected on the platform"
@@ -37,8 +38,21 @@ def outcome(votes):
 def test_each_export(file, options, labels, rejected):
     format = Path(file).stem
     assert outcome(sl.read_votes(EXPORTS / file, format, **options)) == (labels, rejected)
-    with pytest.raises(sl.InputError, match=f"--format {format}"):
-        sl.read_votes(EXPORTS / file)
+    if format != "wide":
+        recognised = sl.read_votes(EXPORTS / file, **options)
+        assert outcome(recognised) == (labels, rejected)
+        assert f"Recognised an export from {format}" in notes_of(recognised)
+
+
+@pytest.mark.parametrize(
+    ("header", "format"),
+    [("id,annotator,annotation_id,label", "label-studio"), ("id,text,label,Comments,rater", "doccano")],
+)
+def test_a_table_that_only_resembles_an_export_is_asked_about(tmp_path, header, format):
+    path = save_text(tmp_path, f"{header}\n{','.join('x' * len(header.split(',')))}\n")
+    with pytest.raises(sl.InputError, match=f"--format {format}.*--format csv"):
+        sl.read_votes(path, task_col="id")
+    assert triples(sl.read_votes(path, "csv", task_col="id")) == [("x", "x", "x")]
 
 
 @pytest.mark.parametrize(
@@ -74,8 +88,7 @@ def test_sagemaker(session, tmp_path):
             json.dumps({"answers": answers})
         )
     assert outcome(sl.read_votes(session, tmp_path, "sagemaker")) == ({"0": "cat", "1": "dog"}, {})
-    with pytest.raises(sl.InputError, match="--format sagemaker"):
-        sl.read_votes(session, tmp_path)
+    assert triples(sl.read_votes(tmp_path)) == triples(sl.read_votes(tmp_path, "sagemaker"))
 
 
 def quoted(cell):

@@ -132,7 +132,7 @@ def test_zooniverse_tasks_and_workflows(tmp_path):
         classification("bob", 1, {"T0": "Blue"}, workflow=8),
     ]
     path = saved(tmp_path / "classifications.csv", rows)
-    with pytest.raises(sl.InputError, match="looks like an export from zooniverse"):
+    with pytest.raises(sl.InputError, match="several workflows"):
         sl.read_votes(path)
     with pytest.raises(sl.InputError, match=r"several workflows.*7:3, 7:4, 8:3"):
         sl.read_votes(path, "zooniverse", label_col="T0")
