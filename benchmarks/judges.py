@@ -44,8 +44,8 @@ def rate_draws(dataset, truth):
     is_true, covered, widths = truth.to_numpy()[:, None] == predicted.columns.to_numpy(), [], np.zeros(2)
     for _ in range(RATE_DRAWS):
         is_gold = (random.permutation(len(truth)) < GOLD_TASKS)[:, None]
-        terms = ppi.terms(predicted.to_numpy(), is_gold, is_true & is_gold)
-        _, low, high = ppi.estimates({name: term.sum(axis=0) for name, term in zip(ppi.SUMS, terms, strict=True)})
+        terms = ppi.Sums.terms(predicted.to_numpy(), is_gold, is_true & is_gold)
+        _, low, high = ppi.shares(ppi.Sums(*np.sum(terms, axis=1)))
         covered.append((low <= is_true.mean(axis=0)) & (is_true.mean(axis=0) <= high))
         widths += (high - low).sum(), np.ptp(wilson((is_true & is_gold).sum(axis=0), GOLD_TASKS), axis=0).sum()
     return {"coverage": np.mean(covered), "width against gold alone": widths[0] / widths[1]}

@@ -19,14 +19,15 @@ from spark_lax.version import __version__
 
 if TYPE_CHECKING:
     from spark_lax.api.aggregation import aggregate
-    from spark_lax.api.agreement import agreement
+    from spark_lax.api.agreement import Agreement, AgreementSummary, agreement
     from spark_lax.api.auditing import Audit, audit
     from spark_lax.api.comparison import compare_methods
     from spark_lax.api.evaluation import evaluate
     from spark_lax.api.fairness import FairResult, Rule, fair_crowd, load_rule
     from spark_lax.api.model import Model, load_model
-    from spark_lax.api.ranking import rank
-    from spark_lax.api.rates import estimate_rates
+    from spark_lax.api.rank_model import RankModel
+    from spark_lax.api.ranking import Ranking, RankingSummary, rank
+    from spark_lax.api.rates import Rates, RatesSummary, estimate_rates
     from spark_lax.api.reading import read_votes
     from spark_lax.api.result import Result, ResultColumns
     from spark_lax.api.simulation import simulate
@@ -40,6 +41,8 @@ if TYPE_CHECKING:
     from spark_lax.store.view import StoreView
 
 __all__ = [
+    "Agreement",
+    "AgreementSummary",
     "ArgumentWarning",
     "Audit",
     "AuditSummary",
@@ -59,6 +62,11 @@ __all__ = [
     "Model",
     "PerformanceWarning",
     "PublishSummary",
+    "RankModel",
+    "Ranking",
+    "RankingSummary",
+    "Rates",
+    "RatesSummary",
     "ReliabilityWarning",
     "Result",
     "ResultColumns",
@@ -108,6 +116,13 @@ _HOMES = {
     "Scores": "api.summaries",
     "Summary": "api.summaries",
     "Threshold": "pipeline.threshold",
+    "Agreement": "api.agreement",
+    "AgreementSummary": "api.agreement",
+    "RankModel": "api.rank_model",
+    "Ranking": "api.ranking",
+    "RankingSummary": "api.ranking",
+    "Rates": "api.rates",
+    "RatesSummary": "api.rates",
     "aggregate": "api.aggregation",
     "agreement": "api.agreement",
     "audit": "api.auditing",

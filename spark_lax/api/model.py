@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, overload
 
 from spark_lax.api.frames import Frame
-from spark_lax.api.ranking import RankModel
+from spark_lax.api.rank_model import RankModel
 from spark_lax.api.sessions import session_optional
 from spark_lax.engines import engine_for, table_of
 from spark_lax.engines.base import Engine, Table

@@ -1,39 +1,40 @@
 """`rank`, and what it returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, Generic, TypedDict, Unpack, cast, overload
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from spark_lax.api.arguments import Repeats
+from spark_lax.api.frames import AnyTable, ArrowStream, Frame
+from spark_lax.api.rank_model import RankModel
+from spark_lax.api.saving import Contents, Destination, OutputFormat
 from spark_lax.core.arrays import numbers, whole
-from spark_lax.core.counts import CELLS, Counts, tally
+from spark_lax.core.counts import CELLS, tally
 from spark_lax.core.probabilities import UNCALIBRATED
 from spark_lax.core.shard import Vocabulary
 from spark_lax.engines import table_of
 from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.files import PathLike
 from spark_lax.engines.grouping import shards_for
-from spark_lax.engines.tables import Made, all_of, of_rows, presented, with_columns
+from spark_lax.engines.tables import of_rows
 from spark_lax.errors import ArgumentWarning, InputWarning, SparkLaxWarning
-from spark_lax.formats.model import ModelState, write_model
+from spark_lax.formats.model import ModelState
 from spark_lax.methods.ranking import Ranking as StoredRanking
-from spark_lax.methods.ranking import as_counts, left_wins
+from spark_lax.methods.ranking import as_counts
 from spark_lax.ranking.comparisons import run_on_comparisons
 from spark_lax.ranking.fitting import FittedRanking, fit_ranking
 from spark_lax.ranking.rejected import rejected_rows
 from spark_lax.ranking.repeats import mark_repeats
-from spark_lax.ranking.rows import NEITHER_ITEM, PairRows, Sides, can_hold
+from spark_lax.ranking.rows import NEITHER_ITEM, PairRows, can_hold
 from spark_lax.sharding.checks import workers_spelled_twice
+from spark_lax.sharding.naming import under_user_names
 from spark_lax.steps import Steps, announce
 from spark_lax.votes.columns import Column
 from spark_lax.votes.counting import EXCLUDED, Counting, texts_in
-from spark_lax.votes.names import own_name
-from spark_lax.votes.text import from_text
-from spark_lax.wording import counted, listed, option
+from spark_lax.wording import counted, listed, no_effect, option
 
 if TYPE_CHECKING:
     from spark_lax.report.html import Page
@@ -63,58 +64,22 @@ class RankingSummary(TypedDict):
     timings: dict[str, float]
 
 
-@dataclass(frozen=True)
-class RankModel:
-    """The scores of a `Ranking`, which can be saved, and loaded again with `load_model`."""
-
-    _engine: Engine = field(repr=False)
-    _state: ModelState = field(repr=False)
-    method = StoredRanking.name
-
-    def predict(self, pairs: Any, *, left_col: str | None = None, right_col: str | None = None) -> Any:
-        """Predicts comparisons for a worker of the usual reliability and no bias. An unknown item is average.
-
-        Args:
-            pairs: A table with two columns of items.
-            left_col: The column of left items. By default, the one that was ranked.
-            right_col: The column of right items.
-
-        Returns:
-            The table with the likelier `winner` and the probability `left_wins`.
-
-        Raises:
-            InputError: A column is missing.
-        """
-        table = table_of(pairs, "pairs")
-        counts = self._state.counts
-        assert isinstance(counts, Counts)
-        sides = Sides.of(table, left_col or self._state.columns["left"], right_col or self._state.columns["right"])
-        winner = Column(own_name("winner", table.names), sides.item_type(table))
-        chance = Column(own_name("left_wins", table.names), pa.float64())
-
-        def predict_part(rows: pa.Table) -> Made:
-            left, right = sides.texts(rows)
-            chances = left_wins(counts, left, right)
-            winners = from_text(pc.if_else(chances >= 0.5, left, right), winner.type)
-            return {winner.name: winners, chance.name: pa.array(chances)}
-
-        layout = all_of(table) | {winner.name: winner, chance.name: chance}
-        return table.engine.frame(with_columns(table, layout, sides.inputs, predict_part))
-
-    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Writes the model to a folder.
-
-        Args:
-            path: The folder.
-            overwrite: Whether to replace a model that is there.
-
-        Raises:
-            InputError: The folder holds something, and `overwrite` is not set.
-        """
-        write_model(self._engine, self._state, path, overwrite)
+class RankArguments(TypedDict, total=False):
+    task_col: str | Sequence[str] | None
+    worker_col: str | None
+    left_col: str | None
+    right_col: str | None
+    label_col: str | None
+    time_col: str | None
+    gold: AnyTable | None
+    tie_label: Any
+    abstain: Any
+    exclude: Any
+    repeats: Repeats
+    scratch: PathLike | None
 
 
-class Ranking:
+class Ranking(Generic[Frame]):
     """The result of `rank`. Its tables are frames of the kind that was given, and it holds nothing on Spark.
 
     Attributes:
@@ -130,30 +95,67 @@ class Ranking:
         self.model = RankModel(table.engine, _model_state(rows, fitted))
 
     @cached_property
-    def items(self) -> Any:
+    def items(self) -> Frame:
         """The best first: `item`, `score` from `low` to `high`, and `rank` from `rank_low` to `rank_high`."""
-        return self._table.engine.frame(self._tables["items"])
+        return cast(Frame, self._table.engine.frame(self._tables["items"]))
 
     @cached_property
-    def pairs(self) -> Any:
+    def pairs(self) -> Frame:
         """The `win_rate` of each `item` against each `other` that it met, from `low` to `high`. A tie is half a win."""
-        return self._table.engine.frame(self._tables["pairs"])
+        return cast(Frame, self._table.engine.frame(self._tables["pairs"]))
 
     @cached_property
-    def workers(self) -> Any:
+    def workers(self) -> Frame:
         """Each worker's `reliability`, `position_bias` and, with tasks, `contradiction_rate` between the two orders."""
-        return self._table.engine.frame(self._tables["workers"])
+        return cast(Frame, self._table.engine.frame(self._tables["workers"]))
 
     @cached_property
-    def rejected(self) -> Any:
+    def rejected(self) -> Frame:
         """The rows that did not count, each with its `reason`."""
-        return self._table.engine.frame(self._tables["rejected"])
+        return cast(Frame, self._table.engine.frame(self._tables["rejected"]))
 
     def report(self) -> "Page":
         """Returns a page with the findings, charts and tables. Its `html` is one self-contained file."""
-        from spark_lax.report.ranking import ranking_sheet
+        from spark_lax.report.ranking import ranking_report
 
-        return ranking_sheet(self.summary, self._fitted)
+        return ranking_report(self.summary, self._fitted)
+
+    def save(
+        self,
+        folder: PathLike | Destination,
+        *,
+        format: OutputFormat = "parquet",
+        overwrite: bool = False,
+        report: bool = True,
+    ) -> RankingSummary:
+        """Writes the folder that `spark-lax rank` writes: the four tables, the model, the summary and the report.
+
+        Args:
+            folder: The folder to write.
+            format: The format of the tables.
+            overwrite: Whether to replace earlier output in the folder. Other files there are left alone.
+            report: Whether to write the report.
+
+        Returns:
+            The summary as it was written.
+
+        Raises:
+            InputError: The folder holds output already, or the driver and the executors do not both see it.
+
+        Examples:
+            >>> verdicts = pd.DataFrame({"left": ["x", "y"], "right": ["y", "x"], "label": "tie"})
+            >>> _ = sl.rank(verdicts).save("out", report=False)
+            >>> sorted(os.listdir("out"))
+            ['items', 'model', 'pairs', 'rejected', 'summary.json', 'workers']
+        """
+        contents = Contents(
+            tables=self._tables,
+            summary=self.summary,
+            saveables={"model": self.model},
+            make_report=self.report if report else None,
+            ordered=("items", "pairs"),
+        )
+        return cast(RankingSummary, Destination.of(self._table.engine, folder, format, overwrite).write(contents))
 
     @property
     def _tables(self) -> dict[str, Table]:
@@ -169,8 +171,7 @@ class Ranking:
 
     def _presented(self, rows: pa.Table, ids: dict[str, Column]) -> Table:
         table = of_rows(self._table.engine, [Column(column.name, column.type) for column in rows.schema], rows)
-        taken = [column.name for column in ids.values()]
-        return presented(table, {name: ids.get(name) or own_name(name, taken) for name in table.names}, is_sorted=False)
+        return under_user_names(table, ids, is_sorted=False)
 
     def __repr__(self) -> str:
         return "<Ranking: {items:,} items, {votes_counted:,} comparisons, {workers:,} workers>".format(**self.summary)
@@ -179,8 +180,12 @@ class Ranking:
         return self.report()._repr_html_()
 
 
+@overload
+def rank(comparisons: Frame, **arguments: Unpack[RankArguments]) -> Ranking[Frame]: ...
+@overload
+def rank(comparisons: ArrowStream | Table, **arguments: Unpack[RankArguments]) -> Ranking[pa.Table]: ...
 def rank(
-    comparisons: Any,
+    comparisons: AnyTable,
     *,
     task_col: str | Sequence[str] | None = None,
     worker_col: str | None = None,
@@ -188,13 +193,13 @@ def rank(
     right_col: str | None = None,
     label_col: str | None = None,
     time_col: str | None = None,
-    gold: Any = None,
+    gold: AnyTable | None = None,
     tie_label: Any = None,
     abstain: Any = None,
-    exclude: Any = (),
-    repeats: Literal["all", "latest", "first"] = "all",
+    exclude: Any = None,
+    repeats: Repeats = "all",
     scratch: PathLike | None = None,
-) -> Ranking:
+) -> Ranking[Any]:
     """Scores and ranks items, such as language models, from verdicts on which of two is better.
 
     The model is Bradley and Terry's (1952), with a reliability (Chen et al. 2013) and a position bias for each worker.
@@ -225,8 +230,6 @@ def rank(
         InputError: A column is missing, no row is a usable comparison, or a row of the gold is none.
 
     Examples:
-        >>> import pandas as pd
-        >>> import spark_lax as sl
         >>> verdicts = pd.DataFrame({"prompt": range(100), "left": ["old", "new"] * 50, "right": ["new", "old"] * 50})
         >>> ranking = sl.rank(verdicts.assign(label=["new"] * 70 + ["old"] * 30), task_col="prompt")
         >>> ranking.items[["item", "rank_low", "rank_high"]].values.tolist()
@@ -270,10 +273,6 @@ def rank(
     return Ranking(table, pair_rows, fitted, summary)
 
 
-def no_effect(setting: str, cause: str) -> str:
-    return f"{option(setting)} has no effect: {cause}."
-
-
 def _input_warnings(rows: PairRows, fitted: FittedRanking) -> list[SparkLaxWarning]:
     rejected = fitted.census.rejected
     warnings: list[SparkLaxWarning] = []
@@ -288,8 +287,7 @@ def _input_warnings(rows: PairRows, fitted: FittedRanking) -> list[SparkLaxWarni
         excluded = listed(rows.counting.exclude, 5)
         warnings.append(InputWarning(f"No vote is from an excluded worker ({excluded}). Check the ids."))
     workers = fitted.census.workers
-    twins = workers_spelled_twice(tally(workers, list(np.zeros((CELLS, len(workers))))))
-    return warnings + [InputWarning(text) for text in twins]
+    return warnings + workers_spelled_twice(tally(workers, list(np.zeros((CELLS, len(workers))))))
 
 
 def _notes(rows: PairRows) -> list[str]:

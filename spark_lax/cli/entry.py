@@ -27,7 +27,7 @@ _COMMANDS = {
     "changes": (_UPKEEP, ["store"]),
     "audit": ("audit_command", ["input", "group_col", "positive"]),
     "evaluate": ("evaluate_command", ["input"]),
-    "rates": ("judge_commands", ["input"]),
+    "rates": ("rates_command", ["input"]),
     "explain": ("explain_command", ["task"]),
     "rank": ("rank_command", ["input"]),
     "agreement": ("agreement_command", ["input"]),

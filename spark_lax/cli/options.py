@@ -38,7 +38,7 @@ COMMANDS = {
     "changes": "List the labels of a store that have changed since a batch.",
     "audit": "Measure the gap between groups in a table of labels.",
     "evaluate": "Score labels against --truth, or compare methods on votes with --gold.",
-    "rates": "Estimate each class's true share, with an interval, from votes and random gold.",
+    "rates": "Estimate each class's true share, or a true mean, with an interval, from votes and random gold.",
     "explain": "Show the votes on one task, and what each weighed.",
     "rank": "Score items from pairwise comparisons.",
     "agreement": "Measure how well workers agree: overall, by class, by worker and by pair.",
@@ -67,6 +67,9 @@ def method_options() -> Iterator[Option]:
         help += f" (default {default})" if len(defaults) == 1 and default is not None else ""
         commands = _FITTERS if any(METHODS[user].takes_prior for user in settings) else "aggregate"
         commands += " explain"
+        if name == "tie_label":
+            commands += " rank"
+            help += "; rank: one more verdict that means a tie"
         yield Option(
             name,
             str if default is None else type(default),
@@ -97,7 +100,7 @@ OPTIONS = [
         "aggregate update audit evaluate rates rank agreement changes",
         "replace earlier output, once the new is whole",
     ),
-    Option("report", bool, "aggregate update audit rank agreement", "write report.html (default)"),
+    Option("report", bool, "aggregate update audit rank agreement rates", "write report.html (default)"),
     Option("review", int, "aggregate", "also write the N tasks most worth another vote"),
     Option("budget", int, "aggregate", "also write how N more votes are best spent"),
     Option("accuracy", float, "aggregate", "with gold, find the confidence from which labels reach this accuracy"),
@@ -107,14 +110,14 @@ OPTIONS = [
         f"{_FITTERS} evaluate rates explain rank agreement",
         "answers that are no votes, separated by commas",
     ),
-    Option("min_votes", int, f"{_FITTERS} evaluate rates explain", "a task with fewer votes gets no label"),
+    Option("min_votes", int, f"{_FITTERS} evaluate rates explain agreement", "a task with fewer votes gets no label"),
     Option(
         "repeats",
         str,
-        "aggregate evaluate rates explain",
-        "latest (default), or all to share a worker's vote among their answers",
+        "aggregate evaluate rates explain rank agreement",
+        "latest (default), or all to share a worker's vote among their answers; rank counts all by default",
     ),
-    Option("kind", str, f"{_FITTERS} evaluate", "of answer: single (default), multi, ordinal or numeric"),
+    Option("kind", str, f"{_FITTERS} evaluate rates", "of answer: single (default), multi, ordinal or numeric"),
     Option(
         "order", list, f"{_OF_KINDS} {_STORE_WRITERS}", "the levels of a rating from low to high, separated by commas"
     ),
@@ -122,21 +125,30 @@ OPTIONS = [
     Option(
         "label_separator", str, f"{_OF_KINDS} {_STORE_WRITERS}", "multi: what stands between the classes of an answer"
     ),
-    Option("decimal", str, f"{_OF_KINDS} {_STORE_WRITERS}", "the decimal mark, where the numbers do not show it"),
-    Option("question_col", str, f"{_FITTERS} evaluate agreement", "the column of questions"),
-    Option("label_cols", list, f"{_FITTERS} agreement", "a column of labels for each question, separated by commas"),
+    Option("decimal", str, f"{_OF_KINDS} {_STORE_WRITERS} rates", "the decimal mark, where the numbers do not show it"),
+    Option("question_col", str, f"{_FITTERS} evaluate agreement rates", "the column of questions"),
+    Option(
+        "label_cols", list, f"{_FITTERS} agreement rates", "a column of labels for each question, separated by commas"
+    ),
     Option("left_col", str, "rank", "the column of left items"),
     Option("right_col", str, "rank", "the column of right items"),
     Option("level", str, "agreement", "nominal (default), ordinal, interval, sets or jaccard"),
     Option("pair_workers", int, "agreement", "how many of the busiest workers are compared in pairs (default 200)"),
     Option("worker_from_file", bool, _READERS, "each file is one worker's, and named after them"),
     Option("workflow", str, _READERS, "zooniverse: a workflow's id, or id:version"),
-    Option("exclude", list, "aggregate explain", "workers whose votes do not count, separated by commas"),
+    Option(
+        "exclude",
+        list,
+        "aggregate explain rates rank agreement",
+        "workers whose votes do not count, separated by commas",
+    ),
     Option("workers", list, "exclude erase", "the workers, separated by commas"),
     Option("undo", bool, "exclude", "count their votes again"),
     Option("since", str, "changes", "a batch id; by default that of the batch before the last"),
     Option("question", str, "explain", "in a store with questions, the one to explain"),
     Option("by", str, "rates", "a per-task column to split by"),
+    Option("pair_col", str, "rates", "the column of prompts that the groups share, to pair their differences"),
+    Option("weights", str, "agreement", "of the weighted kappa and AC2: quadratic (default) or linear"),
     Option("task", str, "explain", "the task to explain"),
     Option(
         "store",

@@ -1,98 +1,146 @@
-"""Each class's true share, from a fit that never saw the gold and from the gold."""
+"""The true shares of the classes, or the true mean, on one question: overall, by group and between groups."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import NONE, numbers, summed_by, taken
-from spark_lax.core.counts import WorkerCounts
-from spark_lax.core.passes import GoldHidden
-from spark_lax.core.probabilities import probabilities
+from spark_lax import limits
 from spark_lax.core.shard import Shard
-from spark_lax.engines.base import Engine, Table
-from spark_lax.engines.tables import of_rows, presented
+from spark_lax.engines.base import Parts
 from spark_lax.errors import InputError
-from spark_lax.evaluation import ppi
-from spark_lax.methods.selection.selection import FitOptions, Solution, solve
+from spark_lax.evaluation import pairing, ppi
+from spark_lax.evaluation.ppi import Interval, Sums
+from spark_lax.evaluation.predictions import fit_without_gold
+from spark_lax.evaluation.rate_sums import RateSums, add_rate_sums, gold_rows, rate_sums
+from spark_lax.kinds.base import Kind
+from spark_lax.methods.base import Method
 from spark_lax.sharding.shards import VoteShards
-from spark_lax.votes.columns import Column, VoteColumns
-from spark_lax.votes.names import own_name
-from spark_lax.votes.packing import encode
+from spark_lax.votes.columns import Column
+from spark_lax.wording import option
 
-RANDOM_GOLD = "The intervals hold only if the gold tasks are a random sample of all tasks, or of each group."
-_MOST_COMPARED = 100
+MOST_COMPARED = 100
+# Pairing keeps a matrix over each two groups for each class.
+_MOST_PAIRED_CELLS = 1_000_000
 
 
-@dataclass(frozen=True)
-class Rates:
-    engine: Engine
-    columns: VoteColumns
-    # `ppi.SUMS` by group and label.
-    sums: pa.Table
+@dataclass(frozen=True, kw_only=True)
+class QuestionRates:
+    """The tables have our names, with classes and groups as text."""
 
-    @staticmethod
-    def of(shards: VoteShards, columns: VoteColumns, request: FitOptions) -> "Rates":
-        solution = shards.solve(lambda passes: solve(request, GoldHidden(passes, None)), None)
-        sums = shards.gather(partial(_sums, solution), solution.method.counts_for_deciding(solution.fit), _add)
-        return Rates(shards.engine, columns, sums)
+    method: str
+    # None for numbers, which have one outcome.
+    classes: Sequence[str] | None
+    groups: pa.Array
+    totals: RateSums
+    # What numbers are measured from.
+    origin: float
+    # See `pairing.sum_products`. None unless the tasks are paired.
+    products: np.ndarray | None
 
-    def overall(self) -> Table:
-        return self._shown(_estimated(summed_by(self.sums, ["label"], ppi.SUMS), ["label"]))
+    @property
+    def is_share(self) -> bool:
+        return self.classes is not None
 
-    def by_group(self) -> Table:
-        return self._shown(self._groups())
+    @property
+    def pooled_sums(self) -> Sums:
+        return Sums(*np.sum(self.totals.sums, axis=2, keepdims=True))
 
-    def differences(self) -> Table:
-        """Each group's rate less that of each later one. Their intervals are joined by Newcombe's method."""
-        rows = self._groups()
-        classes, groups = (len(rows[name].unique()) for name in ("label", "group"))
-        if groups > _MOST_COMPARED:
-            raise InputError(f"There are {groups:,} groups, and differences take {_MOST_COMPARED}. Merge some.")
-        one, other = ((each[:, None] * classes + np.arange(classes)).ravel() for each in np.triu_indices(groups, 1))
-        rate, low, high = (numbers(rows[name]) for name in ("rate", "low", "high"))
-        difference = rate[one] - rate[other]
-        ids = {"group": rows["group"].take(one), "other": rows["group"].take(other), "label": rows["label"].take(one)}
-        bounds = {
-            "difference": pa.array(difference, from_pandas=True),
-            "low": np.nan_to_num(difference - np.hypot((rate - low)[one], (high - rate)[other]), nan=-1),
-            "high": np.nan_to_num(difference + np.hypot((high - rate)[one], (rate - low)[other]), nan=1),
+    def overall(self) -> pa.Table:
+        products = None if self.products is None else self.products.sum(axis=(1, 3), keepdims=True)
+        return self._estimate_rows({}, self.pooled_sums, self._estimates(self.pooled_sums, products), np.zeros(1, int))
+
+    def by_group(self) -> pa.Table:
+        sums = self.totals.sums
+        group = np.arange(len(self.groups))
+        return self._estimate_rows({"group": group}, sums, self._estimates(sums, self.products), group)
+
+    def differences(self) -> pa.Table:
+        """Each group's estimate less that of each later one."""
+        _require_few_groups(len(self.groups))
+        sums = self.totals.sums
+        one, other = np.triu_indices(len(self.groups), 1)
+        if self.products is None:
+            estimates = np.array(self._estimates(sums, None))
+            result = ppi.unpaired_differences(Interval(*estimates[:, :, one]), Interval(*estimates[:, :, other]))
+        else:
+            paired = pairing.paired_differences(sums, self.products, is_share=self.is_share)
+            result = Interval(*np.array(paired)[:, :, one, other])
+        if self.is_share:
+            value, low, high = np.clip(result, -1, 1)
+            result = Interval(value, np.nan_to_num(low, nan=-1), np.nan_to_num(high, nan=1))
+        return self._rows({"group": one, "other": other}, dict(zip(("difference", "low", "high"), result, strict=True)))
+
+    def _estimates(self, sums: Sums, products: np.ndarray | None) -> Interval:
+        effect = 1.0 if products is None else pairing.design_effect(sums, products, is_share=self.is_share)
+        return ppi.shares(sums, effect) if self.is_share else Interval(*np.add(ppi.means(sums, effect), self.origin))
+
+    def _estimate_rows(
+        self, ids: dict[str, np.ndarray], sums: Sums, estimates: Interval, shown: np.ndarray
+    ) -> pa.Table:
+        columns = {
+            "rate" if self.is_share else "mean": estimates.value,
+            "low": estimates.low,
+            "high": estimates.high,
+            "tasks": sums.tasks.astype(np.int64),
+            "gold_tasks": sums.gold.astype(np.int64),
         }
-        return self._shown(pa.table(ids | bounds))
+        return self._rows(ids, {name: values[:, shown] for name, values in columns.items()})
 
-    def _groups(self) -> pa.Table:
-        return _estimated(self.sums.filter(self.sums["group"].is_valid()), ["group", "label"])
-
-    def _shown(self, rows: pa.Table) -> Table:
-        label, group = self.columns.label, self.columns.group or Column("group")
-        shown: dict[str, Column | str] = {name: own_name(name, [label.name, group.name]) for name in rows.column_names}
-        typed = {"label": label, "group": group, "other": group.named(str(shown.get("other")))}
-        table = of_rows(self.engine, [Column(field.name, field.type) for field in rows.schema], rows)
-        return presented(table, {name: typed.get(name, theirs) for name, theirs in shown.items()}, is_sorted=False)
+    def _rows(self, ids: dict[str, np.ndarray], columns: dict[str, np.ndarray]) -> pa.Table:
+        """`ids` are positions of groups, and the columns are [outcome, entry]. An entry's classes stay together."""
+        outcomes, entries = columns["low"].shape
+        rows = {name: self.groups.take(np.repeat(group, outcomes)) for name, group in ids.items()}
+        if self.classes is not None:
+            rows["label"] = pa.array(list(self.classes) * entries, pa.string())
+        return pa.table(rows | {name: pa.array(values.T.ravel(), from_pandas=True) for name, values in columns.items()})
 
 
-def _estimated(sums: pa.Table, keys: list[str]) -> pa.Table:
-    sums = sums.sort_by([(name, "ascending") for name in keys])
-    rate, low, high = ppi.estimates({name: numbers(sums[name]) for name in ppi.SUMS})
-    sizes = {"tasks": sums["tasks"].cast(pa.int64()), "gold_tasks": sums["gold"].cast(pa.int64())}
-    bounds = {"rate": pa.array(rate, from_pandas=True), "low": low, "high": high}
-    return pa.table({name: sums[name] for name in keys} | bounds | sizes)
+def measure_rates(
+    shards: VoteShards, kind: Kind[Any], candidates: Sequence[Method], label: Column, prompts: Parts[pa.Table] | None
+) -> QuestionRates:
+    """`prompts` gives each `task` its `prompt`, if the tasks are paired."""
+    # The shuffle has listed the groups only where the answers are classes.
+    names = shards.summary.groups if kind.answers.is_class else shards.summarise(_groups_in, _add_groups)
+    groups = pa.array(sorted(names), pa.string())
+    classes = shards.vocabulary.classes if kind.answers.is_class else None
+    outcomes = 1 if classes is None else len(classes)
+    if len(groups) > limits.MAX_GROUPS:
+        raise InputError(f"{option('by')} has more than {limits.MAX_GROUPS:,} values, so it looks like an id.")
+    if prompts is not None:
+        _require_few_groups(len(groups))
+        if outcomes * len(groups) ** 2 > _MOST_PAIRED_CELLS:
+            raise InputError(f"{len(groups)} groups with {outcomes:,} classes are too many to pair. Merge some.")
+
+    shards, solution, predictor = fit_without_gold(shards, kind, candidates, label)
+    counts = solution.deciding_counts
+    totals = shards.gather(partial(rate_sums, predictor, groups), counts, add_rate_sums)
+    products = None
+    if prompts is not None:
+        rows = shards.map_shards(partial(gold_rows, predictor, groups), counts)
+        products = pairing.sum_products(rows, prompts, shards=shards.count, outcomes=outcomes, groups=len(groups) + 1)
+    return QuestionRates(
+        method=solution.method.name,
+        classes=classes,
+        groups=groups,
+        totals=totals,
+        origin=predictor.origin,
+        products=products,
+    )
 
 
-def _sums(solution: Solution, shard: Shard, known: WorkerCounts) -> pa.Table:
-    decision, classes = solution.method.decide(shard.hiding(None), known), shard.vocabulary.classes
-    of_option, of_other = probabilities(decision, len(classes), solution.calibration)
-    groups, group = encode(pa.nulls(len(shard.tasks), pa.string()) if shard.groups is None else shard.groups)
-    names, tables = taken(groups, np.arange(NONE, len(groups))), []
-    for label, name in enumerate(classes):
-        predicted, own = of_other.copy(), decision.options.label == label
-        predicted[decision.options.task[own]] = of_option[own]
-        terms = ppi.terms(predicted, shard.gold != NONE, shard.gold == label)
-        sums = {each: np.bincount(group + 1, term, len(names)) for each, term in zip(ppi.SUMS, terms, strict=True)}
-        tables.append(pa.table({"group": names, "label": [name] * len(names), **sums}).filter(sums["tasks"] > 0))
-    return pa.concat_tables(tables)
+def _groups_in(shard: Shard) -> set[str]:
+    return set() if shard.groups is None else _add_groups([set(shard.groups.unique().drop_null().to_pylist())])
 
 
-def _add(parts: list[pa.Table]) -> pa.Table:
-    return summed_by(pa.concat_tables(parts), ["group", "label"], ppi.SUMS)
+def _add_groups(parts: list[set[str]]) -> set[str]:
+    """Past the limit, it keeps only enough to show that."""
+    return set(sorted(set().union(*parts))[: limits.MAX_GROUPS + 1])
+
+
+def _require_few_groups(groups: int) -> None:
+    if groups > MOST_COMPARED:
+        raise InputError(f"There are {groups:,} groups, and differences take {MOST_COMPARED}. Merge some.")

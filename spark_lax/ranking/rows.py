@@ -13,8 +13,9 @@ from spark_lax.engines.base import Table
 from spark_lax.errors import InputError
 from spark_lax.votes import names
 from spark_lax.votes.blanks import is_blank, null_if_blank
-from spark_lax.votes.columns import LEFT_OUT_COL, TIME_COL, Column, HasColumns, find_column, find_id
+from spark_lax.votes.columns import LEFT_OUT_COL, TIME_COL, Column, HasColumns, find_column, find_id, find_task
 from spark_lax.votes.counting import EXCLUDED, Counting
+from spark_lax.votes.keys import key_texts
 from spark_lax.votes.rows import spelled_like
 from spark_lax.votes.spelling import spelling_key
 from spark_lax.votes.text import as_text, each_distinct, from_text, text_like
@@ -110,7 +111,7 @@ class PairRows:
         if task_col is None:
             task_col = _usual_name([name for name in table.names if name not in rows.inputs], "task")
         if task_col:
-            rows = replace(rows, task=find_id(table, str(task_col), "task_col"))
+            rows = replace(rows, task=find_task(table, task_col))
         rows._require_distinct()
         if counting.repeats != "all" and (time_col or TIME_COL in table.names):
             time = find_column(table, time_col or TIME_COL, "time_col")
@@ -126,8 +127,10 @@ class PairRows:
 
         what = "gold table"
         task = None
-        if self.task and (task_col := same_name(self.task) or _usual_name(gold.names, "task")):
-            task = find_id(gold, task_col, "task_col", what)
+        if self.task and all(names.matching(gold.names, [name]) for name in self.task.source_names):
+            task = find_task(gold, self.task.source_names, what)
+        elif self.task and not self.task.parts and (task_col := _usual_name(gold.names, "task")):
+            task = find_task(gold, task_col, what)
         rows = PairRows(
             sides=Sides.of(gold, same_name(self.sides.left), same_name(self.sides.right), what),
             label=_required(gold, "label", same_name(self.label), what),
@@ -141,7 +144,7 @@ class PairRows:
     @property
     def inputs(self) -> list[str]:
         columns = [self.sides.left, self.sides.right, self.label, self.worker, self.task, self.time]
-        wanted = [column.name for column in columns if column]
+        wanted = [name for column in columns if column for name in column.source_names]
         return list(dict.fromkeys([*wanted, self.left_out] if self.left_out else wanted))
 
     def __call__(self, part: pa.Table) -> pa.Table:
@@ -169,7 +172,7 @@ class PairRows:
         columns = {"worker": worker, "left": left, "right": right, "won": won}
         columns["reason"] = whole(pc.coalesce(*reasons, nothing))
         if like.task:
-            columns["task"] = null_if_blank(text_like(part[self.task.name], like.task.type)) if self.task else nothing
+            columns["task"] = null_if_blank(key_texts(part, self.task, like.task)) if self.task else nothing
         if self.time:
             columns["time"] = times_like(part[self.time.name], self.time, self.zone)
         return pa.table(columns)
@@ -197,10 +200,9 @@ class PairRows:
         return 0.5 if word in _TIE_WORDS else None
 
     def _require_distinct(self) -> None:
-        columns = [
-            column for column in (self.sides.left, self.sides.right, self.label, self.worker, self.task) if column
-        ]
-        if len({column.name for column in columns}) < len(columns):
+        columns = [self.sides.left, self.sides.right, self.label, self.worker, self.task]
+        used = [name for column in columns if column for name in column.source_names]
+        if len(set(used)) < len(used):
             raise InputError("One column is named for two roles. Give each role its own column.")
 
 

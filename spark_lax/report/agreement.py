@@ -5,63 +5,71 @@ from functools import partial
 from typing import Any
 
 from spark_lax.core.agreement import COEFFICIENTS
-from spark_lax.reliability.tables import Agreed
+from spark_lax.reliability.tables import QuestionAgreement
 from spark_lax.report import drawing
-from spark_lax.report.facts import SHOWN_ROWS
 from spark_lax.report.findings import alpha_finding, rejected_finding
-from spark_lax.report.html import remarks
-from spark_lax.report.sheet import Card, Sheet, listing, top_rows
+from spark_lax.report.html import Card, Finding, Page, remarks
+from spark_lax.report.tables import SHOWN_ROWS, listing, top_rows
 
 _SHOWN_QUESTIONS = 12
 
 
-def agreement_sheet(summary: dict[str, Any], found: Mapping[str, Agreed], pair_workers: int) -> Sheet:
-    overall = [{"question": name, **each} for name, each in summary.get("questions", {"all": summary}).items()]
-    measures = ["alpha"] if summary["level"] == "interval" else [*COEFFICIENTS, "raw_agreement"]
-    sections = [
-        (
-            "Overall",
-            listing("Coefficients", "With 95% intervals.", overall, ["question", "paired_tasks", "workers", *measures]),
-        )
-    ]
-    sections += [
-        (name or "Classes and workers", _cards(each, measures, pair_workers))
-        for name, each in list(found.items())[:_SHOWN_QUESTIONS]
-    ]
+def agreement_report(summary: Mapping[str, Any], questions: Mapping[str, QuestionAgreement], pair_workers: int) -> Page:
+    measures = ["alpha"]
+    if summary["level"] != "interval":
+        measures = [*(name for name in COEFFICIENTS if name in summary), "raw_agreement"]
+    overall = [{"question": name, **one} for name, one in summary.get("questions", {"all": summary}).items()]
+    columns = ["question", "paired_tasks", "workers", *measures]
+    sections = [("Overall", listing("Coefficients", "With 95% intervals.", overall, columns))]
+    for name, question in list(questions.items())[:_SHOWN_QUESTIONS]:
+        sections.append((name or "Classes and workers", _cards(question, measures, pair_workers)))
+
+    lead = f"Level: {summary['level']}."
+    if summary["weights"]:
+        lead += f" Weights: {summary['weights']}."
+    if "questions" in summary:
+        lead += " The findings are of the question with the least agreement."
     tiles = {
         "Alpha": summary["alpha"],
         "Tasks": summary["tasks"],
         "Votes": summary["votes_counted"],
         "Workers": summary["workers"],
     }
-    lead = f"Level: {summary['level']}." + " The findings are of the question with the least agreement." * (
-        "questions" in summary
-    )
-    findings = [alpha_finding(summary["alpha"]), rejected_finding(summary), *remarks(summary)]
-    return Sheet(lead, findings, tiles, sections, "Agreement report")
+    findings = [_alpha_finding(summary), rejected_finding(summary), *remarks(summary)]
+    return Page(lead, findings, tiles, sections, "Agreement report")
 
 
-def _cards(found: Agreed, measures: list[str], pair_workers: int) -> list[Card]:
-    classes = top_rows(found.classes(), [("votes", "descending"), ("label", "ascending")], SHOWN_ROWS)
-    workers = top_rows(found.workers(), [("votes", "descending"), ("worker", "ascending")], SHOWN_ROWS)
-    pairs = top_rows(
-        found.pairs(min(pair_workers, SHOWN_ROWS)),
-        [("tasks", "descending"), ("worker", "ascending"), ("other", "ascending")],
-    )
-    kappas = ["weighted_kappa"] if found.margins.level == "interval" else ["kappa", "raw_agreement"]
-    charts = [
+def _alpha_finding(summary: Mapping[str, Any]) -> Finding:
+    """It gives no verdict where the interval reaches from little agreement to good agreement."""
+    low = summary["alpha_low"]
+    high = summary["alpha_high"]
+    if low is None:
+        return alpha_finding(summary["alpha"])
+    interval = f"The 95% interval of alpha is {low:.2f} to {high:.2f}."
+    if low < 0.3 and high >= 0.667:
+        detail = f"Krippendorff's alpha is {summary['alpha']:.2f}. {interval} Have more tasks labelled twice."
+        return Finding("note", "The votes are too few to say how well workers agree.", detail)
+    finding = alpha_finding(summary["alpha"])
+    return finding._replace(detail=f"{finding.detail} {interval}")
+
+
+def _cards(question: QuestionAgreement, measures: list[str], pair_workers: int) -> list[Card]:
+    classes = top_rows(question.classes(), [("votes", "descending"), ("label", "ascending")])
+    workers = top_rows(question.workers(), [("votes", "descending"), ("worker", "ascending")])
+    by_tasks = [("tasks", "descending"), ("worker", "ascending"), ("other", "ascending")]
+    pairs = top_rows(question.pairs(min(pair_workers, SHOWN_ROWS)), by_tasks)
+    kappas = [] if question.margins.level == "interval" else ["kappa", "raw_agreement"]
+    if question.margins.weights:
+        kappas.insert(0, "weighted_kappa")
+
+    cards = [
         Card(f"Alpha by {what}", "Lines are 95% intervals.", partial(drawing.intervals, rows, key, "alpha", "alpha_"))
         for what, key, rows in (("class", "label", classes), ("worker", "worker", workers))
         if rows
     ]
-    return [
-        *charts,
-        *listing("Classes", "The commonest, each against all others.", classes, ["label", "votes", *measures]),
-        *listing(
-            "Workers",
-            "The busiest, each against the others on the same tasks.",
-            workers,
-            ["worker", "votes", *measures],
-        ),
-        *listing("Pairs", "Cohen's kappa among those workers.", pairs, ["worker", "other", "tasks", *kappas], 2),
-    ]
+    unweighted = [name for name in measures if name != "gwet_ac2"]
+    cards += listing("Classes", "The commonest, each against all others.", classes, ["label", "votes", *unweighted])
+    caption = "The busiest, each against the others on the same tasks."
+    cards += listing("Workers", caption, workers, ["worker", "votes", *measures])
+    cards += listing("Pairs", "Cohen's kappa among those workers.", pairs, ["worker", "other", "tasks", *kappas], 2)
+    return cards

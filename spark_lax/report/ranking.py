@@ -25,14 +25,14 @@ _RIVALS = 8
 _MOST_CONTRADICTIONS = 0.25
 
 
-def ranking_sheet(summary: Mapping[str, Any], fitted: FittedRanking) -> Page:
+def ranking_report(summary: Mapping[str, Any], fitted: FittedRanking) -> Page:
     findings = [
         _leader(fitted),
         _correction(fitted),
         *remarks({"warnings": summary["warnings"], "notes": []}),
         _contradictions(fitted.workers),
         _side_bias(fitted.workers),
-        rejected_finding(dict(summary)),
+        rejected_finding(summary),
         *remarks({"warnings": [], "notes": summary["notes"]}),
     ]
     tiles = {"Items": summary["items"], "Comparisons": summary["votes_counted"]}

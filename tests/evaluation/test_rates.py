@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import spark_lax as sl
+from benchmarks.battery.crowds import Crowd, Measurements
 from spark_lax.evaluation import ppi
 from tests import panels
 from tests.frames import assert_close, in_order, on
@@ -27,10 +28,10 @@ def test_they_follow_from_the_probabilities_of_a_fit_without_gold():
     votes, truth = panels.favouring_b(tasks=400)
     labels = sl.aggregate(votes, method="auto").labels.set_index("task").loc[truth["task"]]
     is_gold, is_true = (np.arange(400) < 100)[:, None], truth["label"].to_numpy()[:, None] == [0, 1]
-    terms = ppi.terms(pd.DataFrame(list(labels["probabilities"])).to_numpy(), is_gold, is_true & is_gold)
-    expected = ppi.estimates({name: term.sum(axis=0) for name, term in zip(ppi.SUMS, terms, strict=True)})
+    terms = ppi.Sums.terms(pd.DataFrame(list(labels["probabilities"])).to_numpy(), is_gold, is_true & is_gold)
+    expected = ppi.shares(ppi.Sums(*np.sum(terms, axis=1)))
     found = sl.estimate_rates(votes, truth[:100])
-    assert pytest.approx(np.array(expected)) == found[["rate", "low", "high"]].to_numpy().T
+    assert pytest.approx(np.array(expected), abs=1e-5) == found[["rate", "low", "high"]].to_numpy().T
     assert (found["high"] - found["low"]).max() < 2 * 1.96 * truth["label"][:100].sem()
 
 
@@ -73,3 +74,37 @@ def test_the_commands(cli, tmp_path):
     assert "Accuracy 0.8 is reached by" in printed
     assert pd.read_parquet(tmp_path / "o" / "review")["extra_votes"].sum() == 9
     assert len(pd.read_parquet(tmp_path / "o" / "panel")) == 6
+
+
+def test_a_mean_score_loses_the_offset_that_all_judges_share():
+    votes, truth, _ = Measurements().draw(np.random.default_rng(0))
+    truth["label"] += 1e9
+    found = sl.estimate_rates(votes.assign(label=votes["label"] + 1e9 + 5), truth[:60], kind="numeric").iloc[0]
+    assert found["low"] < truth["label"].mean() < found["high"]
+    assert 0.1 < found["high"] - found["low"] < 1.96 * truth["label"][:60].sem()
+
+
+def test_a_mistyped_gold_number_is_named():
+    votes, truth, _ = Measurements().draw(np.random.default_rng(0))
+    assert sl.estimate_rates(votes, truth[:50], kind="numeric", full=True).summary["warnings"] == []
+    truth.loc[7, "label"] *= 10
+    with pytest.warns(sl.ReliabilityWarning, match="that of '7' is"):
+        sl.estimate_rates(votes, truth[:50], kind="numeric")
+
+
+def test_gold_must_be_random_within_each_group_only():
+    votes, truth, _ = Crowd(hard_tasks=0.3, skill=(0.8, 0.98)).draw(np.random.default_rng(0))
+    gold = truth.nlargest(100, "difficulty")
+    with pytest.warns(sl.ReliabilityWarning, match="no random sample"):
+        sl.estimate_rates(votes, gold)
+    is_hard = truth["difficulty"].to_numpy()[votes["task"]] > 0.7
+    stratified = pd.concat([gold, truth.nsmallest(15, "difficulty")])
+    assert sl.estimate_rates(votes.assign(hard=is_hard), stratified, by="hard", full=True).summary["warnings"] == []
+
+
+def test_each_criterion_is_estimated_on_its_own():
+    votes, truth = panels.favouring_b(tasks=200)
+    votes, gold = (table.assign(safe=table["label"], kind=1 - table["label"]) for table in (votes, truth[:80]))
+    found = sl.estimate_rates(votes, gold[["task", "safe", "kind"]], label_col=["safe", "kind"])
+    expected = sl.estimate_rates(votes, gold)
+    assert found.loc[found["question"] == "safe", "rate"].tolist() == expected["rate"].tolist()

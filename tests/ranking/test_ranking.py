@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,8 +7,9 @@ import pytest
 import spark_lax as sl
 from benchmarks.battery.promises.ranking import BIASED_DUEL, PANEL
 from spark_lax import limits
-from tests.frames import assert_close, in_order, on, records
+from tests.frames import assert_close, in_order, keyed, on, records
 from tests.ranking.tables import comparisons
+from tests.sessions import ROOT
 from tests.simulated import compared
 
 TABLES = ("items", "pairs", "workers")
@@ -70,3 +73,23 @@ def test_spark_agrees(spark, monkeypatch, per_shard):
     for name in TABLES:
         assert_close(records(getattr(found, name)), records(getattr(expected, name)))
     assert in_order(found.rejected) == in_order(expected.rejected)
+
+
+def test_the_command_takes_prompts_gold_and_a_word_for_ties(cli, tmp_path):
+    votes, gold, *_ = BIASED_DUEL.draw(np.random.default_rng(0))
+    votes.loc[:9, "label"] = "s"
+    votes.rename(columns={"prompt": "q"}).to_csv(tmp_path / "votes.csv", index=False)
+    gold.rename(columns={"prompt": "q"}).to_csv(tmp_path / "gold.csv", index=False, sep=";")
+    flags = ["--task-col", "q", "--tie-label", "s", "--exclude", "4", "--gold", tmp_path / "gold.csv"]
+    status, printed, errors = cli("rank", tmp_path / "votes.csv", *flags, "--output", tmp_path / "out")
+    assert (status, "1 to 2" in printed) == (0, True), errors
+    summary = json.loads((tmp_path / "out" / "summary.json").read_text())
+    assert (summary["tasks"], summary["ties"], summary["workers"], summary["corrected_by_gold"]) == (500, 8, 4, True)
+    expected = sl.rank(votes, gold=gold, tie_label="s", exclude=4).pairs["win_rate"]
+    assert list(keyed(pd.read_parquet(tmp_path / "out" / "pairs"), "win_rate").values()) == pytest.approx(expected)
+
+
+def test_a_model_of_format_version_2_predicts_as_it_did():
+    model = sl.load_model(ROOT / "tests" / "fixtures" / "formats" / "2" / "model-ranking")
+    predicted = model.predict(pd.DataFrame({"left": ["x", "z"], "right": ["y", "new"]}))
+    assert list(predicted["left_wins"]) == pytest.approx([0.5498015997, 0.3606525332])

@@ -67,6 +67,13 @@ def test_a_row_without_a_task_is_a_task_of_its_own():
     assert (summary["votes_counted"], summary["tasks"]) == (240, 39 + 6)
 
 
+def test_several_columns_name_a_task_in_the_votes_and_in_the_gold():
+    votes = repeated_prompts()
+    split = votes.assign(dialogue=votes["task"] // 2, turn=votes["task"] % 2).drop(columns="task")
+    expected = sl.rank(votes, gold=votes[::12]).items
+    assert sl.rank(split, task_col=["dialogue", "turn"], gold=split[::12].astype(str)).items.equals(expected)
+
+
 def test_one_column_cannot_have_two_roles():
     with pytest.raises(sl.InputError, match="two roles"):
         sl.rank(comparisons("x y x"), task_col="left")

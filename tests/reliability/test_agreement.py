@@ -124,3 +124,16 @@ def test_spark_agrees(spark, level):
             return [found.summary["alpha_low"], *map(in_order, (found.classes, found.workers, found.pairs))]
 
     assert_close(outcome(spark), outcome(None))
+
+
+def test_the_options_that_aggregate_has():
+    votes = crowd(tasks=60, workers=5)[0]
+    expected = sl.agreement(votes[votes["worker"] != "w0"]).summary["alpha"]
+    split = votes.assign(tens=votes["task"].str[:2], units="u" + votes["task"].str[2:]).drop(columns="task")
+    assert sl.agreement(split, task_col=["tens", "units"], exclude=["w0"]).summary["alpha"] == expected
+    resampled = pd.concat([votes, votes, votes.assign(label="c0")])
+    assert sl.agreement(resampled, exclude="w0", repeats="all").summary["alpha"] == expected
+    with pytest.warns(sl.InputWarning, match="'W1' and 'w1'"):
+        sl.agreement(votes.replace({"w2": "W1"}))
+    with pytest.warns(sl.ArgumentWarning, match="weights"):
+        sl.agreement(votes, weights="linear")
