@@ -11,6 +11,14 @@ class CalibrationSummary(TypedDict):
     overlap: float
 
 
+class MistypedGold(TypedDict):
+    """A gold value that is far from the `mean` of its task's votes."""
+
+    task: str
+    gold: float
+    mean: float
+
+
 class HeldOutError(TypedDict):
     """The mean absolute error on held-out gold, with the correction that gold gave and without it."""
 
@@ -128,3 +136,5 @@ class Summary(_SummaryOfEveryRun, total=False):
     # Numbers and ratings.
     wild_votes: int
     held_out_error: HeldOutError | None
+    scatter_growth: float
+    mistyped_gold: list[MistypedGold]

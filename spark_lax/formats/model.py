@@ -198,6 +198,8 @@ def _read_state(engine: Engine, folder: Location, manifest: dict[str, Any]) -> M
     parts = rows.parts([column.name for column in _COLUMNS]).map(_as_counts)
     counts: Any = distributed.summed(parts, size, size if method.iterates else engine.driver_workers, None)
     needed = method.total_shapes(vocabulary)
+    if manifest["format_version"] < 3:
+        manifest["totals"] |= method.totals_before_version_3
     try:
         totals = {name: np.array(manifest["totals"][name], float).reshape(shape) for name, shape in needed.items()}
         if any(((each < 0) | (each > 1e15)).any() for name, each in totals.items() if name not in method.signed_totals):

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
+from types import MappingProxyType
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -58,6 +59,8 @@ class Learner:
     by_group: ClassVar[bool] = False
     # The totals that may be negative, because they are no counts.
     signed_totals: ClassVar[tuple[str, ...]] = ()
+    # The totals that older models lack, with the values at which they predict as they did.
+    totals_before_version_3: ClassVar[Mapping[str, Any]] = MappingProxyType({})
 
     @property
     def settings(self) -> dict[str, Any]:

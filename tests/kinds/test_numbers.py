@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import spark_lax as sl
+from benchmarks.battery.crowds import Measurements
 from tests.frames import keyed, pandas_votes
 from tests.simulated import measured
 
@@ -133,3 +134,91 @@ def test_a_rater_who_is_a_step_too_kind_is_corrected():
     ]
     result = sl.aggregate(pandas_votes([*rows, (-1, "kind", 3)]), kind="ordinal")
     assert (keyed(result.labels)[-1], keyed(result.workers, "bias")["kind"]) == (2, pytest.approx(0.75, abs=0.05))
+
+
+def test_a_mistyped_gold_number_is_named_and_harms_no_other_task():
+    votes, truth, _ = measured(600)
+    gold = truth[:50].copy()
+    gold.loc[7, "label"] = 617.8
+    with pytest.warns(sl.InputWarning, match=f"mistyped: 617.8 for task {gold['task'][7]}, whose votes give"):
+        result = sl.aggregate(votes, kind="numeric", gold=gold)
+    without_it = sl.aggregate(votes, kind="numeric", gold=gold.drop(7))
+    is_other = result.labels["task"] != gold["task"][7]
+    assert result.labels[is_other].equals(without_it.labels[is_other])
+    assert [slip["gold"] for slip in result.summary["mistyped_gold"]] == [617.8]
+    assert not without_it.summary["warnings"]
+
+
+def test_gold_in_another_unit_is_no_slip():
+    votes, truth, _ = measured(600)
+    in_grams = truth.assign(label=truth["label"] * 10)
+    result = sl.aggregate(votes, kind="numeric", gold=in_grams[:100])
+    assert not result.summary["mistyped_gold"]
+
+
+def rated(levels, tasks=400):
+    """Three votes on each task, of which a fifth are a step off. The truth is in the same levels."""
+    random = np.random.default_rng(0)
+    truth = random.integers(len(levels), size=tasks)
+    steps = np.clip(truth.repeat(3) + random.choice([-1, 0, 1], 3 * tasks, p=[0.1, 0.8, 0.1]), 0, len(levels) - 1)
+    task = np.arange(tasks)
+    votes = pd.DataFrame({"task": task.repeat(3), "worker": np.arange(3 * tasks) % 7, "label": np.take(levels, steps)})
+    return votes, pd.DataFrame({"task": task, "label": np.take(levels, truth)})
+
+
+@pytest.mark.parametrize("levels", [(1, 2, 3, 4, 5), (1, 2, 3, 5, 8)])
+def test_a_99_among_gold_ratings_is_named_and_harms_no_other_task(levels):
+    votes, truth = rated(levels)
+    gold = truth[:50].copy()
+    gold.loc[0, "label"] = 99
+    with pytest.warns(sl.InputWarning, match="mistyped: 99 for task 0"):
+        labels = sl.aggregate(votes, kind="ordinal", gold=gold).labels
+    assert labels[1:].equals(sl.aggregate(votes, kind="ordinal", gold=gold[1:]).labels[1:])
+
+
+def test_a_correction_that_does_no_better_on_held_out_gold_is_not_applied():
+    votes = pandas_votes(
+        [(task, worker, task % 9 + offset) for task in range(60) for worker, offset in zip("ab", (-1, 1), strict=True)]
+    )
+    gold = pd.DataFrame({"task": range(12), "label": [task % 9 + 4.0 * (task == 3) for task in range(12)]})
+    result = sl.aggregate(votes, kind="numeric", gold=gold)
+    assert "No correction was applied" in result.summary["notes"][0]
+    assert list(result.labels["label"][12:]) == list(sl.aggregate(votes, kind="numeric").labels["label"][12:])
+
+
+@pytest.mark.parametrize("gold_tasks", [0, 60])
+def test_numbers_over_several_orders_of_size_are_weighed_at_their_own(gold_tasks, tmp_path):
+    votes, truth, _ = Measurements(noise="proportional").draw(np.random.default_rng(0))
+    votes = pd.concat([votes, pd.DataFrame({"task": -1, "worker": [0, 1, 2], "label": [0.032, 0.036, 0.031]})])
+    gold = truth[["task", "label"]][:gold_tasks] if gold_tasks else None
+    result = sl.aggregate(votes, kind="numeric", gold=gold)
+    labels = result.labels.set_index("task").query("votes == 3").drop(range(gold_tasks))["label"]
+    assert result.summary["scatter_growth"] == 1
+    assert 0.031 <= labels[-1] <= 0.036
+    assert np.abs(np.log(labels / truth["label"])).max() < 0.3
+    result.model.save(tmp_path / "model")
+    predicted = sl.load_model(tmp_path / "model").predict(votes).set_index("task")["label"]
+    assert predicted[labels.index].equals(labels)
+
+
+@pytest.mark.parametrize("method", ["ordinal", "mean", "median", "majority"])
+def test_only_the_order_of_the_levels_counts(method, tmp_path):
+    even = sl.aggregate(rated((1, 2, 3, 4))[0], kind="ordinal", method=method).labels
+    votes, _ = rated((1, 10, 100, 1000))
+    result = sl.aggregate(votes, kind="ordinal", method=method)
+    columns = ["label", "low", "high"]
+    assert result.labels[columns].equals(10 ** (even[columns] - 1))
+    result.model.save(tmp_path / "model")
+    assert sl.load_model(tmp_path / "model").predict(votes).equals(result.labels)
+
+
+def test_a_slip_among_uneven_levels_is_still_an_outlier():
+    votes, _ = rated((1, 2, 4, 8))
+    votes.loc[0, "label"] = 9999
+    result = sl.aggregate(votes, kind="ordinal")
+    assert (result.summary["wild_votes"], result.labels["score"].max()) == (1, 8)
+
+
+def test_intervals_without_gold_come_with_a_warning():
+    with pytest.warns(sl.ReliabilityWarning, match="only the workers' own scatter"):
+        sl.aggregate(measured(30)[0], kind="numeric")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,21 +11,25 @@ import pyarrow as pa
 
 from spark_lax.core.arrays import NONE, Array, numbers, whole
 from spark_lax.core.counts import WorkerCounts
+from spark_lax.core.passes import Passes
 from spark_lax.core.value_shard import ValueShard
 from spark_lax.engines.base import Parts
-from spark_lax.errors import InputError, InputWarning, ReliabilityWarning
+from spark_lax.errors import InputError
 from spark_lax.kinds.base import AnswerParser, Columns, Description, Fitted, Kind, Labeller
 from spark_lax.kinds.charts import Chart, Histogram, WorkerScatter
 from spark_lax.kinds.numbers import parsing
 from spark_lax.kinds.numbers.known_numbers import with_decimal_points
+from spark_lax.kinds.numbers.summary import describe_fit
 from spark_lax.methods.base import setting
-from spark_lax.methods.numbers.base import FREEDOM, OUTLIERS, NumberMethod, has_spread, traits_of
+from spark_lax.methods.numbers.base import OUTLIERS, NumberMethod, close_pairs, has_spread, traits_of
 from spark_lax.methods.numbers.plain import CommonestValue, Mean, Median
+from spark_lax.methods.numbers.ranks import Ranks
 from spark_lax.methods.numbers.weighted import WeightedMean
+from spark_lax.methods.selection.gold_sample import find_skewed_gold
+from spark_lax.methods.selection.selection import FitOptions, Solution
 from spark_lax.sharding.shards import VoteShards
 from spark_lax.votes.answers import AnswerFormat
 from spark_lax.votes.columns import Column
-from spark_lax.wording import counted
 
 _BINS = 24
 # Both kinds of number end in these. `margin` is half the width of the interval.
@@ -65,6 +70,17 @@ class Numbers(Kind[NumberMethod]):
             vocabulary=shards.vocabulary,
         )
 
+    def solve(self, options: FitOptions[NumberMethod], passes: Passes) -> Solution[NumberMethod]:
+        method = options.candidates[0]
+        fit = method.fit_values(passes, self.ranks(passes))
+        if not options.gold_tasks:
+            return Solution(method, fit)
+        return Solution(method, fit, skewed_gold=find_skewed_gold(passes, partial(close_pairs, method), fit.counts))
+
+    def ranks(self, passes: Passes) -> Ranks | None:
+        """Numbers have none: their distances count."""
+        return None
+
     def label_columns(self, label: Column) -> list[Column]:
         return [*(Column(name, pa.float64()) for name in ("label", "low", "high")), *OUTLIERS_AND_MARGIN]
 
@@ -100,19 +116,7 @@ class Numbers(Kind[NumberMethod]):
         }
 
     def describe(self, fitted: Fitted[NumberMethod]) -> Description:
-        totals = fitted.solution.fit.counts.totals
-        outliers = round(totals["workers"][OUTLIERS])
-        held_out_error = None
-        if totals["gold_tasks"] and isinstance(fitted.solution.method, WeightedMean):
-            corrected, without_gold = (totals["on_gold"][2:] * totals["unit"]).tolist()
-            held_out_error = {"corrected": corrected, "without_gold": without_gold}
-        description = Description({"wild_votes": outliers, "held_out_error": held_out_error})
-        if outliers:
-            text = f"{counted(outliers, 'outlier')} got no weight. See wild_votes in labels and workers."
-            description.warnings.append(InputWarning(text))
-        if not totals["workers"][FREEDOM]:
-            description.warnings.append(ReliabilityWarning("No task has two votes, so labels have no interval."))
-        return description
+        return describe_fit(fitted)
 
     def vote_answers(self, label: Column, shard: ValueShard, votes: np.ndarray) -> Array:
         return shard.answers.take(shard.label[votes])
@@ -126,7 +130,7 @@ class Numbers(Kind[NumberMethod]):
     def charts(self, fitted: Fitted[NumberMethod]) -> list[Chart]:
         low, high = fitted.solution.fit.counts.totals["range"]
         edges = np.linspace(low, high if high > low else low + max(abs(low), 1), _BINS + 1)
-        by_part = fitted.labels().parts(["label"]).map(lambda rows: np.histogram(numbers(rows["label"]), edges)[0])
+        by_part = fitted.labels().parts(["label"]).map(lambda rows: _histogram(numbers(rows["label"]), edges))
         tasks = np.asarray(by_part.total(lambda parts: np.sum(parts, axis=0)))
         return [Histogram("Labels", "Tasks by their value.", edges, tasks), BIAS_AND_SPREAD]
 
@@ -164,6 +168,11 @@ class Numbers(Kind[NumberMethod]):
     def _values(self, texts: Array) -> np.ndarray:
         """Labels or truths as numbers."""
         return numbers(parsing.values_of(whole(texts), None))
+
+
+def _histogram(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """A gold value may lie outside the edges, and counts in the nearest bin."""
+    return np.histogram(np.clip(values, edges[0], edges[-1]), edges)[0]
 
 
 def null_for_nan(values: np.ndarray) -> pa.Array:

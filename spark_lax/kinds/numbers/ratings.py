@@ -11,6 +11,7 @@ import pyarrow as pa
 from spark_lax import limits
 from spark_lax.core.arrays import NONE, Array, numbers, taken, whole
 from spark_lax.core.counts import WorkerCounts
+from spark_lax.core.passes import Passes
 from spark_lax.core.shard import Vocabulary
 from spark_lax.core.value_shard import ValueShard
 from spark_lax.engines.base import Parts
@@ -22,6 +23,8 @@ from spark_lax.kinds.numbers.kind import BIAS_AND_SPREAD, OUTLIERS_AND_MARGIN, N
 from spark_lax.methods.base import setting
 from spark_lax.methods.numbers.base import NumberMethod, nearest_level
 from spark_lax.methods.numbers.plain import CommonestValue, Mean, Median
+from spark_lax.methods.numbers.ranks import Ranks, find_ranks
+from spark_lax.methods.numbers.scale import Scale
 from spark_lax.methods.numbers.weighted import WeightedMedian
 from spark_lax.sharding.shards import VoteShards
 from spark_lax.votes.answers import AnswerFormat
@@ -76,6 +79,9 @@ class Ratings(Numbers):
         values = shards.summarise(lambda shard: _distinct_levels([numbers(parse(shard).answers)]), _distinct_levels)
         return replace(as_numbers, vocabulary=shards.vocabulary.including(str(float_text(value)) for value in values))
 
+    def ranks(self, passes: Passes) -> Ranks:
+        return Ranks() if self.order else find_ranks(passes)
+
     def label_columns(self, label: Column) -> list[Column]:
         levels = [label.named(name) for name in ("label", "low", "high")]
         return [*levels, Column("score", pa.float64()), *OUTLIERS_AND_MARGIN]
@@ -83,7 +89,9 @@ class Ratings(Numbers):
     def labels(
         self, labeller: Labeller[NumberMethod], shard: ValueShard, counts: WorkerCounts, names: Sequence[str]
     ) -> Columns:
-        level_names, scale = self.scale(shard.vocabulary)
+        level_names, level_values = self.scale(shard.vocabulary)
+        ranks = Scale.of(counts.totals).ranks
+        scale = ranks.of_values(level_values)
         method = labeller.method
         average = method.average(shard, counts)
         estimate = method.estimate(average, shard, counts)
@@ -97,13 +105,13 @@ class Ratings(Numbers):
         typed_levels = _typed_levels(level_names, labeller.label)
 
         def shown(level: np.ndarray) -> pa.Array:
-            return taken(typed_levels, np.where(is_gold, nearest_level(gold, scale), level))
+            return taken(typed_levels, np.where(is_gold, nearest_level(gold, level_values), level))
 
         return {
             "label": shown(chosen),
             "low": shown(np.where(has_interval, low, NONE)),
             "high": shown(np.where(has_interval, high, NONE)),
-            "score": np.where(is_gold, gold, estimate.value),
+            "score": np.where(is_gold, gold, ranks.values_of(estimate.value)),
             "wild_votes": shard.per_task(average.is_outlier.astype(np.int64)),
             "margin": null_for_nan(np.where(is_gold, 0, estimate.margin)),
         }

@@ -1,16 +1,17 @@
 """What the methods for numbers share: a mean of each task's votes, and each worker's residuals from it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from spark_lax import limits
-from spark_lax.core import outliers
-from spark_lax.core.arrays import NONE, numbers
-from spark_lax.core.counts import CELLS, Counts, SummedCounts, WorkerCounts, add, only_totals, tally
+from spark_lax.core.arrays import NONE
+from spark_lax.core.counts import CELLS, Counts, SummedCounts, WorkerCounts, add, tally
 from spark_lax.core.exact import on_grid
 from spark_lax.core.intervals import t_95
 from spark_lax.core.passes import Passes
@@ -18,9 +19,11 @@ from spark_lax.core.shard import Vocabulary
 from spark_lax.core.value_shard import ValueShard
 from spark_lax.errors import InputError
 from spark_lax.methods.base import Fit, Method
+from spark_lax.methods.numbers.ranks import Ranks
+from spark_lax.methods.numbers.scale import Scale, find_scale
 
 # A worker's cells: their votes that were compared with others, the sums of their residuals and of the squares, the
-# degrees of freedom in those, their outliers, and their own term from gold. Residuals are in the total `unit`.
+# degrees of freedom in those, their outliers, and their own term from gold. Residuals are in the units of their task.
 COMPARED, RESIDUALS, SQUARES, FREEDOM, OUTLIERS, OWN_TERM = range(CELLS, CELLS + 6)
 _WIDTH = OWN_TERM + 1
 _LARGEST_RESIDUAL = 24.0
@@ -46,6 +49,7 @@ class Average(NamedTuple):
     mean: np.ndarray
     median: np.ndarray
     variance: np.ndarray
+    unit: np.ndarray
     # For each vote: its value, its share of its task's weight, and how far it lies from the mean, in units.
     values: np.ndarray
     weight: np.ndarray
@@ -60,10 +64,26 @@ class Estimate(NamedTuple):
     margin: np.ndarray
 
 
+class MistypedGold(NamedTuple):
+    task: str
+    gold: float
+    # What the task's votes give.
+    mean: float
+
+
+@dataclass(frozen=True)
+class NumberFit(Fit):
+    # The gold values that were taken for slips, and taught nothing.
+    mistyped_gold: Sequence[MistypedGold] = ()
+    # Whether gold gave a correction that did better on held-out gold than none.
+    is_corrected: bool = False
+
+
 @dataclass(frozen=True, kw_only=True)
 class NumberMethod(Method, ABC):
     iterates = True
-    signed_totals = ("centre", "unit", "pivot", "range", "moments", "correction")
+    signed_totals = ("centre", "unit", "pivot", "range", "moments", "correction", "growth", "levels")
+    totals_before_version_3 = MappingProxyType({"growth": (0.0, 1.0, 1.0), "levels": ()})
     pass_count: ClassVar[int] = 1
 
     @abstractmethod
@@ -78,15 +98,18 @@ class NumberMethod(Method, ABC):
         """For ratings: each task's position on the scale, which holds the values of the levels in rising order."""
         return nearest_level(estimate.value, scale)
 
-    def fit(self, passes: Passes, prior: SummedCounts | None) -> Fit:
-        centre, unit = outliers.centre_and_unit(passes.total(_magnitudes).totals)
-        fixed = {"centre": np.array(centre), "unit": np.array(unit)}
+    def fit(self, passes: Passes, prior: SummedCounts | None) -> NumberFit:
+        return self.fit_values(passes, ranks=None)
+
+    def fit_values(self, passes: Passes, ranks: Ranks | None) -> NumberFit:
+        """Ratings give their `ranks`. All values, in and out, are then ranks."""
+        fixed = find_scale(passes, ranks).totals
         counts = Counts(pa.array([], pa.string()), np.zeros((0, _WIDTH)), {"workers": np.zeros(_WIDTH)} | fixed)
         for _ in range(self.pass_count):
             counts, value_range = passes.gather(self._residual_counts, counts, _add_counts)
             counts.totals.update(fixed, range=value_range)
         counts.totals.update(correction=np.zeros(3), pivot=np.array(0.0), on_gold=np.array([1.0, 0.0, 0.0, 0.0]))
-        return Fit(counts, iterations=self.pass_count)
+        return NumberFit(counts, iterations=self.pass_count)
 
     def vote_weights(self, shard: ValueShard, counts: WorkerCounts) -> np.ndarray:
         return self.average(shard, counts).weight / shard.portions
@@ -96,17 +119,19 @@ class NumberMethod(Method, ABC):
 
     def total_shapes(self, vocabulary: Vocabulary) -> dict[str, tuple[int, ...]]:
         scalars: dict[str, tuple[int, ...]] = dict.fromkeys(("centre", "unit", "pivot", "gold_tasks"), ())
-        return scalars | {"range": (2,), "moments": (3,), "correction": (3,), "on_gold": (4,)}
+        lengths = {"range": 2, "moments": 3, "correction": 3, "on_gold": 4, "growth": 3, "levels": -1}
+        return scalars | {name: (length,) for name, length in lengths.items()}
 
     def _residual_counts(self, shard: ValueShard, counts: WorkerCounts) -> tuple[Counts, np.ndarray]:
-        """The workers' cells, and the range of the votes and the gold."""
+        """The workers' cells, and the range of the votes."""
+        scale = Scale.of(counts.totals)
         average = self.average(shard, counts)
         bias = traits_of(counts).bias[shard.worker]
         freedom = np.maximum(1 - average.weight / shard.portions, 0) * ~average.is_outlier
         if shard.corrected is not None:
             # A vote on a corrected task is compared with the expert's value, of which it is no part.
             is_checked = shard.corrected[shard.task] & ~average.is_outlier
-            error = (average.values - numbers(shard.answers)[shard.gold][shard.task]) / counts.totals["unit"]
+            error = (average.values - scale.answer_values(shard)[shard.gold][shard.task]) / average.unit[shard.task]
             average = average._replace(residual=np.where(is_checked, error - bias, average.residual))
             freedom = np.where(is_checked, 1.0, freedom)
         is_compared = freedom > 1e-9
@@ -114,20 +139,15 @@ class NumberMethod(Method, ABC):
         of_votes = [is_compared, (residual + bias) * is_compared, residual**2, freedom, average.is_outlier]
         cells = [on_grid(shard.per_worker(values.astype(float))) for values in of_votes]
         votes = shard.per_worker()
-        in_units = np.clip((average.mean - counts.totals["centre"]) / counts.totals["unit"], -1e4, 1e4)
+        in_units = np.clip(scale.distance(average.mean, scale.centre), -1e4, 1e4)
         new_counts = tally(
             shard.workers,
             [votes, votes - cells[-1], *cells, np.zeros(len(votes))],
             moments=on_grid(np.array([len(in_units), in_units.sum(), in_units @ in_units])),
             gold_tasks=np.sum(shard.sampled_gold != NONE),
         )
-        gold = numbers(shard.answers)[shard.gold[shard.gold != NONE]]
-        seen = np.concatenate([average.values[~average.is_outlier], gold])
+        seen = average.values[~average.is_outlier]
         return new_counts, np.array([seen.min(), seen.max()])
-
-
-def vote_values(shard: ValueShard) -> np.ndarray:
-    return numbers(shard.answers)[shard.label]
 
 
 def has_spread(counts: WorkerCounts) -> bool:
@@ -149,15 +169,16 @@ def traits_of(counts: WorkerCounts) -> Traits:
 
 
 def weighted_average(
-    shard: ValueShard, traits: Traits, is_outlier: np.ndarray, median: np.ndarray, unit: np.ndarray
+    shard: ValueShard, scale: Scale, traits: Traits, is_outlier: np.ndarray, median: np.ndarray
 ) -> Average:
     """Each vote counts less its worker's bias, and by their precision. An outlier does not count."""
-    values = vote_values(shard)
+    values = scale.vote_values(shard)
+    unit = scale.units_at(median)
     portion = shard.portions * ~is_outlier
     weight = portion * (traits.variance**-_TRUST)[shard.worker]
     weight /= shard.per_task(weight)[shard.task]
     # Taken from the median, so that equal votes give exactly their value.
-    offset = (values - median[shard.task]) / unit * ~is_outlier - traits.bias[shard.worker]
+    offset = (values - median[shard.task]) / unit[shard.task] * ~is_outlier - traits.bias[shard.worker]
     shift = shard.per_task(weight * offset)
     residual = (offset - shift[shard.task]) * ~is_outlier
 
@@ -170,6 +191,7 @@ def weighted_average(
         mean=median + shift * unit,
         median=median,
         variance=expected_variance * scatter / freedom,
+        unit=unit,
         values=values,
         weight=weight,
         residual=residual,
@@ -183,7 +205,7 @@ def margin_of(average: Average, shard: ValueShard, counts: WorkerCounts) -> np.n
     if not has_spread(counts) and not shared_variance:
         return np.full(len(shard.tasks), np.nan)
     quantile = t_95(TASK_STRENGTH + shard.voters - 1)
-    return np.sqrt(quantile**2 * average.variance * trust + 4 * shared_variance) * counts.totals["unit"]
+    return np.sqrt(quantile**2 * average.variance * trust + 4 * shared_variance) * average.unit
 
 
 def nearest_level(values: np.ndarray, scale: np.ndarray) -> np.ndarray:
@@ -191,8 +213,14 @@ def nearest_level(values: np.ndarray, scale: np.ndarray) -> np.ndarray:
     return np.searchsorted((scale[1:] + scale[:-1]) / 2, values - 1e-9)
 
 
-def _magnitudes(shard: ValueShard, _: WorkerCounts) -> Counts:
-    return only_totals(**outliers.magnitudes(vote_values(shard), shard))
+def close_pairs(method: NumberMethod, shard: ValueShard, counts: WorkerCounts) -> np.ndarray:
+    """The share of each task's pairs of votes that are less than a unit apart."""
+    average = method.average(shard, counts)
+    offset = (average.values - average.median[shard.task]) / average.unit[shard.task]
+    # One rising sequence, in which the tasks lie too far apart for their votes to be close.
+    position = 4 * _LARGEST_RESIDUAL * shard.task + on_grid(np.clip(offset, -_LARGEST_RESIDUAL, _LARGEST_RESIDUAL))
+    close_votes_above = np.searchsorted(position, position + 1) - np.arange(len(position)) - 1
+    return 2 * shard.per_task(close_votes_above) / np.maximum(shard.sizes * (shard.sizes - 1.0), 1)
 
 
 def _add_counts(parts: list[tuple[Counts, np.ndarray]]) -> tuple[Counts, np.ndarray]:

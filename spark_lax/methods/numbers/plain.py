@@ -14,9 +14,9 @@ from spark_lax.methods.numbers.base import (
     Traits,
     crowd_variance,
     margin_of,
-    vote_values,
     weighted_average,
 )
+from spark_lax.methods.numbers.scale import Scale
 
 # For normal noise, the standard error of a median is this many times that of a mean.
 _MEDIAN_ERROR = (np.pi / 2) ** 0.5
@@ -30,7 +30,8 @@ class Mean(NumberMethod):
         workers = len(shard.workers)
         alike = Traits(bias=np.zeros(workers), variance=np.full(workers, crowd_variance(counts)))
         no_outliers = np.zeros(len(shard.label), bool)
-        return weighted_average(shard, alike, no_outliers, _medians(shard), counts.totals["unit"])
+        scale = Scale.of(counts.totals)
+        return weighted_average(shard, scale, alike, no_outliers, _medians(shard, scale.vote_values(shard)))
 
     def estimate(self, average: Average, shard: ValueShard, counts: WorkerCounts) -> Estimate:
         return Estimate(average.mean, margin_of(average, shard, counts))
@@ -61,9 +62,8 @@ class CommonestValue(Mean):
         return Estimate(commonest, margin_of(average, shard, counts) + np.abs(commonest - average.mean))
 
 
-def _medians(shard: ValueShard) -> np.ndarray:
+def _medians(shard: ValueShard, values: np.ndarray) -> np.ndarray:
     """A shard holds each task's values in rising order. Portions lie on a grid, so their sums are exact."""
-    values = vote_values(shard)
     reached = np.cumsum(shard.portions)
     half = (np.append(0, reached)[shard.starts[:-1]] + reached[shard.starts[1:] - 1]) / 2
     return (values[np.searchsorted(reached, half, "left")] + values[np.searchsorted(reached, half, "right")]) / 2

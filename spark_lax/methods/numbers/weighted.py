@@ -1,25 +1,26 @@
 """The default methods for numbers and ratings: votes weigh by their workers' precision, less their bias."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from spark_lax.core import outliers
-from spark_lax.core.counts import Counts, SummedCounts, WorkerCounts
+from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.passes import Passes
 from spark_lax.core.value_shard import ValueShard
-from spark_lax.methods.base import Fit
 from spark_lax.methods.numbers.base import (
     Average,
     Estimate,
+    NumberFit,
     NumberMethod,
     margin_of,
     nearest_level,
     traits_of,
-    vote_values,
     weighted_average,
 )
 from spark_lax.methods.numbers.correction import correction_of, fit_correction
+from spark_lax.methods.numbers.ranks import Ranks
+from spark_lax.methods.numbers.scale import Scale
 
 # Weights are summed as whole numbers of this unit, so that the sums are exact.
 _WHOLE_WEIGHT = 2**30
@@ -33,17 +34,15 @@ class WeightedMean(NumberMethod):
     name = "numeric"
     pass_count = 3
 
-    def fit(self, passes: Passes, prior: SummedCounts | None) -> Fit:
-        fit = super().fit(passes, prior)
-        assert isinstance(fit.counts, Counts)
-        if not fit.counts.totals["gold_tasks"]:
-            return fit
-        return replace(fit, counts=fit_correction(passes, self, fit.counts))
+    def fit_values(self, passes: Passes, ranks: Ranks | None) -> NumberFit:
+        fit = super().fit_values(passes, ranks)
+        return fit_correction(passes, self, fit) if fit.counts.totals["gold_tasks"] else fit
 
     def average(self, shard: ValueShard, counts: WorkerCounts) -> Average:
-        unit = counts.totals["unit"]
-        is_outlier, median = outliers.screen(vote_values(shard), shard, float(counts.totals["centre"]), float(unit))
-        return weighted_average(shard, traits_of(counts), is_outlier, median, unit)
+        scale = Scale.of(counts.totals)
+        is_outlier, median = outliers.screen(scale.vote_values(shard), shard, scale.centre, scale.units_at)
+        average = weighted_average(shard, scale, traits_of(counts), is_outlier, median)
+        return _within_own_votes(average, shard) if scale.growth else average
 
     def estimate(self, average: Average, shard: ValueShard, counts: WorkerCounts) -> Estimate:
         value = average.mean + correction_of(average, shard, counts)
@@ -72,3 +71,11 @@ class WeightedMedian(WeightedMean):
         lower = scale[vote_level[order][np.searchsorted(weight_reached, half - _NEARLY_BALANCED)]]
         upper = scale[vote_level[order][np.searchsorted(weight_reached, half + _NEARLY_BALANCED)]]
         return nearest_level(np.clip(average.mean, lower, upper) + estimate.value - average.mean, scale)
+
+
+def _within_own_votes(average: Average, shard: ValueShard) -> Average:
+    """A bias that was learnt on values of other sizes is not trusted to overrule all of a task's votes."""
+    counted = np.where(average.is_outlier, average.median[shard.task], average.values)
+    lowest = np.minimum.reduceat(counted, shard.starts[:-1])
+    highest = np.maximum.reduceat(counted, shard.starts[:-1])
+    return average._replace(mean=np.where(shard.voters > 1, np.clip(average.mean, lowest, highest), average.mean))
