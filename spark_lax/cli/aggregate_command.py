@@ -9,9 +9,11 @@ from spark_lax.api.result import Result
 from spark_lax.api.summaries import Summary
 from spark_lax.cli import inputs
 from spark_lax.cli.arguments import Arguments
+from spark_lax.cli.closing import first_labels, next_step
 from spark_lax.cli.destination import destination_of, has_destination, print_destination
-from spark_lax.cli.options import METHOD_SETTINGS, flag_of
-from spark_lax.cli.printing import print_run
+from spark_lax.cli.option import flag_of
+from spark_lax.cli.options import METHOD_SETTINGS
+from spark_lax.cli.printing import print_records, print_run
 from spark_lax.engines.base import Engine, Table
 from spark_lax.errors import InputError
 from spark_lax.formats.rule import ALL_CLASSES
@@ -41,10 +43,16 @@ def run_aggregate(engine: Engine, arguments: Arguments) -> None:
             truth=truth,
             **arguments.pick("report", "review", "budget", "accuracy"),
         )
+        shown = first_labels(engine, result, fair.labels if fair else result.labels)
     print_run(summary, summary["fairness"])
     if "accuracy" in arguments:
         _print_threshold(summary, arguments["accuracy"])
+    if shown:
+        print()
+        print_records(shown)
+        print()
     print_destination(arguments)
+    print(f"Next: {next_step(summary, arguments)}")
 
 
 def read_inputs(engine: Engine, arguments: Arguments) -> tuple[Table, dict[str, Any]]:

@@ -7,32 +7,16 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
-from spark_lax.cli.arguments import Arguments, parse
+from spark_lax.cli.arguments import Arguments
+from spark_lax.cli.commands import COMMANDS
+from spark_lax.cli.parser import parse
 from spark_lax.errors import ConcurrentWriteError, GateError, InputError, SparkLaxWarning, WriteError
 
-FAILED, BAD_INPUT, GATE_BREACHED, INTERRUPTED = 1, 2, 3, 130
-_STORE, _UPKEEP = "store_commands", "upkeep_commands"
-# Each command's module, and the options that it cannot do without.
-_COMMANDS = {
-    "aggregate": ("aggregate_command", ["input"]),
-    "update": (_STORE, ["store", "batch_id"]),
-    "stream": (_STORE, ["input", "store", "checkpoint"]),
-    "history": (_UPKEEP, ["store"]),
-    "rollback": (_UPKEEP, ["store", "batch_id"]),
-    "cleanup": (_UPKEEP, ["store"]),
-    "retract": (_UPKEEP, ["input", "store", "batch_id"]),
-    "exclude": (_UPKEEP, ["store", "batch_id", "workers"]),
-    "erase": (_UPKEEP, ["store", "batch_id", "workers"]),
-    "refresh": (_UPKEEP, ["store", "batch_id"]),
-    "changes": (_UPKEEP, ["store"]),
-    "audit": ("audit_command", ["input", "group_col", "positive"]),
-    "evaluate": ("evaluate_command", ["input"]),
-    "rates": ("rates_command", ["input"]),
-    "explain": ("explain_command", ["task"]),
-    "rank": ("rank_command", ["input"]),
-    "agreement": ("agreement_command", ["input"]),
-    "demo": ("demo_command", []),
-}
+# The exit statuses.
+FAILED = 1
+BAD_INPUT = 2
+GATE_BREACHED = 3
+INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None, required: Sequence[str] = ()) -> int:
@@ -49,7 +33,7 @@ def main(argv: Sequence[str] | None = None, required: Sequence[str] = ()) -> int
         if arguments.get("verbose"):
             traceback.print_exc()
         print(f"spark-lax: {_message(error)}", file=sys.stderr)
-        return BAD_INPUT if isinstance(error, InputError) else GATE_BREACHED if isinstance(error, GateError) else FAILED
+        return _status_of(error)
     return 0
 
 
@@ -60,19 +44,25 @@ def run(argv: Sequence[str] | None = None, required: Sequence[str] = ()) -> None
 
 
 def _execute(arguments: Arguments) -> None:
-    command, verbose = arguments["command"], arguments.get("verbose", False)
-    module, required = _COMMANDS[command]
-    has_other_source = {"update": "gold", "explain": "store"}
-    if command in has_other_source and has_other_source[command] not in arguments:
-        arguments.require("input")
-    arguments.require(*required)
+    name = arguments["command"]
+    command = COMMANDS[name]
+    verbose = arguments.get("verbose", False)
+    needs_no_input = command.instead_of_input in arguments
+    arguments.require(*(option for option in command.required if option != "input" or not needs_no_input))
+    # These take long to import, which a wrong call and --help are spared.
     from spark_lax.cli.engine_choice import chosen_engine
     from spark_lax.cli.progress import showing_progress
 
     with chosen_engine(arguments) as engine, showing_progress(engine, verbose), warnings.catch_warnings():
         # A command prints its warnings once, with the summary.
         warnings.simplefilter("ignore", SparkLaxWarning)
-        getattr(import_module(f"spark_lax.cli.{module}"), f"run_{command}")(engine, arguments)
+        getattr(import_module(f"spark_lax.cli.{command.module}"), f"run_{name}")(engine, arguments)
+
+
+def _status_of(error: Exception) -> int:
+    if isinstance(error, InputError):
+        return BAD_INPUT
+    return GATE_BREACHED if isinstance(error, GateError) else FAILED
 
 
 def _message(error: Exception) -> str:

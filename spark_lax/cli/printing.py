@@ -55,7 +55,7 @@ def print_run(summary: Mapping[str, Any], fairness: Mapping[str, Any] | None) ->
     print(f"  Engine: {summary['engine']}")
     if "questions" in summary:
         print(f"  Questions: {printable(listed(summary['questions'], most=8))}; the agreement is the lowest of theirs")
-    elif summary.get("kind") != "numeric":
+    elif summary["classes"] or summary.get("kind", "single") == "single":
         print(f"  Classes: {printable(listed(summary['classes'], most=8)) or 'none yet'}")
     alpha = summary["krippendorff_alpha"]
     print(f"  Agreement beyond chance: {'undefined' if alpha is None else figure(alpha, 3)}")

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from spark_lax.cli.arguments import parse
+from spark_lax.cli.parser import parse
 from tests.docs.pages import blocks_of, commands_in, needs_spark, with_outputs
 from tests.sessions import ROOT
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import spark_lax as sl
-from spark_lax.cli.arguments import parse
+from spark_lax.cli.parser import parse
 from spark_lax.engines.spark.queries import bind
 from tests.frames import frame, keyed, triples
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import spark_lax as sl
-from spark_lax.cli.arguments import parse
+from spark_lax.cli.parser import parse
 from tests import exports
 from tests.fuzzing import mutated_bytes, mutated_json, survives
 from tests.sessions import ROOT
