@@ -41,6 +41,8 @@ def records(table):
 def _as_dict(entries):
     if not entries or not isinstance(entries[0], dict | tuple):
         return entries
+    if entries and isinstance(entries[0], dict) and "label" in entries[0]:
+        return entries  # These are marks, and not the entries of a map.
     return dict(each.values() if isinstance(each, dict) else each for each in entries)
 
 

@@ -61,6 +61,7 @@ def aggregate(
     kind: KindName = "single",
     order: Sequence[Any] | None = None,
     max_labels: int | None = None,
+    min_confidence: float | None = None,
     label_separator: str | None = None,
     decimal: DecimalMark | None = None,
     corrections: AnyTable | None = None,
@@ -76,7 +77,7 @@ def aggregate(
             other table with `__arrow_c_stream__`, such as DuckDB's, gives pyarrow Tables.
         method: How the votes are weighed. By default "la-twopass" for single classes, and for another kind the method
             that has its name. "auto" chooses one. Every kind has "majority"; numbers and ratings also have "mean" and
-            "median".
+            "median", and text has "medoid", which chooses one of the answers.
         task_col: The column of tasks, or a list of columns that together name a task, such as ["prompt", "system"].
         worker_col: The column of workers.
         label_col: The column of answers, or a list with a column for each of several questions.
@@ -100,10 +101,14 @@ def aggregate(
         exclude: One or several workers whose votes do not count.
         question_col: The column of questions. Each question gets its own classes and its own qualities.
         kind: The kind of answer: "single" for one class, "multi" for a set of classes, "ordinal" for a rating, or
-            "numeric" for a quantity.
+            "numeric" for a quantity. "spans" and "boxes" for lists of marks, "text" for free text, and "path" for a
+            node of a taxonomy are described in docs/marks.md.
         order: For "ordinal", the levels from low to high. Numbers and ordered categoricals need none.
         max_labels: For "multi", the most classes that a task can get.
-        label_separator: For "multi", what stands between the classes of an answer that is text.
+        min_confidence: For "spans" and "boxes", objects are kept if they are likelier than this; the default is 0.5.
+            Lower it for recall and raise it for precision. For "path", a label goes as deep as this allows.
+        label_separator: For "multi", what stands between the classes of an answer that is text. For "path", what
+            stands between its levels, if not ">".
         decimal: The decimal mark of numbers that are text, where they do not show it.
         corrections: An expert's answers on doubtful tasks, as a table of task and `correction` or label. They are kept
             as labels and inform the workers' qualities. Unlike gold, they are no sample of all tasks, so nothing is
@@ -125,6 +130,7 @@ def aggregate(
         1     2   dog      2
     """
     settings |= {"order": order, "max_labels": max_labels, "label_separator": label_separator, "decimal": decimal}
+    settings["min_confidence"] = min_confidence
     answer_kind, method_settings = split_settings(kind, settings)
     options = VoteOptions(
         task_col=task_col,

@@ -233,7 +233,8 @@ def agreement(
 
     Args:
         votes: A table with one row for each vote.
-        level: "nominal", "ordinal", "interval" or, for sets of classes, "sets" (MASI) or "jaccard".
+        level: "nominal", "ordinal", "interval" or, for sets of classes, "sets" (MASI) or "jaccard". The kinds
+            "spans", "boxes", "text" and "path" are levels too.
         weights: Those of the weighted kappa and of AC2: "quadratic", which is the default, or "linear".
         task_col: The column of tasks, or a list of columns that together name a task.
         worker_col: The column of workers.

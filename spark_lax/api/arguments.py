@@ -7,7 +7,7 @@ from spark_lax.api.frames import AnyTable
 from spark_lax.api.model import Model
 from spark_lax.engines.files import PathLike
 
-KindName: TypeAlias = Literal["single", "multi", "ordinal", "numeric"]
+KindName: TypeAlias = Literal["single", "multi", "ordinal", "numeric", "spans", "boxes", "text", "path"]
 MethodName: TypeAlias = Literal[
     "auto",
     "majority",
@@ -29,6 +29,11 @@ MethodName: TypeAlias = Literal[
     "multi",
     "ordinal",
     "numeric",
+    "spans",
+    "boxes",
+    "text",
+    "path",
+    "medoid",
     "mean",
     "median",
 ]
@@ -75,6 +80,7 @@ class AggregateArguments(MethodSettings, total=False):
     kind: KindName
     order: Sequence[Any] | None
     max_labels: int | None
+    min_confidence: float | None
     label_separator: str | None
     decimal: DecimalMark | None
     corrections: AnyTable | None

@@ -41,13 +41,14 @@ def evaluate(
             columns that our own results have.
         question_col: A table's column of questions. Each question is scored on its own.
         order: For ratings, the levels from low to high.
-        label_separator: For sets, what stands between the classes of a truth that is text.
+        label_separator: For sets, what stands between the classes of a truth that is text; for paths, between levels.
         decimal: The decimal mark of numbers that are text, where they do not show it.
 
     Returns:
         For classes, the accuracy with its 95% interval, and each class's precision, recall and F1. For sets, micro and
-        macro F1. For numbers and ratings, their errors and the coverage of their intervals. For a ranking, Spearman's
-        correlation.
+        macro F1. For numbers and ratings, their errors and the coverage of their intervals. For spans and
+        boxes, `f1`, `exact_f1` and `overlap_f1` of the objects. For text, `word_error`. For paths, hierarchical F1.
+        For a ranking, Spearman's correlation.
 
     Raises:
         InputError: No task has both a label and a truth, or a task has several labels.

@@ -33,7 +33,7 @@ def read_votes(
     encoding: str | None = None,
     separator: str | None = None,
     sheet: str | None = None,
-    kind: Literal["single", "multi", "ordinal", "numeric", "pairwise"] = "single",
+    kind: Literal["single", "multi", "ordinal", "numeric", "spans", "boxes", "text", "path", "pairwise"] = "single",
     question_col: str | None = None,
     label_cols: Sequence[str] = (),
     worker_from_file: bool = False,

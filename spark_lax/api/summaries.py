@@ -59,6 +59,15 @@ class Scores(TypedDict, total=False):
     root_mean_square_error: float
     bias: float
     coverage: float | None
+    # Spans, boxes and paths, which also have `precision` and `recall`. docs/marks.md defines these.
+    f1: float | None
+    exact_f1: float | None
+    overlap_f1: float | None
+    mean_iou: float | None
+    on_true_path: float
+    # Text: the mean over the tasks, and all edits over all true words.
+    word_error: float
+    corpus_word_error: float
     # Rankings.
     items: int
     spearman: float | None
@@ -133,6 +142,14 @@ class Summary(_SummaryOfEveryRun, total=False):
     threshold: dict[str, float | None]
     # Sets.
     classes_per_task: float
+    # Spans and boxes.
+    marks: int
+    worker_recall: float | None
+    worker_precision: float | None
+    # Text.
+    worker_word_error: float | None
+    # Paths.
+    mean_vote_depth: float
     # Numbers and ratings.
     wild_votes: int
     held_out_error: HeldOutError | None

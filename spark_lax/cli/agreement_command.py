@@ -10,6 +10,7 @@ from spark_lax.cli.destination import destination_of, print_destination
 from spark_lax.cli.printing import figure, print_notes, print_table, print_warnings
 from spark_lax.core.agreement import COEFFICIENTS
 from spark_lax.engines.base import Engine
+from spark_lax.methods.agreeing.margins import DISTANCE_LEVELS
 from spark_lax.reliability.levels import KIND_OF_LEVEL, level_named
 
 
@@ -33,5 +34,7 @@ def _print(summary: Mapping[str, Any]) -> None:
         if name == "alpha" or one.get(name) is not None
     ]
     print_table([f"level {summary['level']}", "value", "95% low", "high"], rows)
+    if summary["level"] in DISTANCE_LEVELS:
+        print(f"  Mean similarity of two answers on a task: {figure(summary['raw_agreement'])}")
     print_notes(summary["notes"])
     print_warnings(summary["warnings"])

@@ -33,6 +33,8 @@ def _score(engine: Engine, arguments: Arguments) -> Scores:
     """If the input is the output folder of a run, that run's settings are the defaults."""
     run = inputs.run_settings(engine, arguments)
     defaults = {name: run[name] for name in ("kind", "question_col", "order") if run.get(name) not in (None, SINGLE)}
+    if run.get("kind") == "path":
+        defaults["label_separator"] = run["label_separator"]
     arguments = Arguments(defaults | arguments)
     if arguments.get("kind") == PAIRWISE:
         is_folder_of_run = run.get("kind") == PAIRWISE
@@ -44,7 +46,7 @@ def _score(engine: Engine, arguments: Arguments) -> Scores:
     assert truth is not None
     keywords = arguments.keywords_of(evaluate, but=_COLUMN_OPTIONS)
     scores = evaluate(labels, truth, task_col=task, label_col=str(label), **keywords)
-    if "classes" in scores and "micro_f1" not in scores:
+    if "classes" in scores and "accuracy_low" in scores:
         _print_class_scores(scores)
     else:
         _print_other_scores(scores)

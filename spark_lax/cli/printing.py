@@ -61,8 +61,10 @@ def print_run(summary: Mapping[str, Any], fairness: Mapping[str, Any] | None) ->
     print(f"  Agreement beyond chance: {'undefined' if alpha is None else figure(alpha, 3)}")
     if (accuracy := summary.get("held_out_accuracy", {}).get(summary["method"])) is not None:
         print(f"  Accuracy on held-out gold: {figure(accuracy, 3)}, of {counted(summary['gold_tasks'], 'task')}")
-    if (accuracy := summary.get("evaluation", {}).get("accuracy")) is not None:
-        print(f"  Accuracy against the truth: {figure(accuracy, 3)}")
+    for score, title in (("word_error", "Word error"), ("f1", "F1"), ("accuracy", "Accuracy")):
+        if (value := summary.get("evaluation", {}).get(score)) is not None:
+            print(f"  {title} against the truth: {figure(value, 3)}")
+            break
     if summary.get("effective_votes") is not None:
         print(f"  The panel is worth {summary['effective_votes']:.1f} independent votes a task")
     if summary["rows_rejected"]:

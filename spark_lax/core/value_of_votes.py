@@ -32,3 +32,11 @@ def gains_over_rivals(
                     lead = np.maximum(if_rival_is_true - if_label_is_true, 0)
                     gains[:, votes] += ways * np.bincount(rival_task, lead, len(confidence))
     return np.minimum(gains, 1 - confidence[:, None])
+
+
+def gains_of_many_parts(confidence: np.ndarray, votes: np.ndarray, most_votes: int) -> np.ndarray:
+    """[task, number of votes], for a label of many words or objects, of which `confidence` is the share that is right.
+
+    Its error is taken to fall with the square root of the votes, as it roughly does on real crowds.
+    """
+    return (1 - confidence[:, None]) * (1 - np.sqrt(votes[:, None] / (votes[:, None] + np.arange(most_votes + 1))))

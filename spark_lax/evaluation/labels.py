@@ -28,7 +28,7 @@ from spark_lax.votes.packing import one_per_task, too_many_classes
 from spark_lax.votes.text import as_text
 
 _COUNTS = ("tasks", "truths_without_label", "gold_left_out")
-_MEANS = ("accuracy", "micro_f1", "macro_f1", "mean_absolute_error", "coverage")
+_MEANS = ("accuracy", "f1", "micro_f1", "macro_f1", "mean_absolute_error", "coverage", "word_error")
 # A kind keeps at most three sums for each class, and a few others.
 _MOST_SUMS = 4 * limits.MAX_CLASSES
 

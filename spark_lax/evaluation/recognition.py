@@ -3,8 +3,10 @@
 import pyarrow as pa
 
 from spark_lax.engines.base import Table
+from spark_lax.kinds.marks.kind import Boxes, Spans
 from spark_lax.kinds.numbers.kind import Numbers
 from spark_lax.kinds.numbers.ratings import Ratings, categories_of
+from spark_lax.kinds.paths.kind import Paths
 from spark_lax.kinds.registry import SINGLE
 from spark_lax.kinds.sets.kind import Sets
 from spark_lax.votes.columns import Column
@@ -15,6 +17,10 @@ def is_ranking(table: Table, label_col: str) -> bool:
 
 
 def kind_of_labels(labels: Table, label: Column, has_order: bool) -> str:
+    if pa.types.is_nested(label.type) and label.type.num_fields and pa.types.is_struct(label.type.field(0).type):
+        return Spans.name if label.type.field(0).type.get_field_index("start") >= 0 else Boxes.name
+    if {"depth", "confidence", "votes"} <= set(labels.names) and "probabilities" not in labels.names:
+        return Paths.name
     if pa.types.is_list(label.type):
         return Sets.name
     if has_order:

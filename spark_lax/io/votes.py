@@ -41,7 +41,7 @@ from spark_lax.wording import input_name, listed, option
 
 __all__ = ["Reading", "votes_table"]
 
-KIND_NAMES = ("single", "multi", "ordinal", "numeric", "pairwise")
+KIND_NAMES = ("single", "multi", "ordinal", "numeric", "spans", "boxes", "text", "path", "pairwise")
 # The options that only one format uses.
 _FORMAT_OF_OPTION = {
     "worker_cols": WIDE,

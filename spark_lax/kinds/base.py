@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import NONE, Array, numbers
+from spark_lax.core.arrays import NONE, Array, mask, numbers
 from spark_lax.core.counts import Counts, SummedCounts, WorkerCounts
 from spark_lax.core.passes import Passes
 from spark_lax.core.probabilities import Calibration
@@ -157,6 +157,10 @@ class Kind(ABC, Generic[AnyMethod]):
         confidence = numbers(labels["confidence"])
         return gains_over_rivals(confidence, np.arange(len(labels)), 1 - confidence, 2, most_votes)
 
+    def distances(self, shard: Any, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        """From 0 to 1, for pairs of positions in the shard's answers. Only the `DISTANCE_LEVELS` of alpha use it."""
+        return (one != other).astype(float)
+
     def charts(self, fitted: Fitted[AnyMethod]) -> list[Chart]:
         """What the report draws for it."""
         return []
@@ -170,6 +174,10 @@ class Kind(ABC, Generic[AnyMethod]):
     def for_scoring(self, pairs: Parts[pa.Table], label: Column) -> Self:
         """With the settings that it needs to read these pairs of `label` and `truth`, which are text."""
         return self
+
+    def are_right(self, labels: Array, truths: Array) -> np.ndarray:
+        """Whether each label counts as right. Both are text."""
+        return mask(pc.equal(labels, truths))
 
     def score_sums(self, pairs: pa.Table) -> Counter[Any]:
         """Sums over some pairs, which add up."""

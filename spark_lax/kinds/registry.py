@@ -6,16 +6,21 @@ from typing import Any
 from spark_lax.errors import InputError
 from spark_lax.kinds.base import Kind
 from spark_lax.kinds.classes.kind import Classes
+from spark_lax.kinds.marks.kind import Boxes, Spans
 from spark_lax.kinds.numbers.kind import Numbers
 from spark_lax.kinds.numbers.ratings import Ratings
+from spark_lax.kinds.paths.kind import Paths
 from spark_lax.kinds.sets.kind import Sets
+from spark_lax.kinds.text.kind import Text
 from spark_lax.methods.base import setting_names
 from spark_lax.wording import listed, option
 
 SINGLE = Classes.name
 # Comparisons give a ranking and no label for each task, so they are no `Kind`.
 PAIRWISE = "pairwise"
-KINDS: dict[str, type[Kind[Any]]] = {kind.name: kind for kind in (Classes, Sets, Ratings, Numbers)}
+KINDS: dict[str, type[Kind[Any]]] = {
+    kind.name: kind for kind in (Classes, Sets, Ratings, Numbers, Spans, Boxes, Text, Paths)
+}
 
 
 def register_kind(kind: type[Kind[Any]]) -> type[Kind[Any]]:

@@ -94,5 +94,5 @@ def _solve_and_measure(
     alpha = None
     if kind.level:
         with suppress(TooManyAnswersError):
-            alpha = alpha_of(passes, kind.level)
+            alpha = alpha_of(passes, kind.level, kind.distances)
     return solution, alpha

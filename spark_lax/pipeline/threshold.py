@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
 
 from spark_lax.core.arrays import mask, numbers
 from spark_lax.core.counts import Counts, Totals, WorkerCounts, add_totals, only_totals
@@ -91,7 +90,7 @@ def _bin_fold(labeller: Labeller[Any], fold: int, shard: Shard, counts: WorkerCo
     decided = labeller.rows(["label", "confidence"], shard.hiding(fold), counts).take(hidden)
     gold = labeller.rows(["label"], shard, counts)["label"].take(hidden)
     as_text = partial(labeller.kind.answers.texts, like=gold.type)
-    is_right = mask(pc.equal(as_text(decided["label"]), as_text(gold)))
+    is_right = labeller.kind.are_right(as_text(decided["label"]), as_text(gold))
     return _binned(numbers(decided["confidence"]), is_right)
 
 

@@ -12,12 +12,15 @@ from spark_lax.kinds.base import Kind, parse_answers
 from spark_lax.kinds.numbers import parsing
 from spark_lax.kinds.numbers.ratings import categories_of
 from spark_lax.kinds.registry import SINGLE, kind_named
+from spark_lax.methods.agreeing.distances import Distance
+from spark_lax.methods.agreeing.margins import DISTANCE_LEVELS
 from spark_lax.sharding.shards import VoteShards
 from spark_lax.votes.columns import Column
 from spark_lax.wording import listed
 
-Level: TypeAlias = Literal["nominal", "ordinal", "interval", "sets", "jaccard"]
+Level: TypeAlias = Literal["nominal", "ordinal", "interval", "sets", "jaccard", "spans", "boxes", "text", "path"]
 KIND_OF_LEVEL = {"nominal": SINGLE, "ordinal": "ordinal", "interval": "numeric", "sets": "multi", "jaccard": "multi"}
+KIND_OF_LEVEL |= {level: level for level in DISTANCE_LEVELS}
 _OTHER_NAMES = {"set": "sets", "masi": "sets", "multi": "sets", "numeric": "interval", SINGLE: "nominal"}
 # Above this, two integers can be the same float.
 _LARGEST_EXACT = 2**53
@@ -28,6 +31,7 @@ class ParsedVotes(NamedTuple):
     # The levels from low to high, if the answers are positions among them.
     order: Sequence[str] | None
     notes: Sequence[str]
+    distance: Distance | None = None
 
 
 def level_named(name: object) -> str:
@@ -49,7 +53,7 @@ def parse_votes(shards: VoteShards, kind: Kind[Any], label: Column) -> ParsedVot
         return ParsedVotes(replace(shards, parts=shards.parts.map(lambda part: (part[0], opened(part[1])))), None, [])
     if kind.name != "ordinal":
         shards, parser = parse_answers(kind, shards, label)
-        return ParsedVotes(shards, None, parser.notes)
+        return ParsedVotes(shards, None, parser.notes, kind.distances)
 
     order = kind.settings.get("order") or categories_of(label) or _order_of_huge_integers(shards)
     if not order:

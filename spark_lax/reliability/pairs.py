@@ -12,6 +12,7 @@ from spark_lax.core.arrays import NONE, numbers, positions, summed_by
 from spark_lax.core.value_shard import ValueShard, pairs_within
 from spark_lax.engines.base import Parts
 from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.methods.agreeing.distances import measure_pairs
 from spark_lax.methods.agreeing.margins import Margins
 from spark_lax.sharding.shards import VoteShards
 from spark_lax.votes.columns import Column
@@ -34,6 +35,8 @@ def pair_rows(shards: VoteShards, margins: Margins, members: pa.Array) -> Parts[
     """Among the workers in `members`, which is sorted."""
     cells = shards.map_shards(lambda shard, _: shard, None).flat_map(partial(_cells, members, margins))
     by_worker = grouped("worker", shards_for(shards.summary.votes), cells=cells)
+    if margins.distance:
+        return by_worker.map(partial(_similarities, members))
     return by_worker.map(partial(_kappas, members, margins.weights))
 
 
@@ -46,15 +49,33 @@ def _cells(members: pa.Array, margins: Margins, shard: object) -> Iterator[pa.Ta
     assert isinstance(shard, ValueShard)
     shard = shard.with_whole_votes()
     member = positions(shard.workers, members)[shard.worker]
-    values = margins.places(shard) if margins.answers is None else margins.steps(shard)
     votes = np.flatnonzero(member != NONE)
     votes = votes[np.lexsort((member[votes], shard.task[votes]))]
     member = member[votes]
-    answer = values[shard.label[votes]]
+    answer = shard.label[votes]
+    if not margins.distance:
+        answer = (margins.places(shard) if margins.answers is None else margins.steps(shard))[answer]
     for one, other in pairs_within(shard.task[votes], _PAIRS_AT_ONCE):
-        rows = pa.table([member[one], member[other], answer[one], answer[other], np.ones(len(one))], [*_CELL, "tasks"])
-        cells = summed_by(rows, _CELL, ["tasks"])
+        pairs = {"worker": member[one], "other": member[other], "tasks": np.ones(len(one))}
+        if margins.distance:
+            distance = measure_pairs(margins.distance, shard, answer[one], answer[other])
+            cells = summed_by(pa.table({**pairs, "distance": distance}), ["worker", "other"], ["tasks", "distance"])
+        else:
+            cells = summed_by(
+                pa.table({**pairs, "answer": answer[one], "other_answer": answer[other]}), _CELL, ["tasks"]
+            )
         yield cells.drop_columns("worker").append_column("worker", members.take(cells["worker"]))
+
+
+def _similarities(members: pa.Array, group: tuple[int, Sides]) -> pa.Table:
+    """Kappa needs classes, so it is null."""
+    pairs = summed_by(group[1]["cells"], ["worker", "other"], ["tasks", "distance"])
+    pairs = pairs.sort_by([("worker", "ascending"), ("other", "ascending")])
+    tasks = numbers(pairs["tasks"])
+    measures = {"raw_agreement": 1 - numbers(pairs["distance"]) / tasks}
+    measures |= dict.fromkeys(("kappa", "kappa_low", "kappa_high"), np.full(len(tasks), np.nan))
+    ids = {"worker": pairs["worker"], "other": members.take(pairs["other"])}
+    return pa.table({**ids, "tasks": np.rint(tasks).astype(np.int64), **measure_columns(measures)})
 
 
 def _kappas(members: pa.Array, weights: Weights | None, group: tuple[int, Sides]) -> pa.Table:

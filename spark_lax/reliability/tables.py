@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lax.core import agreement
-from spark_lax.core.agreement import EXPECTED, FEATURES, ONE, Weights
+from spark_lax.core.agreement import EXPECTED, FEATURES, ONE, PAIRED, UNLIKE, Weights
 from spark_lax.core.arrays import whole
 from spark_lax.core.counts import CELLS, VOTES, Counts, SummedCounts
 from spark_lax.core.passes import Passes
@@ -16,6 +16,7 @@ from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.distributed_counts import count_parts
 from spark_lax.engines.grouping import first_rows
 from spark_lax.engines.tables import Computed, of_rows
+from spark_lax.methods.agreeing.distances import Distance
 from spark_lax.methods.agreeing.margins import SET_LEVELS, Margins, measure_margins
 from spark_lax.methods.agreeing.sums import agreement_counts
 from spark_lax.reliability.levels import ParsedVotes
@@ -41,7 +42,7 @@ class QuestionAgreement:
         return self.counts.totals["overall"][0]
 
     def overall(self) -> dict[str, float | None]:
-        measures = agreement.coefficients(self.overall_sums[None], self.margins.categories, self.margins.weights)
+        measures = _measures(self.margins, self.overall_sums[None], has_own_margins=True)
         return {name: values[0].as_py() for name, values in measure_columns(measures).items()}
 
     def classes(self) -> Table:
@@ -70,7 +71,7 @@ class QuestionAgreement:
 def measure_agreement(votes: ParsedVotes, level: str, weights: Weights | None) -> QuestionAgreement:
     shards = replace(votes.shards, row_width=CELLS + FEATURES**2)
     declared_levels = len(votes.order) if votes.order else None
-    margins, counts = shards.solve(partial(_sum_up, level, declared_levels, weights), None)
+    margins, counts = shards.solve(partial(_sum_up, level, declared_levels, weights, votes.distance), None)
     answers = [] if margins.answers is None else margins.answers.to_pylist()
     if level in SET_LEVELS:
         class_names = list(shards.vocabulary.classes)
@@ -82,10 +83,19 @@ def measure_agreement(votes: ParsedVotes, level: str, weights: Weights | None) -
 
 
 def _sum_up(
-    level: str, declared_levels: int | None, weights: Weights | None, passes: Passes
+    level: str, declared_levels: int | None, weights: Weights | None, distance: Distance | None, passes: Passes
 ) -> tuple[Margins, SummedCounts]:
-    margins = replace(measure_margins(passes, level), declared_levels=declared_levels, weights=weights)
+    margins = replace(measure_margins(passes, level, distance), declared_levels=declared_levels, weights=weights)
     return margins, passes.total(partial(agreement_counts, margins))
+
+
+def _measures(margins: Margins, sums: np.ndarray, has_own_margins: bool) -> dict[str, np.ndarray]:
+    measures = agreement.coefficients(sums, margins.categories, margins.weights, has_own_margins=has_own_margins)
+    if margins.distance:
+        # The mean similarity of two answers on a task, which for spans and boxes is their pairwise F1.
+        paired = sums[:, ONE, PAIRED]
+        measures["raw_agreement"] = 1 - sums[:, ONE, UNLIKE] / np.where(paired > 0, paired, np.nan)
+    return measures
 
 
 def _columns(key: str, measures: list[str]) -> list[Column]:
@@ -98,5 +108,5 @@ def _rows(key: str, ids: pa.Array, votes: np.ndarray, measures: dict[str, np.nda
 
 def _worker_rows(margins: Margins, counts: Counts) -> pa.Table:
     sums = counts.rows[:, CELLS:].reshape(-1, FEATURES, FEATURES)
-    measures = agreement.coefficients(sums, margins.categories, margins.weights, has_own_margins=False)
+    measures = _measures(margins, sums, has_own_margins=False)
     return _rows("worker", counts.workers, counts.rows[:, VOTES], measures)

@@ -15,8 +15,10 @@ from spark_lax.core.passes import Passes
 from spark_lax.core.ticks import ticks
 from spark_lax.core.value_shard import ValueShard
 from spark_lax.errors import InputError
+from spark_lax.methods.agreeing.distances import Distance
 
 SET_LEVELS = ("sets", "jaccard")
+DISTANCE_LEVELS = ("spans", "boxes", "text", "path")
 PAIRS_AT_ONCE = 4_000_000
 
 
@@ -54,6 +56,8 @@ class Margins:
     declared_levels: int | None = None
     # Those of Gwet's AC2 and of the weighted kappa, if they are wanted.
     weights: Weights | None = None
+    # For the kinds that measure the distance of two answers themselves. They have none of the above.
+    distance: Distance | None = None
 
     @property
     def categories(self) -> int | None:
@@ -72,7 +76,9 @@ class Margins:
         return (values - self.moments.mean) / (2 * self.moments.deviation or 1)
 
 
-def measure_margins(passes: Passes, level: str) -> Margins:
+def measure_margins(passes: Passes, level: str, distance: Distance | None = None) -> Margins:
+    if level in DISTANCE_LEVELS:
+        return Margins(level=level, distance=distance)
     if level == "interval":
         return Margins(level=level, moments=passes.gather(_moments, None, _add_moments))
     by_answer = passes.gather(_frequencies, None, _add_frequencies).sort_by("answer")

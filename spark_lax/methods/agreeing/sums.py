@@ -12,12 +12,14 @@ from spark_lax.core.counts import Counts, WorkerCounts, tally
 from spark_lax.core.passes import Passes
 from spark_lax.core.ticks import ticks
 from spark_lax.core.value_shard import ValueShard, pairs_within
+from spark_lax.methods.agreeing.distances import Distance, observed_and_expected
 from spark_lax.methods.agreeing.margins import PAIRS_AT_ONCE, SET_LEVELS, Margins, measure_margins, set_members
 
 
-def alpha_of(passes: Passes, level: str) -> float | None:
+def alpha_of(passes: Passes, level: str, distance: Distance | None = None) -> float | None:
     """Krippendorff's alpha alone, or None where it is undefined."""
-    sums = passes.gather(partial(_overall_sums, measure_margins(passes, level)), None, partial(np.sum, axis=0))
+    margins = measure_margins(passes, level, distance)
+    sums = passes.gather(partial(_overall_sums, margins), None, partial(np.sum, axis=0))
     (alpha,) = agreement.alpha(sums).value
     return None if np.isnan(alpha) else round(float(alpha), 12)
 
@@ -55,7 +57,10 @@ def _features(margins: Margins, shard: ValueShard) -> list[np.ndarray]:
     if margins.weights and margins.level == "ordinal":
         distance = agreement.distance_sums(task, margins.steps(shard)[answer], votes, margins.weights) / others
 
-    if margins.expected is None:
+    if margins.distance:
+        observed, expected = observed_and_expected(margins.distance, shard)
+        unlike = observed
+    elif margins.expected is None:
         place = margins.places(shard)[answer]
         observed = agreement.distance_sums(task, place, votes, "quadratic") / others
         moments = margins.moments

@@ -1,0 +1,1 @@
+"""The kinds "spans" and "boxes", whose answers are lists of marks."""

@@ -1,0 +1,1 @@
+"""The kind "path", whose answers are nodes of a taxonomy."""

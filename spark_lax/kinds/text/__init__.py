@@ -1,0 +1,1 @@
+"""The kind "text", whose answers are transcriptions, translations or other free text."""

@@ -1,0 +1,1 @@
+"""The methods that merge spans and boxes. Both are marks: regions with a class."""
