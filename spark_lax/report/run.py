@@ -89,7 +89,10 @@ def _findings(summary: Mapping[str, Any], *others: Finding | None) -> list[Findi
 
 
 def _tiles(summary: Mapping[str, Any]) -> dict[str, Any]:
-    return {title: summary[key] for title, key in _TILES.items() if summary[key] is not None}
+    tiles = {title: summary[key] for title, key in _TILES.items() if summary[key] is not None}
+    if not summary["workers"]:  # The votes have no worker ids.
+        del tiles["Workers"]
+    return tiles
 
 
 def _against_truth(summary: Mapping[str, Any]) -> Finding | None:
@@ -106,7 +109,7 @@ def _cards(fitted: Fitted[Any], workers: Table) -> tuple[list[Card], list[Card]]
     busiest = top_rows(workers, [("votes", "descending"), ("worker", "ascending")], SHOWN_WORKERS)
     charts = fitted.kind.charts(fitted)
     label_cards = [_card_of(chart, busiest) for chart in charts if not isinstance(chart, WorkerScatter)]
-    worker_cards = [_card_of(chart, busiest) for chart in charts if isinstance(chart, WorkerScatter)]
+    worker_cards = [_card_of(chart, busiest) for chart in charts if isinstance(chart, WorkerScatter) and busiest]
     if fitted.kind.answers.is_class:
         confusion = gather_confusion_facts(fitted_tallies(fitted), fitted.shards.summary.class_votes)
         label_cards.append(confused_pairs_card(confusion))

@@ -26,6 +26,20 @@ SAMPLES = {
     "numbered.csv": (NUMBERED, {"time_col": "at"}),
     "timed.csv.gz": (gzip.compress(TIMED, mtime=0), {}),
     "lines.jsonl": (LINES, {"time_col": "at"}),
+    "counts.csv": (
+        b"Usage,name,a,b,c,total\nx,p,1,2,0,3\nx,q,0,3,1,4\ny,r,2,0,0,2\ny,s,1,1,1,3\n",
+        {"format": "counts"},
+    ),
+    "counters.jsonl": (
+        b'{"uid": 1, "n": {"a": 2}, "d": [0.5]}\n{"uid": 2, "n": {"a": 1, "b": 3}}',
+        {"format": "counts"},
+    ),
+    "lists.csv": (b"id,raters,labels\n1,u|v,\"['a', 'b']\"\n2,w,[1]\n3,u|w,a;b\n", {"format": "lists"}),
+    "keyed.json": (
+        b'{"1": {"annotations": {"u": "a", "v": 1}}, "2": {"annotations": {"u": "b"}}}',
+        {"format": "lists"},
+    ),
+    "survey.csv": (b"Zeit,Mail,Q1,Q2\n13.01.2026 10:00,a@b.c,x,y\n14.01.2026 10:00,a@b.c,y,y\n", {"format": "survey"}),
     "form.csv": (FORM, {"format": "mturk"}),
     **{
         path.name: (
@@ -78,3 +92,14 @@ def test_a_damaged_config(tmp_path):
         parse(["update", "--config", str(file)])
 
     survives(attempt, tmp_path, 60)
+
+
+@pytest.mark.parametrize("format", ["counts", "lists", "wide"])
+def test_keyed_json_of_another_shape(tmp_path, format):
+    record = {"annotators": [{"annotator_id": 1, "label": "a"}], "counter": {"a": 2, "b": 1}, "votes": ["a", "b"]}
+
+    def attempt(random, folder):
+        data = json.dumps(mutated_json(random, {"1": record, "2": dict(record)})).encode()
+        labelled(folder, "keyed.json", data, {"format": format})
+
+    survives(attempt, tmp_path, 40)

@@ -86,7 +86,7 @@ def test_the_command_writes_its_tables_and_a_report_without_workers(cli, tmp_pat
     assert "no worker ids" in printed
     report = (tmp_path / "out" / "report.html").read_text()
     assert "no worker ids" in report
-    assert "anonymous 1" not in report
+    assert not any(text in report for text in ("anonymous 1", "No worker is flagged", ">Workers<"))
 
 
 def test_a_store_adds_each_batchs_counts(tmp_path):

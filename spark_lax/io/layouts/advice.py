@@ -17,6 +17,7 @@ from spark_lax.io.layouts.lists import holds_lists, plan_lists
 from spark_lax.io.layouts.picking import quoted, spelled_option
 from spark_lax.io.layouts.shape import reserved_columns
 from spark_lax.io.layouts.survey_columns import is_like_a_survey
+from spark_lax.io.layouts.task_column import task_by_name
 from spark_lax.io.layouts.ticks import plan_ticks
 from spark_lax.io.layouts.wide import columns_without_answers, wide_task
 from spark_lax.io.options import COUNTS, LISTS, SURVEY, WIDE, Reading
@@ -95,12 +96,25 @@ def _advise_columns(table: Table, sample: Sample, reading: Reading, has_column_o
         plan_lists(table, sample, reading)
         return f" If the workers are not known, pass {_format(LISTS)}."
 
-    task = wide_task(table, reading.named.task, sample, has_column_order)
+    as_wide = _advise_wide(table, sample, reading, has_column_order)
+    if likeness is Likeness.PERHAPS_COUNTS:
+        return as_counts + as_wide
+    return as_wide + as_counts if likeness is Likeness.PERHAPS_WORKERS else as_wide
+
+
+def _advise_wide(table: Table, sample: Sample, reading: Reading, has_column_order: bool) -> str:
+    flags = [_format(WIDE)]
+    task: str | None = wide_task(table, reading.named.task, sample, has_column_order)
+    if not sample.is_unique(str(task)):
+        task = task_by_name(table.names, sample)
+        if task is None or not sample.is_unique(task):
+            return ""
+        flags.append(spelled_option("task_col", [task], table.names))
     candidates = [name for name in table.names if name not in (task, *reserved_columns(table, reading.named))]
     suspects = columns_without_answers(table, sample, candidates)
     workers = [name for name in candidates if name not in suspects]
-    as_wide = ""
-    if sample.is_unique(task) and shares_answers(sample, workers):
-        name_them = f" and {spelled_option('worker_cols', workers, table.names)}" if suspects else ""
-        as_wide = f" If {quoted(workers)} each hold one worker's answers, pass {_format(WIDE)}{name_them}."
-    return as_wide + (as_counts if likeness is Likeness.UNCLEAR else "")
+    if not shares_answers(sample, workers):
+        return ""
+    if suspects:
+        flags.append(spelled_option("worker_cols", workers, table.names))
+    return f" If {quoted(workers)} each hold one worker's answers, pass {' and '.join(flags)}."

@@ -33,7 +33,9 @@ _LARGEST_NUMBER = 10**12
 class Likeness(Enum):
     SURELY_COUNTS = auto()
     RATHER_COUNTS = auto()
-    UNCLEAR = auto()
+    # Too few rows, or too faint a sign, to tell. The name says which way they lean.
+    PERHAPS_COUNTS = auto()
+    PERHAPS_WORKERS = auto()
     NO_COUNTS = auto()
 
 
@@ -89,12 +91,14 @@ def likeness_to_counts(sample: Sample, columns: Sequence[str]) -> Likeness:
     if is_unanimous.mean() > 0.3:
         return Likeness.NO_COUNTS
     if has_blanks or len(counts) < 2 or not counts.var(axis=0).sum():
-        return Likeness.UNCLEAR
+        return Likeness.PERHAPS_WORKERS
     # This ratio is 1 for independent columns.
     ratio = sums.var() / counts.var(axis=0).sum()
     if ratio < 0.5 and len(counts) > _ROWS_FOR_A_CONSTANT_SUM and counts.min() == 0 and counts.max() > 2:
         return Likeness.RATHER_COUNTS
-    return Likeness.NO_COUNTS if ratio > 1.2 and len(counts) >= _ROWS_FOR_A_CORRELATION else Likeness.UNCLEAR
+    if ratio > 1.2 and len(counts) >= _ROWS_FOR_A_CORRELATION:
+        return Likeness.NO_COUNTS
+    return Likeness.PERHAPS_COUNTS if ratio < 1 else Likeness.PERHAPS_WORKERS
 
 
 def classes_by_sums(sample: Sample, candidates: Sequence[str]) -> list[str] | None:
@@ -132,7 +136,7 @@ def require_only_classes(sample: Sample, candidates: Sequence[str], columns: Seq
         classes = [name for name in candidates if name not in suspects]
         raise InputError(
             f"Cannot tell whether {quoted(suspects)} count{'s' if len(suspects) == 1 else ''} the votes for a class. "
-            f"Name the classes with {spelled_option('class_cols', classes, columns)}."
+            f"If not, name the classes with {spelled_option('class_cols', classes, columns)}; if so, add to that list."
         )
 
 
@@ -151,9 +155,11 @@ def no_class_columns(columns: Sequence[str]) -> InputError:
 
 def _is_unlike_votes(sample: Sample, name: str, counts: np.ndarray, at: int) -> bool:
     column = counts[:, at]
-    if len(column) < _ROWS_FOR_A_TOTAL or counts.shape[1] < 3:
+    if counts.shape[1] < 3:
         return False
     others = counts.sum(axis=1) - column
+    if len(column) < _ROWS_FOR_A_TOTAL:
+        return bool((column == others).all() and np.count_nonzero(counts.any(axis=0)) > 2)
     is_far_larger = column.min() > 3 * max(others.max(), 1)
     if len(column) <= _ROWS_FOR_A_CONSTANT_SUM:
         return bool(is_far_larger)

@@ -115,7 +115,9 @@ def _infer_counts(table: Table, sample: Sample, task: str | None, label: str | N
     candidates = count_columns.numeric_columns(sample, free)
     labels = [label] if label else names.matching(free, names.SYNONYMS["label"])
     counts_beside_label = [name for name in candidates if name not in labels]
-    if len(labels) == len(counts_beside_label) == 1:
+    # A class may be called "answer", and its counts are numbers as labels can be. But then no task has two rows.
+    is_class_of_counts = not label and set(labels) <= set(candidates) and (task is None or sample.is_unique(task))
+    if len(labels) == len(counts_beside_label) == 1 and not is_class_of_counts:
         return CountsPlan(task, counts_beside_label, label=labels[0])
     if len(candidates) < 2:
         raise count_columns.no_class_columns(table.names)

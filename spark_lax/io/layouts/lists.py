@@ -43,6 +43,8 @@ class ListsPlan:
     worker: str | None
     # Whether the cells of `label` name the workers themselves.
     names_workers: bool
+    # Whether they are like {"cat": ["ann", "bob"], "dog": ["cy"]}.
+    lists_workers_by_class: bool
     label_separator: str | None
     worker_separator: str | None
     takes_sets: bool
@@ -100,6 +102,7 @@ def plan_lists(table: Table, sample: Sample, reading: Reading) -> ListsPlan:
         label=label,
         worker=worker,
         names_workers=names_workers,
+        lists_workers_by_class=reading.kind != "multi" and _list_workers_by_class(cells),
         label_separator=label_separator,
         worker_separator=(separator_of(sample.filled(worker)) or label_separator) if worker else None,
         takes_sets=reading.kind == "multi",
@@ -171,6 +174,16 @@ def _names_workers(cell: Any) -> bool:
     return any(_key_like(record, WORKER_NAMES) is not None for record in records)
 
 
+def _list_workers_by_class(cells: list[Any]) -> bool:
+    """If the keys were workers and the lists their sets of classes, two who agree would list the same entry."""
+    objects = [cell for cell in cells if isinstance(cell, dict) and not _has_records(cell)]
+    lists_by_cell = [[entries for entries in cell.values() if entries is not None] for cell in objects]
+    if not objects or not all(isinstance(entries, list) for lists in lists_by_cell for entries in lists):
+        return False
+    entries_by_cell = [[str(entry) for entries in lists for entry in entries] for lists in lists_by_cell]
+    return all(len(set(entries)) == len(entries) for entries in entries_by_cell)
+
+
 def _have_one_sum(counters: list[dict[Any, Any]]) -> bool:
     sums = {sum(float(value or 0) for value in cell.values() if not isinstance(value, str)) for cell in counters}
     return len(sums) == 1 and len({str(cell) for cell in counters}) >= 3 and sums != {0}
@@ -208,6 +221,8 @@ def _votes_in(plan: ListsPlan, task: str | None, label_cell: Any, worker_cell: A
     if isinstance(label_cell, dict) and _has_records(label_cell):
         worker_cell = label_cell.get(_key_like(label_cell, WORKER_NAMES), worker_cell)
         label_cell = label_cell[_key_like(label_cell, LABEL_NAMES)]
+    elif isinstance(label_cell, dict) and plan.lists_workers_by_class:
+        return [(worker, label) for label, workers in label_cell.items() for worker in _entries(workers, None)]
     elif isinstance(label_cell, dict):
         label_cell, worker_cell = list(label_cell.values()), list(label_cell)
     elif isinstance(label_cell, str) and label_cell.startswith(("[", "{")) and label_cell[-1] not in "]}":

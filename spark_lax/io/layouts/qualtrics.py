@@ -14,6 +14,7 @@ from spark_lax.engines.base import Table
 from spark_lax.engines.sampling import sample_table
 from spark_lax.engines.tables import Derived
 from spark_lax.votes import names
+from spark_lax.votes.blanks import is_blank
 from spark_lax.votes.text import as_text
 
 OWN_COLUMNS = (
@@ -64,6 +65,9 @@ def without_extra_headers(rows: pa.Table) -> pa.Table:
         is_header |= _matches(as_text(rows[dates[0]]), r"^\D+$")
     else:
         is_header[:-1] |= is_import_ids[1:]
+    # SurveyMonkey's second row names the type of each question, and no collector.
+    for collector in names.matching(rows.column_names, ["Collector ID"]):
+        is_header |= mask(is_blank(as_text(rows[collector])))
     return rows.filter(~is_header)
 
 

@@ -21,12 +21,14 @@ from spark_lax.wording import listed, option
 
 _RESPONDENTS = (
     *names.SYNONYMS["worker"],
-    *("Email Address", "Email", "Username", "respondent", "participant", "Name", "ResponseId"),
+    *("Email Address", "Email", "Username", "respondent", "Respondent ID", "participant", "Name", "ResponseId"),
 )
 _TIMES = ("Timestamp", "RecordedDate", "EndDate", "Completion time")
-OWN_COLUMNS = (*_RESPONDENTS, *_TIMES, *qualtrics.OWN_COLUMNS, "Start time", "Score", "Total score")
+_SURVEY_MONKEY = ("Collector ID", "First Name", "Last Name", "Custom Data 1")
+OWN_COLUMNS = (*_RESPONDENTS, *_TIMES, *_SURVEY_MONKEY, *qualtrics.OWN_COLUMNS, "Start time", "Score", "Total score")
 
 _DATE_AND_CLOCK = re.compile(r"\d{1,4}\D{1,2}\s?(\d{1,2}|[^\W\d]{3,10}\.?)\D{1,2}\s?\d{1,4}.{0,12}?\d{1,2}[:.]\d\d")
+_NUMERIC_DATE = re.compile(r".{0,20}?\d{1,4}[./-]\d{1,2}[./-]\d{1,4}.{0,20}$")
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+$")
 _IP_ADDRESS = re.compile(r"\d{1,3}(\.\d{1,3}){3}$")
 _SCORE = re.compile(r"(--|\d+([.,]\d+)?) / \d+$")
@@ -72,7 +74,7 @@ def plan_survey(rows: pa.Table, reading: Reading) -> SurveyPlan:
             f"Found no question with answers among the survey's columns: {listed(columns)}. Check the format, or name "
             f"the questions with {option('answer_cols')}."
         )
-    suspects = find_suspects(sample, candidates, fewest_unrelated=3)
+    suspects = find_suspects(sample, candidates, fewest_unrelated=2)
     if suspects.unique:
         raise _no_answers(suspects.unique, candidates, sample, has_worker=worker is not None)
     return SurveyPlan(candidates, worker, time, needs_time, _warn_of_unrelated(suspects.unrelated, candidates, columns))
@@ -80,8 +82,9 @@ def plan_survey(rows: pa.Table, reading: Reading) -> SurveyPlan:
 
 def is_like_a_survey(sample: Sample) -> bool:
     columns = list(sample.columns)
-    is_qualtrics = bool(names.matching(columns, ["ResponseId", "V10"]))
-    return is_qualtrics or _holds(sample, columns[0], _DATE_AND_CLOCK) or bool(_microsoft_columns(sample))
+    has_own_names = bool(names.matching(columns, ["ResponseId", "V10", "Collector ID"]))
+    starts_with_a_date = any(_holds(sample, columns[0], pattern) for pattern in (_DATE_AND_CLOCK, _NUMERIC_DATE))
+    return has_own_names or starts_with_a_date or bool(_microsoft_columns(sample))
 
 
 def _respondent(sample: Sample, columns: Sequence[str]) -> str | None:
@@ -113,6 +116,8 @@ def _columns_of_the_form(sample: Sample) -> set[str]:
     added = set(names.matching(columns, [*OWN_COLUMNS, *REMARK_NAMES]))
     for pattern in (_DATE_AND_CLOCK, _EMAIL, _IP_ADDRESS, _SCORE):
         added.update(name for name in columns if _holds(sample, name, pattern))
+    if _holds(sample, columns[0], _NUMERIC_DATE):  # Further on, a date could be an answer.
+        added.add(columns[0])
     if sample.rows >= 3 and names.matching(columns[:1], ["id"]) and is_counter(sample, columns[0]):
         added.add(columns[0])
 

@@ -26,7 +26,12 @@ from spark_lax.votes import names
 from spark_lax.wording import option
 
 # Their values can look like answers, as the truth's do, so only their names give them away.
-_NOT_WORKERS = (*names.SYNONYMS["task"], *names.SYNONYMS["truth"], *REMARK_NAMES, *("id", "text", "group"))
+_NOT_WORKERS = (
+    *names.SYNONYMS["task"],
+    *names.SYNONYMS["truth"],
+    *REMARK_NAMES,
+    *("id", "text", "group", "majority", "majority_label", "majority_vote", "consensus", "final_label"),
+)
 _ROWS_TO_SEE_REPEATS = 4
 _READ_AS_COUNTS = "pass format='counts' (--format counts)"
 
@@ -37,7 +42,6 @@ def wide_shape(table: Table, reading: Reading, has_column_order: bool) -> Shape:
     needs_sample = not reading.worker_cols or not (given.task or has_column_order)
     sample = sample_table(table) if needs_sample else Sample({}, 0)
     task = wide_task(table, given.task, sample, has_column_order)
-    notes = []
     warnings = []
     if reading.worker_cols:
         workers = pick_columns(table.names, reading.worker_cols, "worker_cols")
@@ -47,9 +51,8 @@ def wide_shape(table: Table, reading: Reading, has_column_order: bool) -> Shape:
         workers = [name for name in table.names if name not in reserved and (lacks_ids or name != task)]
         warnings = _check_inferred_workers(table, sample, None if lacks_ids else task, workers)
     left_out = [name for name in table.names if name not in (task, *workers, *reserved)]
-    if not (given.task and reading.worker_cols):
-        roles = {"the task": [] if lacks_ids else [task], "workers": workers}
-        notes.append(describe_roles(roles, left_out) + (ROWS_ARE_NUMBERED if lacks_ids else ""))
+    roles = {"the task": [] if lacks_ids else [task], "workers": workers}
+    note = describe_roles(roles, left_out) + (ROWS_ARE_NUMBERED if lacks_ids else "")
     if lacks_ids:
         table = with_row_numbers(table)
         task = ROW_NUMBER
@@ -59,7 +62,7 @@ def wide_shape(table: Table, reading: Reading, has_column_order: bool) -> Shape:
         roles={"task": task, "worker": COLUMN_NAME, "label": ANSWER},
         used=[task, COLUMN_NAME, ANSWER],
         time=time_column(table, given),
-        notes=notes,
+        notes=[note],
         warnings=warnings,
         task_name=None if task in (KEY_COLUMN, ROW_NUMBER) else task,
     )

@@ -32,9 +32,11 @@ def read_records(stretch: Stretch) -> Iterator[Record]:
 
 
 def unkeyed(record: Record, file: str) -> Iterator[Record]:
-    """The records in {"id 1": {...}, "id 2": {...}}, or else the record itself."""
+    """The records in {"id 1": {...}, "id 2": {...}} or in {"data": [...]}, or else the record itself."""
     values = list(record.values())
-    if values and all(isinstance(value, dict) for value in values):
+    if wrapped := _wrapped_records(record):
+        yield from wrapped
+    elif values and all(isinstance(value, dict) for value in values):
         if names.matching(list(record), _ID_NAMES):
             yield from _rows_of_columns(record)
         else:
@@ -54,6 +56,15 @@ def is_object(line: str) -> bool:
 
 def invalid_record(stretch: Stretch, text: str, expected: str) -> InputError:
     return InputError(f"'{stretch.name}' has a record that is not {expected}: {text[:80]!r}. Correct or remove it.")
+
+
+def _wrapped_records(record: Record) -> list[Record]:
+    """A wrapper has no id and no field of a vote, and one list of records that have ids."""
+    lists = [value for value in record.values() if isinstance(value, list)]
+    if len(lists) != 1 or not lists[0] or not all(isinstance(entry, dict) for entry in lists[0]):
+        return []
+    is_wrapper = not names.matching(list(record), _ID_NAMES) and not _has_field_names(record)
+    return lists[0] if is_wrapper and names.matching(list(lists[0][0]), _ID_NAMES) else []
 
 
 def _has_field_names(record: Record) -> bool:

@@ -32,7 +32,7 @@ def findings_of(facts: Facts) -> list[Finding]:
         _certainty(facts),
         _agreement(facts),
         _panel(facts),
-        None if facts.workers.flagged_workers else _NOBODY_FLAGGED,
+        _NOBODY_FLAGGED if facts.summary["workers"] and not facts.workers.flagged_workers else None,
         *remarks({"warnings": [], "notes": notes}),
     ]
     return night_findings(facts) + by_importance(findings)

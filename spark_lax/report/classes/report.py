@@ -57,6 +57,8 @@ def report_of(
         "Workers": summary["workers"],
         "Agreement (alpha)": summary["krippendorff_alpha"],
     }
+    if not summary["workers"]:  # The votes have no worker ids.
+        del tiles["Workers"]
     sections = [
         ("Votes and labels", label_cards(facts)),
         ("Classes", class_cards(facts)),

@@ -28,6 +28,8 @@ def ticks(label):
 FILES = {
     "wide.csv": lines(["photo,ann,bob,cy"], lambda at, a, b: f"{at},{a},{a},{b}"),
     "wide with text.csv": lines(["Nr,Satz,A 1,B 2,C 3"], lambda at, a, b: f"{at},Satz {at},{a},{a},{b}"),
+    "wide with a late id.csv": lines(["split,pairID,l1,l2,l3"], lambda at, a, b: f"train,{at},{a},{a},{b}"),
+    "wide with its majority.csv": lines(["id,l1,l2,l3,majority"], lambda at, a, b: f"{at},{a},{a},{b},{a}"),
     "wide.jsonl": lines([], lambda at, a, b: json.dumps({"idx": at, "q": f"Why {at}", "j1": a, "j2": a, "j3": b})),
     "counts.csv": lines(["item,cat,dog,fox"], lambda at, a, b: f"{at},{counts(a, b)}"),
     "counts after a split.csv": lines(["Usage,File,cat,dog,fox"], lambda at, a, b: f"train,{at}.png,{counts(a, b)}"),

@@ -162,6 +162,8 @@ def test_a_row_for_each_worker_with_ticks(tmp_path):
         ("item,a,b\np,1,2\nq,n/a,2\nr,3,0\n", {}, "task 'q', 'a' holds 'n/a'"),
         ("item;a;b\np;1;2\nq;1.000;2\nr;3;0\n", {}, "holds '1.000', which is no count"),
         ("item,a,b\np,1,99999999999\n", {}, "the limit for one row is 1,000,000"),
+        ("item,n,a,b\np,3,3,0\nq,5,1,4\n", {}, "whether 'n' counts"),
+        ("item,answer,refusal\np,3,0\nq,1,2\n", {}, "whether 'answer' counts"),
         ("item,a,b\np,0,0\n", {}, "hold no vote"),
         ("0,0,48\n1,50,0\n", {}, "The first row holds counts"),
         ("1,2,48\n1,50,0\n49,0,0\n1,1,50\n", {}, "The first row holds counts"),

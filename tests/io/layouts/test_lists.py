@@ -102,6 +102,12 @@ KEYED = {
         "post_tokens": ["so", "so"],
     },
     "a record of lists": lambda task: {"annotators": {"label": ANSWERS[task], "annotator_id": WORKERS[task]}},
+    "workers by class": lambda task: {
+        "label_distribution": {
+            label: [name for name in WORKERS[task] if by_worker(task)[name] == label]
+            for label in ("oui", "non", "pas sûr")
+        }
+    },
     "only records": lambda task: [{"worker": name, "answer": label} for name, label in by_worker(task).items()],
 }
 
@@ -113,6 +119,11 @@ def test_json_that_is_keyed_by_id(tmp_path, layout, indent):
     votes = read(path)
     assert triples(votes) == VOTES
     assert "lax_anonymous" not in votes.columns
+
+
+def test_records_in_a_wrapper(tmp_path):
+    records = [{"id": task, "labels": answers} for task, answers in ANSWERS.items()]
+    assert tallies(read(save_json(tmp_path, {"version": "1.0", "data": records}))) == TALLIES
 
 
 @pytest.mark.slow

@@ -17,6 +17,8 @@ STAMPS = {
     "タイムスタンプ": "2026/01/03 10:0{}:00 午前 GMT+9",
     "타임스탬프": "2026. 1. 3 오전 10:0{}:00",
     "Aikaleima": "3.1.2026 klo 10.0{}.00",
+    "طابع زمني": "10:0{}:00 ص 2026/01/13",
+    "Datum": "1{}.01.2026",
     "Tijdstempel": "3-1-2026 10:0{}:00",
 }
 
@@ -119,6 +121,14 @@ def test_legacy_qualtrics(tmp_path, location):
     votes = read(tmp_path, rows)
     assert tallies(votes) == TALLIES
     assert set(votes["worker"]) == {"R_0", "R_1", "R_2"}
+
+
+def test_survey_monkey(tmp_path):
+    header = ["Respondent ID", "Collector ID", "Start Date", "End Date", "IP Address", "First Name", "Q1", "Q2"]
+    times = ["01/13/2026 10:00:00 AM"] * 2
+    rows = table(header, lambda at, *answers: [11800 + at, 4001, *times, "192.0.2.1", "", *answers])
+    rows.insert(1, [*[""] * 6, "Response", "Response"])
+    assert tallies(read(tmp_path, rows)) == TALLIES
 
 
 def test_questions_may_be_called_v1_to_v10(tmp_path):
