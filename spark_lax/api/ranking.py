@@ -29,6 +29,7 @@ from spark_lax.ranking.fitting import FittedRanking, fit_ranking
 from spark_lax.ranking.rejected import rejected_rows
 from spark_lax.ranking.repeats import mark_repeats
 from spark_lax.ranking.rows import NEITHER_ITEM, PairRows, can_hold
+from spark_lax.sharding.change_feeds import refuse_change_feed
 from spark_lax.sharding.checks import workers_spelled_twice
 from spark_lax.sharding.naming import under_user_names
 from spark_lax.steps import Steps, announce
@@ -238,6 +239,7 @@ def rank(
         [0.7, 0.6, 0.78]
     """
     table = table_of(comparisons, "comparisons")
+    refuse_change_feed(table)
     pair_rows = PairRows.of(
         table,
         left_col=left_col,

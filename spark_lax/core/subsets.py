@@ -4,7 +4,7 @@ Arrays are [class, task].
 
 import numpy as np
 
-_SUREST = 150.0
+SUREST = 150.0
 
 
 def size_chances(rates: np.ndarray, most: int) -> np.ndarray:
@@ -17,7 +17,7 @@ def size_chances(rates: np.ndarray, most: int) -> np.ndarray:
 
 def marginals(logits: np.ndarray, by_size: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """P(class is in the set), P(size), and the logarithm of the normaliser: a pass forward and one back."""
-    logits = np.clip(logits, -_SUREST, _SUREST)
+    logits = np.clip(logits, -SUREST, SUREST)
     odds, (classes, tasks) = np.exp(logits), logits.shape
     before, scale = np.zeros((classes + 1, len(by_size), tasks)), np.zeros(tasks)
     before[0, 0] = 1
@@ -47,4 +47,4 @@ def likeliest(logits: np.ndarray, by_size: np.ndarray, priority: np.ndarray) -> 
     chosen = np.zeros(logits.shape, bool)
     np.put_along_axis(chosen, order, np.arange(len(order))[:, None] < size, axis=0)
     own_size = np.take_along_axis(np.broadcast_to(by_size, (len(by_size), len(size))), size[None], axis=0)[0]
-    return chosen, (np.clip(logits, -_SUREST, _SUREST) * chosen).sum(axis=0) + own_size
+    return chosen, (np.clip(logits, -SUREST, SUREST) * chosen).sum(axis=0) + own_size

@@ -199,7 +199,8 @@ def _read_state(engine: Engine, folder: Location, manifest: dict[str, Any]) -> M
     counts: Any = distributed.summed(parts, size, size if method.iterates else engine.driver_workers, None)
     needed = method.total_shapes(vocabulary)
     if manifest["format_version"] < 3:
-        manifest["totals"] |= method.totals_before_version_3
+        for name, value in method.totals_before_version_3.items():
+            manifest["totals"][name] = np.full(needed[name], value) if np.isscalar(value) else value
     try:
         totals = {name: np.array(manifest["totals"][name], float).reshape(shape) for name, shape in needed.items()}
         if any(((each < 0) | (each > 1e15)).any() for name, each in totals.items() if name not in method.signed_totals):

@@ -84,6 +84,12 @@ def test_a_change_feed_is_refused(function, change):
     assert function(votes.assign(_change_type="insert")).summary["votes_counted"] == 2
 
 
+def test_a_change_feed_of_comparisons_is_refused():
+    comparisons = pd.DataFrame({"worker": "a", "left": "x", "right": "y", "label": ["x", "y"]})
+    with pytest.raises(sl.InputError, match="This is a change feed"):
+        sl.rank(comparisons.assign(_change_type=["insert", "delete"]))
+
+
 def test_the_first_vote_can_count(session):
     votes = pandas_votes("t a:x a:y a:z; u a:y a:x").assign(at=[2.0, 1.0, np.nan, 5.0, 4.0])
     with sl.aggregate(on(session, votes), repeats="first", time_col="at") as result:

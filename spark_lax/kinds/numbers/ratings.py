@@ -1,12 +1,15 @@
 """The kind "ordinal": each answer is a level of a scale."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from spark_lax import limits
 from spark_lax.core.arrays import NONE, Array, numbers, taken, whole
@@ -76,7 +79,7 @@ class Ratings(Numbers):
         as_numbers = super().parser(shards, label)
         parse = as_numbers.parse
         assert parse
-        values = shards.summarise(lambda shard: _distinct_levels([numbers(parse(shard).answers)]), _distinct_levels)
+        values = shards.summarise(partial(_levels_in, parse), _distinct_levels)
         return replace(as_numbers, vocabulary=shards.vocabulary.including(str(float_text(value)) for value in values))
 
     def ranks(self, passes: Passes) -> Ranks:
@@ -147,6 +150,16 @@ def categories_of(label: Column) -> list[str] | None:
     if getattr(label.native, "ordered", False) and hasattr(label.native, "categories"):
         return [text_of(category) for category in label.native.categories]
     return None
+
+
+def _levels_in(parse: Callable[[ValueShard], ValueShard], shard: ValueShard) -> np.ndarray:
+    for text in shard.answers.filter(pc.match_substring_regex(shard.answers, r"^-?\d{16,100}$")).to_pylist():
+        if Decimal(str(float_text(float(text)))) != int(text):
+            raise InputError(
+                f"The level {text} has more digits than a floating-point number holds, so it would be changed. List "
+                "the levels from low to high with order= (--order)."
+            )
+    return _distinct_levels([numbers(parse(shard).answers)])
 
 
 def _distinct_levels(parts: list[np.ndarray]) -> np.ndarray:

@@ -1,9 +1,10 @@
 """The kind "multi": each answer is a set of classes, which may be empty."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,8 @@ from spark_lax.kinds.charts import Chart, WorkerScatter, class_balance
 from spark_lax.kinds.sets import parsing, scoring
 from spark_lax.methods.base import setting
 from spark_lax.methods.sets.base import SetDecision, SetMethod
+from spark_lax.methods.sets.blocks import TickedShard
+from spark_lax.methods.sets.exclusive import exclusive_classes
 from spark_lax.methods.sets.majority import SetMajority
 from spark_lax.methods.sets.rates import rates_of
 from spark_lax.methods.sets.weighted import WeightedSets
@@ -73,6 +76,10 @@ class Sets(Kind[SetMethod]):
             raise InputError(f"No answer in '{label.name}' names a class. Check label_col= (--label-col).")
         parsing.require_few_classes(list(vocabulary.classes))
 
+        parse = partial(parsing.coded, separator, vocabulary, changes)
+        if self.max_labels is None and vocabulary.class_count > limits.MAX_LABELS:
+            _require_small_sets(replace(shards, vocabulary=vocabulary), parse)
+
         settings = {}
         notes = []
         warnings = []
@@ -85,7 +92,7 @@ class Sets(Kind[SetMethod]):
             text = f"Nobody voted for these gold labels: {listed(unvoted)}. Check their spelling."
             warnings.append(InputWarning(text))
         return AnswerParser(
-            parse=partial(parsing.coded, separator, vocabulary, changes),
+            parse=parse,
             vocabulary=vocabulary,
             settings=settings,
             class_votes=+class_votes,
@@ -121,6 +128,12 @@ class Sets(Kind[SetMethod]):
         totals = fitted.solution.fit.counts.totals
         sizes = totals["sizes"]
         description = Description({"classes_per_task": float(sizes @ np.arange(len(sizes)) / sizes.sum())})
+        is_exclusive = exclusive_classes(totals)
+        if is_exclusive.any() and not is_exclusive.all():
+            exclusive = listed(compress(fitted.shards.vocabulary.classes, is_exclusive), 10)
+            description.notes.append(
+                f"Workers chose these only alone, so no label has them beside another: {exclusive}."
+            )
         if totals["answer_sizes"][1] == totals["answer_sizes"].sum():
             text = "Every answer names exactly one class. If a task has just one, leave kind='multi' out."
             description.warnings.append(InputWarning(text))
@@ -174,6 +187,21 @@ def _label_rows(decision: SetDecision, classes: pa.Array) -> dict[str, pa.Array]
         "confidence": pa.array(decision.confidence),
         "probabilities": maps_of(task, classes.take(listed_class), chances, np.ones(task_count, bool)),
     }
+
+
+def _require_small_sets(shards: VoteShards, parse: Callable[[ValueShard], ValueShard]) -> None:
+    """Refuses a task whose label would otherwise be cut short."""
+
+    def largest_majority(shard: ValueShard) -> int:
+        ticked = TickedShard(parse(shard))
+        return max(int((ticked.tick_shares(block) > 0.5).sum(axis=0).max()) for block in ticked.blocks())
+
+    size = shards.summarise(largest_majority, lambda sizes: max(sizes))
+    if size > limits.MAX_LABELS:
+        raise InputError(
+            f"Most voters on one task agree on {size:,} classes; the limit for a label is {limits.MAX_LABELS}. "
+            "Split the classes into several questions."
+        )
 
 
 def _add_classes(parts: list[Counter[str]]) -> Counter[str]:

@@ -210,7 +210,8 @@ def margin_of(average: Average, shard: ValueShard, counts: WorkerCounts) -> np.n
 
 def nearest_level(values: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """A value halfway between two levels goes to the lower."""
-    return np.searchsorted((scale[1:] + scale[:-1]) / 2, values - 1e-9)
+    rounding_error = 1e-9 * np.diff(scale).min(initial=1)
+    return np.searchsorted((scale[1:] + scale[:-1]) / 2, values - rounding_error)
 
 
 def close_pairs(method: NumberMethod, shard: ValueShard, counts: WorkerCounts) -> np.ndarray:

@@ -14,6 +14,8 @@ from spark_lax.core.value_shard import ValueShard
 _FAR = 12.0
 # ...and fewer than this share of its votes are in the middle of a task that has others.
 _SELDOM = 0.05
+_SMALLEST_STEP = 1e-4
+_LARGEST_LEVEL = 1e9
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,12 @@ def _without_slips(levels: np.ndarray, is_backed: np.ndarray) -> np.ndarray:
 
 
 def _is_even(levels: np.ndarray) -> bool:
+    """Levels of an extreme size do not count as even, as sums of them would be lost in rounding."""
     steps = np.diff(levels)
-    return len(steps) < 2 or bool(np.ptp(steps) <= 1e-6 * steps.min())
+    if not len(steps):
+        return True
+    is_ordinary = steps.min() >= _SMALLEST_STEP and np.abs(levels).max() <= _LARGEST_LEVEL
+    return bool(is_ordinary and np.ptp(steps) <= 1e-6 * steps.min())
 
 
 def _voted_levels(shard: ValueShard, _: WorkerCounts) -> np.ndarray:

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
 
 from spark_lax import limits
-from spark_lax.core import subsets
 from spark_lax.core.counts import Counts, WorkerCounts, tally
 from spark_lax.core.exact import on_grid
 from spark_lax.core.shard import Vocabulary
@@ -16,6 +16,7 @@ from spark_lax.core.ties import class_marks, tie_priority
 from spark_lax.core.value_shard import ValueShard
 from spark_lax.methods.base import Method
 from spark_lax.methods.sets.blocks import Block, TickedShard
+from spark_lax.methods.sets.exclusive import SetDistribution, exclusive_classes
 
 
 class SetDecision(NamedTuple):
@@ -41,10 +42,12 @@ class Belief(NamedTuple):
 class SetMethod(Method, ABC):
     """A worker's cells are the expected classes that they ticked rightly, that were true, and that they ticked.
 
-    The total `by_class` has the same three for each class, as some classes are easier to see than others.
+    The total `by_class` has the same three for each class, as some classes are easier to see than others. The total
+    `alone` counts how often a class was a whole answer.
     """
 
     iterates = True
+    totals_before_version_3 = MappingProxyType({"alone": 0})
 
     max_labels: int | None = None
 
@@ -54,11 +57,13 @@ class SetMethod(Method, ABC):
 
     def decide(self, shard: ValueShard, counts: WorkerCounts) -> Iterator[SetDecision]:
         marks = class_marks(shard.vocabulary.classes)
+        is_exclusive = exclusive_classes(counts.totals)
         for block, logits, size_terms in self.scores(TickedShard(shard), counts):
             keys = shard.keys[block.tasks]
             priority = tie_priority(np.tile(keys, len(marks)), np.repeat(marks, len(keys))).reshape(logits.shape)
-            is_chosen, score = subsets.likeliest(logits, size_terms, priority)
-            chances, _, log_total = subsets.marginals(logits, size_terms)
+            distribution = SetDistribution(logits, size_terms, is_exclusive)
+            is_chosen, score = distribution.likeliest(priority)
+            chances, _, log_total = distribution.marginals()
             yield SetDecision(
                 is_chosen=np.where(block.is_gold, block.gold > 0, is_chosen),
                 chances=np.where(block.is_gold, block.gold, chances),
@@ -72,13 +77,15 @@ class SetMethod(Method, ABC):
         return {
             "classes": (vocabulary.class_count,),
             "by_class": (vocabulary.class_count, 3),
+            "alone": (vocabulary.class_count,),
             "sizes": (limits.MAX_LABELS + 1,),
             "answer_sizes": (limits.MAX_LABELS + 1,),
             "fitted_classes": (),
         }
 
     def widened(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
-        wide = {"classes": np.zeros(new.class_count), "by_class": np.zeros((new.class_count, 3))}
+        shapes = self.total_shapes(new)
+        wide = {name: np.zeros(shapes[name]) for name in ("classes", "by_class", "alone")}
         for name, total in wide.items():
             total[[new.classes.index(text) for text in old.classes]] = counts.totals[name]
         return Counts(counts.workers, counts.rows, counts.totals | wide)
@@ -128,6 +135,7 @@ def expected_counts(ticked: TickedShard, beliefs: Iterator[Belief]) -> Counts:
         [votes, on_grid(votes - mistakes / class_count), hits, true, ticks],
         classes=on_grid(tasks_with_class),
         by_class=on_grid(np.column_stack([right_ticks_by_class, votes_on_class, ticks_by_class])),
+        alone=on_grid(np.bincount(ticked.label, portion * (answer_sizes[ticked.vote] == 1), class_count)),
         sizes=on_grid(sizes),
         answer_sizes=_size_histogram(answer_sizes),
         # Divided by the votes, this is the number of classes that the counts were made with.

@@ -13,6 +13,7 @@ from spark_lax.core.value_shard import ValueShard
 from spark_lax.methods.base import Fit
 from spark_lax.methods.sets.base import Belief, SetMethod, counts_by_shares, expected_counts
 from spark_lax.methods.sets.blocks import NUMBERS_AT_ONCE, Block, TickedShard
+from spark_lax.methods.sets.exclusive import SetDistribution, exclusive_classes
 from spark_lax.methods.sets.rates import Rates, class_frequencies, logit, rates_of
 
 _PASSES = 5
@@ -48,10 +49,11 @@ class WeightedSets(SetMethod):
     def _next_counts(self, shard: ValueShard, counts: WorkerCounts) -> Counts:
         ticked = TickedShard(shard)
         size_terms = self._size_terms(counts)
+        is_exclusive = exclusive_classes(counts.totals)
 
         def beliefs() -> Iterator[Belief]:
             for block, logits in _class_logits(ticked, counts, len(size_terms)):
-                chances, size_chances, _ = subsets.marginals(logits, size_terms)
+                chances, size_chances, _ = SetDistribution(logits, size_terms, is_exclusive).marginals()
                 yield Belief(block, chances, size_chances @ ~block.is_gold)
 
         return expected_counts(ticked, beliefs())
