@@ -69,7 +69,9 @@ GROUPS: dict[str, list[Option]] = {
         Option("gold", str, f"{_TAKE_GOLD} rank", "known labels of a random sample: task and label", "FILE"),
         Option("truth", str, "aggregate audit evaluate", "true labels to score against: task and label", "FILE"),
         Option("methods", list, "evaluate", "the methods to compare (default: all but bayes and ebcc)"),
-        Option("level", str, "agreement", "nominal (default), ordinal, interval, sets, jaccard, spans, boxes, text or path"),
+        Option(
+            "level", str, "agreement", "nominal (default), ordinal, interval, sets, jaccard, spans, boxes, text or path"
+        ),
         Option("by", str, "rates", "a per-task column to split by, such as the system", "COL"),
         Option("pair_col", str, "rates", "the prompts that the groups share, to pair their differences", "COL"),
     ],
