@@ -50,7 +50,7 @@ INSTALL = $(@D)/bin/pip install -q --disable-pip-version-check
 	@touch $@
 
 .venv/tools: .venv/installed
-	$(INSTALL) -c conf/constraints/pinned.txt -e '.[spark,test,test-s3,test-statistics,lint]' delta-spark
+	$(INSTALL) -c conf/constraints/pinned.txt -e '.[spark,delta,test,test-s3,test-statistics,lint]' delta-spark
 	@touch $@
 
 .venv-oldest/installed: $(SPECS)
@@ -61,5 +61,5 @@ INSTALL = $(@D)/bin/pip install -q --disable-pip-version-check
 
 .venv-newest/installed: $(SPECS)
 	@$(call MAKE_VENV_WITH,3.14)
-	$(INSTALL) -c conf/constraints/newest.txt -e '.[spark,test,test-statistics]' 'pyspark[connect]'
+	$(INSTALL) -c conf/constraints/newest.txt -e '.[spark,delta,test,test-statistics]' 'pyspark[connect]'
 	@touch $@

@@ -25,7 +25,6 @@ class Gates:
         InputError: If a limit is out of its range.
 
     Examples:
-        >>> import spark_lax as sl
         >>> result = sl.aggregate(sl.simulate(tasks=100).votes)
         >>> sl.Gates(max_rejected_share=0.1, min_agreement=0.05).check(result.summary)
     """
@@ -51,7 +50,6 @@ class Gates:
             InputError: If `max_gap` is set and there is no `fairness`.
 
         Examples:
-            >>> import spark_lax as sl
             >>> result = sl.aggregate(sl.simulate(tasks=100).votes)
             >>> sl.Gates(min_agreement=0.99).check(result.summary)  # doctest: +ELLIPSIS
             Traceback (most recent call last):

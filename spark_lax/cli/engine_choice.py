@@ -49,14 +49,19 @@ def _need_of_spark(arguments: Arguments) -> str | None:
     """What in the call only Spark can do."""
     if arguments["command"] == "stream":
         return "A stream"
-    if "output_table" in arguments or arguments.get("format") == "table":
+    if "output_table" in arguments or arguments.get("format") == "table" or is_table_name(arguments.get("publish", "")):
         return "A catalog table"
-    return "Delta Lake" if _wants_delta(arguments) else None
+    if _wants_delta(arguments) and find_spec("deltalake") is None:
+        return "Delta Lake, without pip install 'spark-lax[delta]',"
+    return None
 
 
 def _suits_spark(arguments: Arguments) -> bool:
     if find_spec("pyspark") is None:
         return False
+    # Spark can write every feature of a Delta table, so it is preferred where delta-spark is installed.
+    if _wants_delta(arguments) and find_spec("delta") is not None:
+        return True
     properties, inputs = arguments.get("spark", {}), arguments.pick(*_INPUTS).values()
     if (
         on_platform()

@@ -77,7 +77,8 @@ def renamed(votes: Table, columns: dict[str, str]) -> Table:
 
 def votes_of(engine: Engine, arguments: Arguments, key: str = "input", classes: Sequence[str] = ()) -> Table:
     """With the columns `task`, `worker` and `label`, and those that the options want from --tasks."""
-    log.info(f"Reading {arguments[key]}", extra={"step": "read"})
+    # A store that follows a table gives its changes as a frame.
+    log.info(f"Reading {arguments[key] if isinstance(arguments[key], str) else 'the changes'}", extra={"step": "read"})
     is_input = key == "input"
     source = Query(arguments["query"]) if is_input and "query" in arguments else arguments[key]
     wanted = arguments.pick("group_col", "prior_col") if is_input else {}

@@ -1,23 +1,27 @@
 """spark-lax update and stream"""
 
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
+from spark_lax.api.saving import Contents
 from spark_lax.cli import inputs
 from spark_lax.cli.arguments import Arguments
+from spark_lax.cli.destination import destination_of, has_destination
 from spark_lax.cli.options import METHOD_SETTINGS
 from spark_lax.cli.printing import print_run, print_warnings
 from spark_lax.engines import engine_of
 from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.files import require_writable
 from spark_lax.engines.tables import Derived, of_rows
+from spark_lax.errors import InputError
 from spark_lax.formats.store import REPORT
-from spark_lax.io.output import OutputFolder, write_summary
 from spark_lax.io.source import NoRowsError
-from spark_lax.io.writing import output_format, write_table
 from spark_lax.require import require_whole_number
 from spark_lax.sharding.melting import QUESTION
 from spark_lax.steps import Steps
@@ -44,61 +48,93 @@ _SETTINGS = (
     "criterion",
     "scratch",
 )
+# In seconds. A bare number would be read as nanoseconds.
+_SHORTEST_INTERVAL = 0.01
 
 
 def run_update(engine: Engine, arguments: Arguments) -> None:
     store, arguments = _open_store(engine, arguments)
-    output_format(arguments.get("output_format"))
-    folder = inputs.output_folder(engine, arguments)
-    settings = store.settings
-    classes = store.summary["classes"]
-    try:
-        if "input" not in arguments:
-            raise NoRowsError("The batch")
-        votes = inputs.votes_of(engine, arguments, classes=classes)
-    except NoRowsError:
-        votes = _no_votes(engine, settings)
-    gold = inputs.known_labels(arguments, "gold", votes, "label", classes)
-    votes = _under_stored_names(votes, settings)
-    summary = store.update(
-        votes, arguments["batch_id"], gold=gold, gates=inputs.gates_of(arguments), overlap=arguments.get("overlap")
-    )
+    destination = destination_of(engine, arguments) if has_destination(arguments) else None
+    check_publish(store, arguments)
+    add_batch = _add_changes if _follows(store, arguments) else _add_input
+    summary, votes = add_batch(engine, store, arguments, arguments["batch_id"])
 
     # A retry does all of this again, as the first try may have died after its commit.
-    if "publish" in arguments and any(entry["summary"].get("tasks") for entry in store.history):
-        publish(store, arguments)
-    html = None
+    publish(store, arguments)
+    report = None
     if arguments.get("report", True):
         with Steps().step("report", "Making the report"):
-            html = store.report().html
-            (engine.locate(arguments["store"]) / REPORT).write_text(html)
-    if folder:
-        with Steps().step("write", f"Writing to {arguments['output']}"):
-            _write_output(engine, store, votes, summary, html, folder, output_format(arguments.get("output_format")))
+            report = store.report()
+            (engine.locate(arguments["store"]) / REPORT).write_text(report.html)
+    if destination:
+        destination.write(_contents(engine, store, votes, summary, report))
     _print_batch(summary)
     print_size(store)
 
 
-def _write_output(
-    engine: Engine,
-    store: LabelStore,
-    votes: Table,
-    summary: BatchSummary,
-    html: str | None,
-    folder: OutputFolder,
-    format: str,
-) -> None:
-    tables = {
-        "labels": (store.labels, summary["store_tasks"]),
-        "workers": (store.workers, summary["workers"]),
-        "rejected": (store.rejected_in(votes), summary["rows_rejected"]),
-    }
-    with folder.replacing() as staging:
-        for name, (frame, rows) in tables.items():
-            write_table(engine.table(frame, name), staging / name, format, rows)
-        if html:
-            (staging / REPORT).write_text(html)
-        write_summary(staging, {**summary, "settings": store.settings})
+def _follows(store: LabelStore, arguments: Arguments) -> bool:
+    if arguments.get("follow") or arguments.get("resync"):
+        arguments.require("input")
+        if "overlap" in arguments:
+            raise InputError("A followed table needs no --overlap. Leave that out.")
+        if "query" in arguments:
+            raise InputError("A query has no versions to follow. Name the table, and filter it with --where.")
+        return True
+    may_follow = "input" in arguments and not arguments.pick("follow", "overlap", "query")
+    return may_follow and store.can_follow(arguments["input"])
+
+
+def _add_input(engine: Engine, store: LabelStore, arguments: Arguments, batch_id: str) -> tuple[BatchSummary, Table]:
+    """Returns the batch's votes too."""
+    votes = _read_input(engine, store, arguments)
+    gold = inputs.known_labels(arguments, "gold", votes, "label", store.summary["classes"])
+    votes = _under_stored_names(votes, store.settings)
+    summary = store.update(votes, batch_id, gold=gold, gates=inputs.gates_of(arguments), **arguments.pick("overlap"))
+    return summary, votes
+
+
+def _add_changes(
+    engine: Engine, store: LabelStore, arguments: Arguments, batch_id: str | None
+) -> tuple[BatchSummary, Table]:
+    """Returns the changed rows too. A retry reads none."""
+    settings = store.settings
+    votes = _under_stored_names(_no_votes(engine, settings), settings)
+
+    def read_rows(rows: Any) -> Table:
+        nonlocal votes
+        votes = _under_stored_names(_read_input(engine, store, Arguments(arguments, input=rows)), settings)
+        return votes
+
+    gold = None
+    if "gold" in arguments:
+        whole_table = _read_input(engine, store, arguments)
+        gold = inputs.known_labels(arguments, "gold", whole_table, "label", store.summary["classes"])
+    gates = inputs.gates_of(arguments)
+    resync = arguments.get("resync", False)
+    summary = store.follow(arguments["input"], batch_id, gold=gold, gates=gates, resync=resync, prepare=read_rows)
+    return summary, votes
+
+
+def _read_input(engine: Engine, store: LabelStore, arguments: Arguments) -> Table:
+    """An empty source is a quiet night."""
+    if "input" in arguments:
+        with suppress(NoRowsError):
+            return inputs.votes_of(engine, arguments, classes=store.summary["classes"])
+    return _no_votes(engine, store.settings)
+
+
+def _contents(engine: Engine, store: LabelStore, votes: Table, summary: BatchSummary, report: Any) -> Contents:
+    frames = {"labels": store.labels, "workers": store.workers, "rejected": store.rejected_in(votes)}
+    return Contents(
+        tables={name: engine.table(frame, name) for name, frame in frames.items()},
+        summary={**summary, "settings": store.settings},
+        row_counts={
+            "labels": summary["store_tasks"],
+            "workers": summary["workers"],
+            "rejected": summary["rows_rejected"],
+        },
+        make_report=(lambda: report) if report else None,
+    )
 
 
 def _print_batch(summary: BatchSummary) -> None:
@@ -118,11 +154,44 @@ def _print_batch(summary: BatchSummary) -> None:
         print_warnings([f"Agreement dropped sharply for: {listed(dropped)}"])
 
 
-def run_stream(engine: Any, arguments: Arguments) -> None:
+def run_stream(engine: Engine, arguments: Arguments) -> None:
+    store, arguments = _open_store(engine, arguments)
+    if _follows(store, arguments):
+        _follow_versions(engine, store, arguments)
+    else:
+        _run_streaming_query(engine, store, arguments)
+    print_size(store)
+
+
+def _follow_versions(engine: Engine, store: LabelStore, arguments: Arguments) -> None:
+    """Spark's streams stop at an update of an Iceberg table, and do not see what is deleted from a Delta table."""
+    interval = _seconds_in(arguments["every"]) if "every" in arguments else None
+    check_publish(store, arguments)
+    is_published = False
+    while True:
+        started = time.monotonic()
+        summary, _ = _add_changes(engine, store, arguments, batch_id=None)
+        if not summary["replayed"]:
+            _print_batch(summary)
+        if not summary["replayed"] or not is_published:
+            publish(store, arguments)
+            is_published = True
+        if interval is None:
+            return
+        time.sleep(max(started + interval - time.monotonic(), 0))
+
+
+def _seconds_in(every: str) -> float:
+    with suppress(ValueError):
+        if (seconds := pd.Timedelta(every).total_seconds()) >= _SHORTEST_INTERVAL:
+            return float(seconds)
+    raise InputError(f"every is {every!r}. Give an interval such as '5 minutes'.")
+
+
+def _run_streaming_query(engine: Any, store: LabelStore, arguments: Arguments) -> None:
     from spark_lax.store.spark.stream_sources import open_stream, rewritten_files
     from spark_lax.store.spark.streaming import run_to_end
 
-    store, arguments = _open_store(engine, arguments)
     settings = store.settings
     files_per_batch = arguments.get("files_per_batch", 100)
     require_whole_number("files_per_batch", files_per_batch, 1, 10_000)
@@ -138,9 +207,9 @@ def run_stream(engine: Any, arguments: Arguments) -> None:
         publish=arguments.get("publish"),
         gates=inputs.gates_of(arguments),
         prepare=_MicroBatchReader(engine.locate(arguments["store"]).uri, settings, read_batch),
+        **_publish_options(arguments),
     )
     run_to_end(query)
-    print_size(store)
 
 
 @dataclass(frozen=True)
@@ -203,10 +272,29 @@ def _no_votes(engine: Engine, settings: dict[str, Any]) -> Table:
     return of_rows(engine, columns, pa.table({column.name: pa.array([], pa.string()) for column in columns}))
 
 
+def _publish_options(arguments: Arguments) -> dict[str, Any]:
+    return {
+        "format": arguments.get("publish_format"),
+        "details": arguments.get("publish_details"),
+        "deletion_vectors": arguments.get("deletion_vectors"),
+    }
+
+
+def check_publish(store: LabelStore, arguments: Arguments) -> None:
+    """Before the batch, so that none is committed whose labels cannot be published."""
+    if "publish" in arguments:
+        store.check_publish(
+            arguments["publish"], format=arguments.get("publish_format"), details=arguments.get("publish_details")
+        )
+
+
 def publish(store: LabelStore, arguments: Arguments) -> None:
+    """Before its first votes, a store does not know the types of its columns."""
+    if "publish" not in arguments or not store.summary["columns"]:
+        return
     table = arguments["publish"]
     with Steps().step("publish", f"Publishing to {table}"):
-        changes = store.publish(table)
+        changes = store.publish(table, **_publish_options(arguments))
     print(f"Published to {table}: " + ", ".join(f"{rows:,} {change}" for change, rows in changes.items()))
 
 

@@ -2,18 +2,17 @@
 
 import warnings
 
-from spark_lax.cli import inputs
+from spark_lax.api.saving import Contents
 from spark_lax.cli.arguments import Arguments
+from spark_lax.cli.destination import destination_of, has_destination
 from spark_lax.cli.printing import print_notes, print_rows, print_table, print_warnings
-from spark_lax.cli.store_commands import print_size, publish
+from spark_lax.cli.store_commands import check_publish, print_size, publish
 from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.grouping import first_rows
 from spark_lax.engines.tables import Derived
 from spark_lax.errors import InputError, SparkLaxWarning
-from spark_lax.io.output import write_summary
 from spark_lax.io.source import Source
 from spark_lax.io.tables import USUAL_NAMES, TextOptions, read_table
-from spark_lax.io.writing import output_format, write_table
 from spark_lax.store.store import LabelStore
 from spark_lax.store.summaries import BatchSummary, HistoryEntry
 from spark_lax.votes import names
@@ -45,8 +44,7 @@ def _history_row(entry: HistoryEntry) -> list[str]:
 def run_rollback(engine: Engine, arguments: Arguments) -> None:
     store = _open_store(engine, arguments)
     store.roll_back(arguments["batch_id"])
-    if "publish" in arguments:
-        publish(store, arguments)
+    publish(store, arguments)
     print_size(store)
 
 
@@ -94,8 +92,7 @@ def run_refresh(engine: Engine, arguments: Arguments) -> None:
 
 
 def run_changes(engine: Engine, arguments: Arguments) -> None:
-    format = output_format(arguments.get("output_format"))
-    folder = inputs.output_folder(engine, arguments)
+    destination = destination_of(engine, arguments) if has_destination(arguments) else None
     changes = engine.table(_open_store(engine, arguments).changes(arguments.get("since")), "changes")
     size = changes.count()
     ending = f"; the first {_SHOWN_CHANGES}:" if size > _SHOWN_CHANGES else ":"
@@ -103,10 +100,9 @@ def run_changes(engine: Engine, arguments: Arguments) -> None:
     if size:
         by_task = [(name, "ascending") for name in changes.names[:-2]]
         print_rows(first_rows(changes.parts(changes.names), by_task, _SHOWN_CHANGES))
-    if folder:
-        with folder.replacing() as staging:
-            write_table(changes, staging / "changes", format, size)
-            write_summary(staging, {"changes": size, "since": arguments.get("since")})
+    if destination:
+        summary = {"changes": size, "since": arguments.get("since")}
+        destination.write(Contents(tables={"changes": changes}, summary=summary, row_counts={"changes": size}))
 
 
 def explain_stored(engine: Engine, arguments: Arguments) -> None:
@@ -122,6 +118,7 @@ def _open_store(engine: Engine, arguments: Arguments) -> LabelStore:
     store = LabelStore(engine, arguments["store"], scratch=arguments.get("scratch"))
     if not store.summary["batches"]:
         raise InputError(f"The store at '{arguments['store']}' has no batch yet. Check the path, or run update.")
+    check_publish(store, arguments)
     return store
 
 
@@ -138,6 +135,5 @@ def _finish(store: LabelStore, summary: BatchSummary, arguments: Arguments) -> N
         )
         print_notes(summary["notes"])
         print_warnings(summary["warnings"])
-    if "publish" in arguments:
-        publish(store, arguments)
+    publish(store, arguments)
     print_size(store)

@@ -2,20 +2,21 @@
 
 from collections.abc import Mapping
 from functools import partial
+from operator import itemgetter
 
 import pyarrow as pa
 
 from spark_lax.core.arrays import Array
-from spark_lax.engines.base import Table
+from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.grouping import grouped
 from spark_lax.engines.tables import Computed, all_of, of_parts, presented, with_columns
-from spark_lax.fairness.flipping import applied
-from spark_lax.fairness.scores import ScoreColumns
+from spark_lax.fairness.apply import apply_rule
+from spark_lax.fairness.columns import ScoreColumns
 from spark_lax.formats.store_state import ONLY_QUESTION
 from spark_lax.kinds.classes.labels import shown_columns
 from spark_lax.kinds.classes.workers import worker_rows, workers_table
 from spark_lax.sharding.questions import all_questions, with_overall_quality
-from spark_lax.store import tallies
+from spark_lax.store import segments, tallies
 from spark_lax.store.question_keys import id_in, of_question, question_in, with_column
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.votes.columns import Column, VoteColumns
@@ -43,6 +44,11 @@ def label_rows(snapshot: Snapshot, tasks: Table | None = None) -> Table:
     return snapshot.engine.newest(rows, "task", "commit", "label")
 
 
+def current_votes(snapshot: Snapshot) -> Parts[pa.Table]:
+    """The stored rows of all votes that stand, with those of excluded workers."""
+    return segments.compact(snapshot, snapshot.segments).map(itemgetter("votes"))
+
+
 def plain_labels(snapshot: Snapshot, rows: Table | None = None, extra: Mapping[str, str] | None = None) -> Table:
     """Before any fairness rule. `extra` gives names to more of the stored columns."""
     optional = ["gold"] if snapshot.state.has_gold else []
@@ -57,7 +63,7 @@ def labels(snapshot: Snapshot, rows: Table | None = None, extra: Mapping[str, st
     columns = columns_shown(snapshot)
     if rule is None or columns.group is None:
         return table
-    return applied(rule, table, score_columns(table, columns, rule.positive, rule.criterion))
+    return apply_rule(rule, table, score_columns(table, columns, rule.positive, rule.criterion))
 
 
 def score_columns(table: Table, columns: VoteColumns, positive: str | None, criterion: str) -> ScoreColumns:

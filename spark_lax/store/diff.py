@@ -16,7 +16,7 @@ from spark_lax.store.snapshot import Snapshot
 from spark_lax.votes.columns import Column
 from spark_lax.votes.names import own_name
 
-_NAMES = ["task", "old_label", "new_label"]
+COLUMNS = [Column("task"), Column("old_label"), Column("new_label")]
 _NO_LABELS = pa.table({"task": pa.array([], pa.string()), "label": pa.array([], pa.string())})
 
 
@@ -37,21 +37,21 @@ def changes_between(old: Snapshot | None, new: Snapshot) -> Table:
         new_rows = contents.label_rows(new)
     elif (decided := rows_decided_since(old, new)) is not None:
         new_rows = decided
-        old_labels = _labels_shown(old, contents.label_rows(old, tasks=Derived(decided, {"task": "task"})))
+        old_labels = labels_shown(old, contents.label_rows(old, tasks=Derived(decided, {"task": "task"})))
     else:
         new_rows = contents.label_rows(new)
-        old_labels = _labels_shown(old, contents.label_rows(old))
-    changes = compare_labels(old_labels, _labels_shown(new, new_rows), shards_for(2 * new.state.tasks))
-    return of_parts(new.engine, [Column(name) for name in _NAMES], changes)
+        old_labels = labels_shown(old, contents.label_rows(old))
+    changes = compare_labels(old_labels, labels_shown(new, new_rows), shards_for(2 * new.state.tasks))
+    return of_parts(new.engine, COLUMNS, changes)
 
 
-def shown_changes(old: Snapshot | None, new: Snapshot) -> Table:
+def shown_changes(snapshot: Snapshot, changes: Table) -> Table:
     """Under the user's names and types."""
-    columns = contents.columns_shown(new)
+    columns = contents.columns_shown(snapshot)
     shown = {"task": columns.task}
     for name in ("old_label", "new_label"):
         shown[name] = columns.label.named(own_name(name, [columns.task.name]))
-    return contents.as_shown(new, changes_between(old, new), shown)
+    return contents.as_shown(snapshot, changes, shown)
 
 
 def compare_labels(old: Parts[pa.Table] | None, new: Parts[pa.Table], shards: int) -> Parts[pa.Table]:
@@ -72,7 +72,7 @@ def label_after_rule(rule: FairRule | None, rows: pa.Table) -> pa.Table:
     return pa.table({"task": rows["task"], "label": fair_label(rule, fair_sums.score_columns(rule.positive), rows)})
 
 
-def _labels_shown(snapshot: Snapshot, rows: Table) -> Parts[pa.Table]:
+def labels_shown(snapshot: Snapshot, rows: Table) -> Parts[pa.Table]:
     rule = snapshot.rule
     return rows.parts(fair_sums.INPUTS if rule else ["task", "label"]).map(partial(label_after_rule, rule))
 
@@ -84,4 +84,5 @@ def _differences(shard: tuple[int, Sides]) -> pa.Table:
     tasks = pa.concat_arrays([whole(old["task"]), whole(new["task"])]).unique()
     old_label = taken(old["label"], positions(tasks, old["task"]))
     new_label = taken(new["label"], positions(tasks, new["task"]))
-    return pa.table([tasks, old_label, new_label], _NAMES).filter(pc.not_equal(old_label, new_label).fill_null(True))
+    changes = pa.table({"task": tasks, "old_label": old_label, "new_label": new_label})
+    return changes.filter(pc.not_equal(old_label, new_label).fill_null(True))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spark_lax.engines.base import Engine, RunCache
-from spark_lax.engines.files import Location, PathLike, require_writable
+from spark_lax.engines.files import Location, PathLike
 from spark_lax.errors import InputError
 from spark_lax.formats.store import REPORT
 from spark_lax.store.log.damage import require_whole
@@ -72,7 +72,8 @@ class StoreHandle:
         self.settings(latest)
 
     def require_writable(self) -> None:
-        require_writable(self.root)
+        """Also by Spark's executors, which must see the same folder."""
+        self.engine.require_shared(self.root, "store")
 
     @contextmanager
     def workspace(self, before: Snapshot) -> Iterator[Workspace]:

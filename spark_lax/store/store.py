@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, overload
 
 from spark_lax.engines import engine_for, is_session
-from spark_lax.engines.files import PathLike
+from spark_lax.engines.files import PathLike, path_text
 from spark_lax.errors import InputError
 from spark_lax.gates import Gates
 from spark_lax.require import require_whole_number
 from spark_lax.steps import announce
 from spark_lax.store import maintenance
-from spark_lax.store.diff import shown_changes
+from spark_lax.store.diff import changes_between, shown_changes
 from spark_lax.store.erasure.traces import remove_traces
 from spark_lax.store.explanation import Explanation, explain_task
 from spark_lax.store.handle import StoreHandle
@@ -22,9 +23,11 @@ from spark_lax.store.summaries import BatchSummary, CleanUpSummary, HistoryEntry
 from spark_lax.store.update import operations
 from spark_lax.store.update.window import Overlap
 from spark_lax.store.view import StoreView
+from spark_lax.store.warehouse import following, publishing
+from spark_lax.store.warehouse.protocols import PublishOptions, TableFormat
 
 if TYPE_CHECKING:
-    from spark_lax.report.page import Report
+    from spark_lax.report.classes.report import Report
 
 
 class LabelStore:
@@ -57,8 +60,7 @@ class LabelStore:
         InputError: If the folder holds other files, or a setting is wrong or differs from the stored one.
 
     Examples:
-        >>> import tempfile, pandas as pd, spark_lax as sl
-        >>> store = sl.LabelStore(tempfile.mkdtemp())
+        >>> store = sl.LabelStore("store")
         >>> monday = pd.DataFrame({"task": [1, 1, 2], "worker": ["ann", "bob", "ann"], "label": ["cat", "cat", "dog"]})
         >>> tuesday = pd.DataFrame({"task": [2, 3], "worker": ["bob", "bob"], "label": ["dog", "cat"]})
         >>> _ = store.update(monday, batch_id="monday")
@@ -97,14 +99,17 @@ class LabelStore:
 
     @property
     def summary(self) -> StoreSummary:
-        """The numbers of batches, tasks, votes and workers, the classes, and how far each source was read."""
-        state = self._handle.latest().state
+        """The numbers of batches, tasks, votes and workers, the classes and columns, and how far each source was read."""
+        latest = self._handle.latest()
+        state = latest.state
+        columns = latest.columns.roles.values() if latest.columns else []
         return StoreSummary(
             batches=len(state.batch_numbers),
             tasks=state.tasks,
             votes=state.votes,
             workers=state.workers,
             classes=list(state.classes),
+            columns={column.name: column.type_name for column in columns},
             sources={name: position.version for name, position in state.sources.items()},
         )
 
@@ -137,7 +142,7 @@ class LabelStore:
 
         Args:
             votes: A table with one row per vote; or the change feed of a Delta or Iceberg table, which is known by
-                its column `_change_type`; or None for a batch of gold alone.
+                its column `_change_type`; or the name of a table to `follow`; or None for a batch of gold alone.
             batch_id: Names the batch. A retry must repeat it, so a date serves well.
             gold: Known labels, as a table of task and label. They decide their tasks again, or wait for their votes.
             overlap: Take `votes` as the whole source table, and read only the rows from this long before the newest
@@ -153,8 +158,7 @@ class LabelStore:
             ConcurrentWriteError: If another writer committed first. The call can be repeated.
 
         Examples:
-            >>> import tempfile, spark_lax as sl
-            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> store = sl.LabelStore("store")
             >>> votes = sl.simulate(tasks=100, votes_per_task=3).votes
             >>> summary = store.update(votes, batch_id="2026-01-31")
             >>> summary["votes_counted"], summary["new_tasks"]
@@ -162,8 +166,82 @@ class LabelStore:
             >>> store.update(votes, batch_id="2026-01-31")["replayed"]
             True
         """
+        if isinstance(votes, str | os.PathLike):
+            if overlap is not None:
+                raise InputError("A table that is given by name is followed, and needs no overlap. Leave that out.")
+            return self.follow(votes, _checked_id(batch_id), gold=gold, gates=gates)
         update = operations.Update(_checked_id(batch_id), votes, gold=gold, overlap=overlap, gates=gates)
         return operations.add_votes(self._handle, operations.open_for_batch(self._handle), update)
+
+    def follow(
+        self,
+        table: PathLike,
+        batch_id: str | None = None,
+        *,
+        gold: Any = None,
+        gates: Gates | None = None,
+        resync: bool = False,
+        prepare: Callable[[Any], Any] | None = None,
+    ) -> BatchSummary:
+        """Adds what has changed in a Delta or Iceberg table since the version that the store last read.
+
+        The first call reads the whole table. After each call the store holds exactly the table's votes: no late row
+        is missed, and a row that was updated or deleted changes its vote or takes it back.
+
+        Args:
+            table: A name in the catalog, or the path of a Delta table. In memory it is a path, which takes the
+                `deltalake` package.
+            batch_id: Names the batch. Without one, the batch is named for the table's version, and nothing is
+                committed unless there is a new one.
+            gold: As for `update`.
+            gates: As for `update`.
+            resync: Read the whole table, and take back every stored vote that is not in it. This is the way on when
+                the last version read has expired.
+            prepare: A function that turns the rows into votes, such as a filter or a call of `read_votes`. It must
+                keep the column `_change_type`, and treat a row the same way every time.
+
+        Returns:
+            The batch's summary.
+
+        Raises:
+            InputError: If the table has no versions, or no longer has the one that the store last read.
+            GateError: If the batch breaches a gate. The store stays as it was.
+
+        Examples:
+            >>> import deltalake
+            >>> votes = pd.DataFrame({"task": [1, 2], "worker": "ann", "label": "cat"})
+            >>> deltalake.write_deltalake("./votes", votes)
+            >>> store = sl.LabelStore("store")
+            >>> store.follow("./votes", "monday")["store_tasks"]
+            2
+            >>> _ = deltalake.DeltaTable("./votes").delete("task = 2")
+            >>> store.follow("./votes", "tuesday")["store_tasks"]
+            1
+        """
+        request = following.Follow(
+            table=path_text(table),
+            batch_id=None if batch_id is None else _checked_id(batch_id),
+            gold=gold,
+            gates=gates,
+            resync=resync,
+            prepare=prepare,
+        )
+        return following.follow(self._handle, request)
+
+    def can_follow(self, table: PathLike) -> bool:
+        """Whether the nightly job would `follow` a source without being told to.
+
+        Args:
+            table: A name in the catalog, or a path.
+
+        Returns:
+            True if the store follows it already; or has no votes yet, and the table records its changes.
+
+        Examples:
+            >>> sl.LabelStore("store").can_follow("votes.csv")
+            False
+        """
+        return following.can_follow(self._handle, path_text(table))
 
     def retract(self, votes: Any, batch_id: str) -> BatchSummary:
         """Takes stored votes back, and decides their tasks again. A task with no vote left loses its label.
@@ -180,8 +258,7 @@ class LabelStore:
             InputError: If the store keeps no votes, or the table has other columns but none of workers.
 
         Examples:
-            >>> import tempfile, spark_lax as sl
-            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> store = sl.LabelStore("store")
             >>> votes = sl.simulate(tasks=100, votes_per_task=3).votes
             >>> _ = store.update(votes, batch_id="monday")
             >>> summary = store.retract(votes[["task"]].head(1), batch_id="a broken task")
@@ -204,8 +281,7 @@ class LabelStore:
             InputError: If the store keeps no votes.
 
         Examples:
-            >>> import tempfile, pandas as pd, spark_lax as sl
-            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> store = sl.LabelStore("store")
             >>> _ = store.update(pd.DataFrame({"task": 1, "worker": ["ann", "bot"], "label": ["cat", "dog"]}), "monday")
             >>> _ = store.exclude("bot", batch_id="no bots")
             >>> store.excluded, store.labels["label"].tolist()
@@ -227,8 +303,7 @@ class LabelStore:
             InputError: If one of them was erased.
 
         Examples:
-            >>> import tempfile, pandas as pd, spark_lax as sl
-            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> store = sl.LabelStore("store")
             >>> _ = store.update(pd.DataFrame({"task": 1, "worker": ["ann", "bob"], "label": "cat"}), "monday")
             >>> store.exclude("bob", batch_id="out")["store_votes"]
             1
@@ -254,8 +329,7 @@ class LabelStore:
             InputError: If no worker is named.
 
         Examples:
-            >>> import tempfile, pandas as pd, spark_lax as sl
-            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> store = sl.LabelStore("store")
             >>> _ = store.update(pd.DataFrame({"task": 1, "worker": ["ann", "bob"], "label": "cat"}), "monday")
             >>> _ = store.erase("bob", batch_id="request 17")
             >>> store.workers["worker"].tolist()
@@ -276,8 +350,7 @@ class LabelStore:
             InputError: If the store keeps no votes.
 
         Examples:
-            >>> import tempfile, spark_lax as sl
-            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> store = sl.LabelStore("store")
             >>> votes = sl.simulate(tasks=100).votes
             >>> _ = store.update(votes[:200], "monday"), store.update(votes[200:], "tuesday")
             >>> _ = store.refresh("sunday")
@@ -299,8 +372,7 @@ class LabelStore:
             InputError: If there is no such batch, or a clean-up or an erase has removed its files.
 
         Examples:
-            >>> import tempfile, pandas as pd, spark_lax as sl
-            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> store = sl.LabelStore("store")
             >>> _ = store.update(pd.DataFrame({"task": [1], "worker": "ann", "label": "cat"}), "monday")
             >>> _ = store.update(pd.DataFrame({"task": [1], "worker": "ann", "label": "dog"}), "tuesday")
             >>> store.at("monday").labels["label"].tolist()
@@ -321,8 +393,7 @@ class LabelStore:
             InputError: If that batch can no longer be read.
 
         Examples:
-            >>> import tempfile, pandas as pd, spark_lax as sl
-            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> store = sl.LabelStore("store")
             >>> _ = store.update(pd.DataFrame({"task": [1, 2], "worker": "ann", "label": "cat"}), "monday")
             >>> _ = store.update(pd.DataFrame({"task": [2], "worker": "ann", "label": "dog"}), "tuesday")
             >>> store.changes()
@@ -334,7 +405,7 @@ class LabelStore:
         if since is None and len(batches) > 1:
             since = latest.at(batches[-2]).manifest.batch_id
         earlier = None if since is None else self._snapshot_after(since)
-        return latest.engine.frame(shown_changes(earlier, latest))
+        return latest.engine.frame(shown_changes(latest, changes_between(earlier, latest)))
 
     def explain(self, task: Any, question: Any = None) -> Explanation:
         """Shows why a task has its label.
@@ -350,8 +421,7 @@ class LabelStore:
             InputError: If the store has no such task or question.
 
         Examples:
-            >>> import tempfile, pandas as pd, spark_lax as sl
-            >>> store = sl.LabelStore(tempfile.mkdtemp(), method="majority")
+            >>> store = sl.LabelStore("store", method="majority")
             >>> _ = store.update(pd.DataFrame({"task": 1, "worker": ["ann", "bob"], "label": "cat"}), "monday")
             >>> store.explain(1).votes
               worker label  weight  excluded
@@ -370,8 +440,7 @@ class LabelStore:
             Those rows, with a `reason`.
 
         Examples:
-            >>> import tempfile, pandas as pd, spark_lax as sl
-            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> store = sl.LabelStore("store")
             >>> store.rejected_in(pd.DataFrame({"task": 1, "worker": ["ann", " "], "label": "cat"}))["reason"].tolist()
             ['blank worker']
         """
@@ -384,8 +453,7 @@ class LabelStore:
             A report with `html` and `findings`. A notebook shows it.
 
         Examples:
-            >>> import tempfile, spark_lax as sl
-            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> store = sl.LabelStore("store")
             >>> _ = store.update(sl.simulate(tasks=100).votes, "monday")
             >>> len(store.report().findings) > 1
             True
@@ -402,8 +470,7 @@ class LabelStore:
             InputError: If there is no such batch, or a clean-up or an erase has removed its files.
 
         Examples:
-            >>> import tempfile, pandas as pd, spark_lax as sl
-            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> store = sl.LabelStore("store")
             >>> _ = store.update(pd.DataFrame({"task": [1], "worker": "ann", "label": "cat"}), "monday")
             >>> _ = store.update(pd.DataFrame({"task": [1], "worker": "ann", "label": "dog"}), "tuesday")
             >>> store.roll_back("monday")
@@ -427,8 +494,7 @@ class LabelStore:
             InputError: If the store is damaged. Nothing is deleted then.
 
         Examples:
-            >>> import tempfile, pandas as pd, spark_lax as sl
-            >>> store = sl.LabelStore(tempfile.mkdtemp())
+            >>> store = sl.LabelStore("store")
             >>> for day in range(3):
             ...     _ = store.update(pd.DataFrame({"task": [day], "worker": "ann", "label": "cat"}), f"day {day}")
             >>> store.clean_up(keep=1)
@@ -441,14 +507,60 @@ class LabelStore:
         announce(warnings)
         return summary
 
-    def publish(self, table: str) -> PublishSummary:
-        """Makes a Delta table, given by name or path, equal to `labels`. Returns the rows that changed."""
+    def publish(
+        self,
+        table: PathLike,
+        *,
+        format: TableFormat | None = None,
+        details: bool | None = None,
+        deletion_vectors: bool | None = None,
+    ) -> PublishSummary:
+        """Makes a Delta or Iceberg table equal to `labels`, with one MERGE that writes only the rows that differ.
+
+        The store creates the table, and refuses one that it did not create. In memory the table is a Delta folder,
+        which takes the `deltalake` package.
+
+        Args:
+            table: A name in the catalog, or the path of a Delta table.
+            format: "delta" or "iceberg", for a table that does not exist yet. By default it is the first of these
+                that the catalog takes.
+            details: Also keep the tables `<table>_workers`, `<table>_batches` and `<table>_changes`, and give each
+                label its `batch_id` and `decided_at`. By default they are kept up once they exist.
+            deletion_vectors: Whether Spark may mark a Delta table's changed rows instead of writing their files
+                again. A new table has them unless this is False, which older readers need.
+
+        Returns:
+            The numbers of labels that were inserted, updated and deleted.
+
+        Raises:
+            InputError: If the store has no labels, or the table is another's or cannot be written.
+
+        Examples:
+            >>> store = sl.LabelStore("store")
+            >>> _ = store.update(sl.simulate(tasks=100).votes, "monday")
+            >>> store.publish("./labels")
+            {'inserted': 100, 'updated': 0, 'deleted': 0}
+        """
         if not self._handle.latest().columns:
             raise InputError(f"The store at '{self._handle.root}' has no labels yet. Add a batch with votes first.")
-        self._require_spark("publish")
-        from spark_lax.store.spark.publishing import publish
+        options = PublishOptions(format, details, deletion_vectors)
+        return publishing.publish(self._handle.latest_whole(), path_text(table), options)
 
-        return publish(self._handle.latest_whole(), str(table))
+    def check_publish(self, table: PathLike, *, format: TableFormat | None = None, details: bool | None = None) -> None:
+        """Finds out whether `publish` can write to a table, so that a job can stop before it commits a batch.
+
+        Args:
+            table: As for `publish`.
+            format: As for `publish`.
+            details: As for `publish`.
+
+        Raises:
+            InputError: If the table is another's or cannot be written.
+
+        Examples:
+            >>> sl.LabelStore("store").check_publish("./labels")
+        """
+        publishing.check_targets(self._handle.latest(), path_text(table), PublishOptions(format, details))
 
     def stream(
         self,
@@ -459,6 +571,7 @@ class LabelStore:
         publish: str | None = None,
         gates: Gates | None = None,
         prepare: Callable[[Any], Any] | None = None,
+        **publish_options: Any,
     ) -> Any:
         """Starts a streaming query that adds each micro-batch. It needs Spark.
 
@@ -470,6 +583,7 @@ class LabelStore:
             publish: A table to keep equal to the labels, as for `publish`.
             gates: Limits that each micro-batch must meet.
             prepare: A function that turns each micro-batch into a table of votes, such as a call of `read_votes`.
+            **publish_options: `format`, `details` and `deletion_vectors`, as for `publish`.
 
         Returns:
             Spark's `StreamingQuery`.
@@ -481,11 +595,19 @@ class LabelStore:
             >>> votes = spark.readStream.table("labelling.votes")  # doctest: +SKIP
             >>> query = sl.LabelStore(spark, "labels").stream(votes, checkpoint="checkpoint")  # doctest: +SKIP
         """
-        self._require_spark("stream")
+        if self._handle.engine.name != "spark":
+            raise InputError("stream needs Spark. Open the store with LabelStore(spark, path).")
         from spark_lax.store.spark.streaming import start_stream
 
         return start_stream(
-            self._handle, votes, checkpoint=checkpoint, every=every, publish_to=publish, gates=gates, prepare=prepare
+            self._handle,
+            votes,
+            checkpoint=checkpoint,
+            every=every,
+            publish_to=publish,
+            publish_options=PublishOptions(**publish_options),
+            gates=gates,
+            prepare=prepare,
         )
 
     def __repr__(self) -> str:
@@ -498,10 +620,6 @@ class LabelStore:
         snapshot = self._handle.latest().after_batch(str(batch_id))
         require_whole(snapshot)
         return snapshot
-
-    def _require_spark(self, what: str) -> None:
-        if self._handle.engine.name != "spark":
-            raise InputError(f"{what} needs Spark. Open the store with LabelStore(spark, path).")
 
 
 def _checked_id(batch_id: Any) -> str:

@@ -86,6 +86,8 @@ class StoreSummary(TypedDict):
     votes: int
     workers: int
     classes: list[str]
+    # The type of each of the user's columns, as SQL spells it. Empty until a batch has had a vote.
+    columns: dict[str, str]
     # The version that was last read, of each table that the store follows.
     sources: dict[str, int | None]
 

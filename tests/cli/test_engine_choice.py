@@ -90,7 +90,7 @@ def test_an_input_too_large_for_memory_is_refused_unread(cli, tmp_path):
     [
         ("stream in --store s --checkpoint c --engine memory", "A stream needs Spark"),
         ("aggregate v.csv --output-table t --engine memory", "A catalog table needs Spark"),
-        ("aggregate v.csv --output o --output-format delta --engine memory", "Delta Lake needs Spark"),
+        ("refresh --store s --batch-id 1 --publish db.labels --engine memory", "A catalog table needs Spark"),
         ("aggregate some.table --output {}/out --engine memory", "for a table, use Spark (--engine spark)"),
         ("demo --engine pandas", "Choose one of: auto, memory, spark"),
     ],

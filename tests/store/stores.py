@@ -2,9 +2,12 @@
 
 from collections import Counter, defaultdict
 
+import pyarrow as pa
+from pyarrow import parquet
+
 import spark_lax as sl
 from spark_lax.engines.tables import Derived
-from spark_lax.store.contents import label_rows
+from spark_lax.store.contents import current_votes, label_rows
 from tests.frames import in_order, records
 
 
@@ -39,6 +42,23 @@ def assert_counts_follow_from(store, votes, gold=None):
         cell = (worker, answer, counted[task])
         expected[cell] = [old + new for old, new in zip(expected[cell], added, strict=True)]
     assert {row[:3]: list(row[3:]) for row in tallies} == expected
+
+
+def stored_votes(store):
+    """The answer of each task and worker, as text."""
+    rows = current_votes(store._handle.latest()).total(pa.concat_tables)
+    return {(row["task"], row["worker"]): row["label"] for row in (rows.to_pylist() if rows else [])}
+
+
+def files_holding(text, *folders):
+    """Parquet is decoded, since compression can hide the text from a search of its bytes."""
+
+    def decoded(path):
+        data = path.read_bytes()
+        is_parquet = data.startswith(b"PAR1") and data.endswith(b"PAR1")
+        return f"{path.name} {data} {parquet.read_table(pa.BufferReader(data)).to_pydict() if is_parquet else ''}"
+
+    return [path for folder in folders for path in folder.rglob("*") if path.is_file() and text in decoded(path)]
 
 
 def files_of(folder):

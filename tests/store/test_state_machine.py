@@ -3,14 +3,14 @@
 import random
 from collections import Counter
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 import pytest
 
 import spark_lax as sl
 from tests.frames import frame, keyed, on
-from tests.store.stores import assert_counts_follow_from, dying_after, store_at
+from tests.store.stores import assert_counts_follow_from, dying_after, files_holding, store_at
 
 OVERLAP = 30
 TYPES = [("int64", "int64"), ("int32", "float64"), ("str", "int64"), ("float64", "str")]
@@ -22,6 +22,10 @@ class Model:
     votes: dict = field(default_factory=dict)
     gold: dict = field(default_factory=dict)
     newest: int | None = None
+    excluded: frozenset = frozenset()
+
+    def without(self, is_gone):
+        return replace(self, votes={pair: vote for pair, vote in self.votes.items() if not is_gone(*pair)})
 
     def after(self, rows, gold, overlap):
         model = deepcopy(self)
@@ -31,7 +35,7 @@ class Model:
         for task, worker, label, time, reason in rows:
             stored = model.votes.get((task, worker))
             is_offered = stored and any(row[:3] == (task, worker, stored[1]) for row in offered)
-            if reason and stored and not is_offered and time >= stored[0] and label in (stored[1], None):
+            if (reason or not label) and stored and not is_offered and time >= stored[0] and label in (stored[1], None):
                 del model.votes[task, worker]
         for task, worker, label, time in offered:
             model.votes[task, worker] = max(model.votes.get((task, worker), (-1, "")), (time, label))
@@ -47,24 +51,58 @@ class Machine:
         self.source, self.clock, self.unused_times = [], 1000, set()
         # The current batches, each with its call and the model after it; and how many can no longer be returned to.
         self.batches, self.compacted = [], 0
+        # An erased worker goes on voting, and a new one takes their place.
+        self.folder, self.workers, self.erased = folder, [f"worker-{name}" for name in "abcd"], set()
 
     @property
     def model(self):
-        return self.batches[-1][2] if self.batches else Model()
+        model = self.batches[-1][2] if self.batches else Model()
+        return model.without(lambda _, worker: worker in self.erased)
 
     def step(self):
-        steps = [self.update] * 6 + [self.replay, self.roll_back, self.clean_up, self.refused] * bool(self.batches)
+        steps = [self.update] * 8
+        if self.batches:
+            steps += [self.replay, self.roll_back, self.roll_back, self.clean_up, self.refused]
+            steps += [self.exclude, self.retract, self.erase, self.erase]
         self.random.choice(steps)()
         self.check()
 
     def check(self):
         model = self.model
+        model = model.without(lambda _, worker: worker in model.excluded)
         votes = {(str(task), worker): label for (task, worker), (_, label) in model.votes.items()}
         assert_counts_follow_from(self.store, votes, {str(task): label for task, label in model.gold.items()})
         state, history = self.store._handle.latest().state, self.store.history
         assert (state.tasks, state.votes_by_class) == (len({task for task, _ in votes}), Counter(votes.values()))
-        current = [entry["batch_id"] for entry in history if entry["current"] and entry["kind"] == "batch"]
+        current = [entry["batch_id"] for entry in history if entry["current"] and entry["batch_id"]]
         assert current == [batch[0] for batch in self.batches]
+        for worker in self.erased:
+            assert files_holding(worker, self.folder) == []
+
+    def revise(self, kind, argument, model):
+        name = f"{kind} {self.done[kind]}"
+        self.killed(lambda: getattr(self.store, kind)(argument, name))
+        getattr(self.store, kind)(argument, name)
+        self.batches.append((name, None, model))
+        self.done[kind] += 1
+
+    def exclude(self):
+        worker = self.random.choice(self.workers[-4:])
+        if worker not in self.erased:
+            kind = "include" if worker in self.model.excluded else "exclude"
+            self.revise(kind, worker, replace(self.model, excluded=self.model.excluded ^ {worker}))
+
+    def retract(self):
+        task = self.random.randrange(10)
+        self.revise("retract", pd.DataFrame({"task": [task]}), self.model.without(lambda voted, _: voted == task))
+
+    def erase(self):
+        worker = self.random.choice(self.workers)
+        self.revise("erase", worker, self.model)
+        self.erased.add(worker)
+        self.workers.append(f"worker-{len(self.workers):03}")
+        if not all(entry["readable"] for entry in self.store.history if entry["batch_id"]):
+            self.compacted = len(self.batches) - 1
 
     def update(self):
         rows, overlap = self.new_rows(), self.random.random() < 0.3
@@ -92,7 +130,7 @@ class Machine:
             time = self.random.choice(sorted(self.unused_times)[-60:])
             self.unused_times.remove(time)
             label = self.random.choice([*"xxyyz", None]) if self.batches else "x"
-            rows.append((self.random.randrange(10), self.random.choice("abcd"), label, time, None))
+            rows.append((self.random.randrange(10), self.random.choice(self.workers[-5:]), label, time, None))
         for earlier in self.random.sample(self.source, min(len(self.source), self.random.choice([0, 4]))):
             rows.append((*earlier[:4], self.random.choice([None, "rejected on the platform"])))
         return rows
@@ -120,13 +158,13 @@ class Machine:
         return False
 
     def replay(self):
-        name, call, _ = self.random.choice(self.batches)
+        name, call, _ = self.random.choice([batch for batch in self.batches if batch[1]])
         assert self.send(name, *call)["replayed"]
         self.done["replay"] += 1
 
     def refused(self):
         with pytest.raises(sl.InputError, match="cannot hold '07'"):
-            self.store.update(frame(None, [("07", "a", "x", self.clock)], "task, worker, label, at"), "bad")
+            self.store.update(frame(None, [("07", "worker-a", "x", self.clock)], "task, worker, label, at"), "bad")
         self.done["refused"] += 1
 
     def roll_back(self):
@@ -154,6 +192,13 @@ class Machine:
         self.done["clean-up"] += 1
 
 
+def test_in_memory_through_a_few_steps(tmp_path):
+    machine = Machine(tmp_path, None, seed=10)
+    for _ in range(15):
+        machine.step()
+    assert machine.done["erase"]
+
+
 @pytest.mark.slow
 def test_in_memory_through_hundreds_of_steps(tmp_path):
     done = Counter()
@@ -163,12 +208,13 @@ def test_in_memory_through_hundreds_of_steps(tmp_path):
             machine.step()
         done += machine.done
     events = ["changed", "withdrawn", "already_stored", "gold", "overlap", "killed", "replay", "rollback", "clean-up"]
+    events += ["exclude", "retract", "erase"]
     assert min(done[event] for event in [*events, "refused"]) >= 5, done
 
 
 @pytest.mark.slow
 def test_on_spark(spark, tmp_path):
     machine = Machine(tmp_path, spark, seed=1)
-    for step in (machine.update, machine.update, machine.update, machine.clean_up, machine.update, machine.roll_back):
+    for step in (machine.update, machine.update, machine.erase, machine.update, machine.clean_up, machine.roll_back):
         step()
     machine.check()

@@ -139,36 +139,6 @@ def test_a_folder_with_other_files_is_no_store(tmp_path):
         store_at(tmp_path / "new", method="bwa")
 
 
-@pytest.mark.delta
-@pytest.mark.slow
-def test_publishing_merges_only_what_changed(spark, tmp_path):
-    target = "default.published"
-    settings = {"method": "majority", "task_col": "my task"}
-    store = sl.LabelStore(spark, tmp_path / "store", **settings)
-    store_at(tmp_path / "store", **settings).update(
-        frame(None, "t1 a:x; t2 a:x").rename(columns={"task": "my task"}), "1"
-    )
-    assert store.publish(target) == {"inserted": 2, "updated": 0, "deleted": 0}
-    store_at(tmp_path / "store", **settings).update(
-        frame(None, "t2 a:y; t3 a:x").rename(columns={"task": "my task"}), "2"
-    )
-    assert store.publish(target) == {"inserted": 1, "updated": 1, "deleted": 0}
-    store_at(tmp_path / "store").update(
-        frame(None, [], "`my`, worker, label").rename(columns={"my": "my task"}),
-        "3",
-        gold=frame(None, [("t1", "y")], "task, label"),
-    )
-    store.publish(target)
-    assert keyed(spark.table(target), "gold") == {"t1": True, "t2": False, "t3": False}
-    store.roll_back("1")
-    store.publish(target)
-    assert keyed(spark.table(target)) == {"t1": "x", "t2": "x"}
-    (tmp_path / "mine").mkdir()
-    (tmp_path / "mine" / "file").write_text("")
-    with pytest.raises(sl.InputError, match="was not made by this store"):
-        store.publish(str(tmp_path / "mine"))
-
-
 @pytest.mark.serverless
 @pytest.mark.portable
 def test_spark_keeps_the_same_store(spark, tmp_path):

@@ -6,14 +6,13 @@ from contextlib import suppress
 
 import pandas as pd
 import pytest
-from pyarrow import parquet
 
 import spark_lax as sl
 from spark_lax import limits
 from tests.api.test_questions import two_questions
 from tests.formats.test_stored_formats import VERSION_1
 from tests.frames import assert_close, crowd, frame, in_order, keyed, on, records
-from tests.store.stores import contents, dying_after, store_at
+from tests.store.stores import contents, dying_after, files_holding, store_at
 
 SPAMMED = "t1 ann:x spam-1:y spam-2:y; t2 ann:y bob:y; t3 spam-1:x"
 SPAMMERS = ["spam-1", "spam-2"]
@@ -21,13 +20,6 @@ SPAMMERS = ["spam-1", "spam-2"]
 
 def changes(store, since=None):
     return {row["task"]: (row["old_label"], row["new_label"]) for row in records(store.changes(since))}
-
-
-def everything_in(folder):
-    files = [path for path in folder.rglob("*") if path.is_file()]
-    return "".join(
-        str(parquet.read_table(path).to_pydict() if path.suffix == ".parquet" else path.read_bytes()) for path in files
-    )
 
 
 def nights(store, votes, count, first=0):
@@ -79,7 +71,8 @@ def test_no_file_holds_an_erased_worker(tmp_path, keep_votes):
     assert "gone-for-good" in str(store.history[1])
     store.erase(["gone-for-good"], batch_id="forget")
     store.update(votes[-40:].assign(task="new " + votes["task"]), "later")
-    assert "gone-for-good" not in everything_in(tmp_path) + store.report().html
+    assert not files_holding("gone-for-good", tmp_path)
+    assert "gone-for-good" not in store.report().html
     assert (len(store.labels), store.workers["votes"].sum()) == (
         410,
         (pd.concat([votes, votes[-40:]])["worker"] != "gone-for-good").sum(),
@@ -220,19 +213,16 @@ def test_a_kill_at_any_write_to_a_store_of_version_1_leaves_a_whole_state(tmp_pa
         assert contents(store) in states
         action(store)
         assert (contents(store), len(store.history)) == (states[1], len(whole.history))
-        assert ("'c'" in everything_in(tmp_path / str(writes))) == ("'c'" in everything_in(tmp_path / "whole"))
+        assert bool(files_holding("'c'", tmp_path / str(writes))) == bool(files_holding("'c'", tmp_path / "whole"))
     assert writes > 8
 
 
-def test_the_report_names_the_step_and_the_agreement_without_flagged_workers(tmp_path):
+def test_the_report_says_to_stop_asking_and_gives_the_agreement_without_flagged_workers(tmp_path):
     votes = crowd(tasks=400, per_task=8)[0]
     votes.loc[votes["worker"] == "w0", "label"] = "c0"
     without = sl.aggregate(votes, exclude="w0").summary["krippendorff_alpha"]
-    for report, step in (
-        (sl.aggregate(votes).report(), "--exclude"),
-        (nights(store_at(tmp_path), votes, 1).report(), "store.exclude"),
-    ):
-        assert any(f"to {without:.2f}." in line and step in line for line in report.findings)
+    for report in (sl.aggregate(votes).report(), nights(store_at(tmp_path), votes, 1).report()):
+        assert any(f"to {without:.2f}." in line and "Stop asking them" in line for line in report.findings)
 
 
 @pytest.mark.slow

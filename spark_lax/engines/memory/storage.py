@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from spark_lax.engines.base import Parts, Ranges, Split, Storage, Stretch, Table
 from spark_lax.engines.files import Location, PathLike, file_key, path_text, through_arrow
 from spark_lax.engines.listing import without_strays, without_uncommitted
-from spark_lax.engines.memory import capacity, files
+from spark_lax.engines.memory import capacity, delta, files
 from spark_lax.engines.memory.compute import collected
 from spark_lax.engines.memory.parts import MemoryParts
 from spark_lax.engines.memory.writers import write_rows
@@ -17,7 +17,7 @@ from spark_lax.engines.tables import of_rows
 from spark_lax.errors import InputError
 from spark_lax.votes.columns import Column
 
-_TABLE_TITLES = {"delta": "a Delta table", "iceberg": "an Iceberg table", "table": "a table"}
+_TABLE_TITLES = {"iceberg": "an Iceberg table", "table": "a table"}
 
 
 class MemoryStorage(Storage):
@@ -38,6 +38,8 @@ class MemoryStorage(Storage):
         return False
 
     def read(self, name: str, container: str, patterns: list[str], paths: list[str]) -> Table:
+        if container == "delta":
+            return delta.read_delta(self.engine, self.locate(name))
         if container in _TABLE_TITLES:
             raise needs_spark(f"Reading '{name}', {_TABLE_TITLES[container]},")
         capacity.require_room([self.locate(file) for file in paths], container)
@@ -48,10 +50,13 @@ class MemoryStorage(Storage):
         return of_rows(self.engine, columns, pa.concat_tables(tables))
 
     def write(self, table: Table, folder: Location, format: str) -> int:
-        if format in _TABLE_TITLES:
-            raise needs_spark(f"Writing {format.title()}")
+        if format == "iceberg":
+            raise needs_spark("Writing Iceberg")
         rows = collected(table, table.columns, table.order)
-        write_rows(rows, folder, format)
+        if format == "delta":
+            delta.write_delta(rows, folder)
+        else:
+            write_rows(rows, folder, format)
         return len(rows)
 
 

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from spark_lax.engines.base import Table
 from spark_lax.engines.files import Location
-from spark_lax.errors import InputError
+from spark_lax.errors import InputError, WriteError
 from spark_lax.store.snapshot import Snapshot
 
 
@@ -24,7 +24,7 @@ def require_written(folder: Location, tables: dict[str, dict[str, int]]) -> None
     """Checks, just before the commit, that an attempt's files are still as they were written."""
     for name, sizes in tables.items():
         if fault := _fault_in(folder / name, sizes):
-            raise OSError(f"The batch was not stored, as {fault}. Check the storage, and run it again.")
+            raise WriteError(f"The batch was not stored, as {fault}. Check the storage, and run it again.")
 
 
 def is_intact(commit: Snapshot, table: str) -> bool:

@@ -13,8 +13,9 @@ from spark_lax.engines.files import Location, PathLike
 from spark_lax.errors import ConcurrentWriteError, GateError, InputError
 from spark_lax.gates import Gates
 from spark_lax.store.handle import StoreHandle
-from spark_lax.store.spark.publishing import publish
 from spark_lax.store.update.operations import Update, add_votes, open_for_batch
+from spark_lax.store.warehouse.protocols import PublishOptions
+from spark_lax.store.warehouse.publishing import check_targets, publish
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class _Sink:
     scratch: str | None
     gates: Gates | None
     publish_to: str | None
+    publish_options: PublishOptions
     prepare: Callable[[Any], Any] | None
 
     def add_batch(self, votes: DataFrame, epoch: int) -> None:
@@ -42,7 +44,7 @@ class _Sink:
         )
         add_votes(store, open_for_batch(store), update)
         if self.publish_to and store.latest().columns:
-            publish(store.latest_whole(), self.publish_to)
+            publish(store.latest_whole(), self.publish_to, self.publish_options)
 
 
 def start_stream(
@@ -52,6 +54,7 @@ def start_stream(
     checkpoint: PathLike,
     every: str | None,
     publish_to: str | None,
+    publish_options: PublishOptions,
     gates: Gates | None,
     prepare: Callable[[Any], Any] | None,
 ) -> StreamingQuery:
@@ -64,6 +67,8 @@ def start_stream(
             "This store keeps no votes, so a new checkpoint would count the source twice. "
             "Use the old checkpoint, or start a new store."
         )
+    if publish_to:
+        check_targets(latest, publish_to, publish_options)
     sink = _Sink(
         path=store.root.uri,
         settings=store.given_settings,
@@ -71,6 +76,7 @@ def start_stream(
         scratch=None if store.scratch is None else store.engine.locate(store.scratch).uri,
         gates=gates,
         publish_to=publish_to,
+        publish_options=publish_options,
         prepare=prepare,
     )
     writer = votes.writeStream.foreachBatch(lambda batch, epoch: sink.add_batch(batch, epoch))
@@ -93,6 +99,10 @@ def run_to_end(query: StreamingQuery) -> None:
         if "DELTA_SOURCE_TABLE_IGNORE_CHANGES" in str(failure) or "DELTA_SOURCE_IGNORE_DELETE" in str(failure):
             raise InputError(
                 "Rows of the source were changed, which only a store that keeps votes can follow. Start such a store."
+            ) from None
+        if "Cannot process overwrite snapshot" in str(failure) or "Cannot process delete snapshot" in str(failure):
+            raise InputError(
+                "Rows of the Iceberg table were changed, which its stream cannot deliver. Pass --follow to read them."
             ) from None
         raise
     finally:

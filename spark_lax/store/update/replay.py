@@ -5,6 +5,7 @@ takes its place. So a vote that has rivals keeps them all in `source_rows`, as J
 """
 
 import json
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -20,6 +21,8 @@ from spark_lax.votes.packing import encode
 from spark_lax.votes.repeats import superseded
 
 Row = dict[str, Any]
+# About this many rows are Python objects at a time.
+_ROWS_IN_PYTHON = 100_000
 
 
 @dataclass
@@ -56,6 +59,10 @@ class Replay:
         """In `changes`, a post-image also comes as a WITHDRAW, which stands in for a missing pre-image."""
         if self.has_pre_images:
             changes = keep_rows(changes, ~has_action(changes, Action.WITHDRAW))
+        offered_rows = int(has_action(changes, Action.ADD).sum())
+        if self.mode in (FeedMode.EXACT, FeedMode.UNORDERED):
+            changes = _without_round_trips(changes)
+        cancelled_rows = offered_rows - int(has_action(changes, Action.ADD).sum())
         change_pair, stored_pair = _pair_numbers(changes, stored)
         is_named = np.isin(stored_pair, change_pair)
         retracted = stored.filter(~is_named) if self.mode is FeedMode.RESYNC else stored.slice(0, 0)
@@ -68,9 +75,19 @@ class Replay:
         simple = keep_rows(changes, is_simple)
         if self.mode is not FeedMode.VERSIONED:
             simple = batch_rows(simple.drop_columns("version"), Action.ADD)
-        others = self._replay_pairs(changes.filter(~is_simple).to_pylist(), stored.filter(is_named).to_pylist())
-        batch = pa.concat_tables([simple, others.batch, batch_rows(retracted, Action.RETRACT)])
-        return Replayed(batch, len(simple) + others.added_pairs, others.cancelled_rows)
+        results = [
+            Replayed(pa.concat_tables([simple, batch_rows(retracted, Action.RETRACT)]), len(simple), cancelled_rows)
+        ]
+        chunks = math.ceil((len(changes) - len(simple)) / _ROWS_IN_PYTHON)
+        for chunk in range(chunks):
+            chunk_changes = changes.filter(~is_simple & (change_pair % chunks == chunk))
+            chunk_stored = stored.filter(is_named & (stored_pair % chunks == chunk))
+            results.append(self._replay_pairs(chunk_changes.to_pylist(), chunk_stored.to_pylist()))
+        return Replayed(
+            batch=pa.concat_tables(result.batch for result in results),
+            added_pairs=sum(result.added_pairs for result in results),
+            cancelled_rows=sum(result.cancelled_rows for result in results),
+        )
 
     def _replay_pairs(self, changes: list[Row], stored: list[Row]) -> Replayed:
         changes_by_pair = defaultdict(list)
@@ -139,6 +156,20 @@ class Replay:
             )
             stands[losers] = False
         return batch_rows(table.filter(stands), Action.ADD)
+
+
+def _without_round_trips(changes: pa.Table) -> pa.Table:
+    """Drops the rows that are added as often as they are removed, as most are when a table is overwritten."""
+    is_removal = has_action(changes, Action.REMOVE_ROW)
+    # A post-image that stands in for its pre-image removes the row, which must then be added again.
+    if not is_removal.any() or has_action(changes, Action.WITHDRAW).any():
+        return changes
+    row = np.zeros(len(changes), np.int64)
+    for name in ("task", "worker", "label", "time", "group", "gold"):
+        codes = whole(changes[name]).dictionary_encode(null_encoding="encode").indices.to_numpy()
+        _, row = np.unique(row * len(changes) + codes, return_inverse=True)
+    net_copies = np.bincount(row, np.where(is_removal, -1, 1))
+    return changes.filter(net_copies[row] != 0)
 
 
 def _pair_numbers(changes: pa.Table, stored: pa.Table) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from spark_lax.errors import InputError, InputWarning, ReliabilityWarning, SparkLaxWarning
-from spark_lax.formats.store import BatchKind
+from spark_lax.formats.store import CommitKind
 from spark_lax.formats.store_state import ranges_of
 from spark_lax.steps import Steps, announce
 from spark_lax.store import diff
@@ -186,7 +186,7 @@ class Transaction:
         request.gates.check(summary, summary["fairness"])
 
 
-def replayed_summary(stored: Snapshot, kind: BatchKind, fingerprints: Fingerprints | None) -> BatchSummary:
+def replayed_summary(stored: Snapshot, kind: CommitKind, fingerprints: Fingerprints | None) -> BatchSummary:
     """The summary of a batch that comes again. One that differs from the stored batch of its id is refused."""
     manifest = stored.manifest
     difference = None
