@@ -40,6 +40,8 @@ SCANNED_BYTES = 1_000_000
 ROWS_IN_ONE_PLACE = 2_000_000
 # From this many tasks on, a store keeps its fairness rule for as long as that still fits.
 FOLLOWED_TASKS = 100_000
+# Up to this many votes, a store whose answers are not one class fits its model again with every batch.
+ALWAYS_REFITTED_VOTES = 100_000
 # Above this many workers, their table stays on the executors.
 DRIVER_WORKERS = 200_000
 # Up to this many items, a ranking has their whole covariance matrix, and the win rates of all their pairs.

@@ -22,6 +22,7 @@ from spark_lax.engines.tables import Derived, of_rows
 from spark_lax.errors import InputError
 from spark_lax.formats.store import REPORT
 from spark_lax.io.source import NoRowsError
+from spark_lax.kinds.registry import SINGLE, kind_settings
 from spark_lax.require import require_whole_number
 from spark_lax.sharding.melting import QUESTION
 from spark_lax.steps import Steps
@@ -235,7 +236,7 @@ def _open_store(engine: Engine, arguments: Arguments) -> tuple[LabelStore, Argum
     path = arguments["store"]
     existing = LabelStore(engine, path)
     require_writable(engine.locate(path))
-    settings = arguments.pick(*_SETTINGS, *METHOD_SETTINGS)
+    settings = arguments.pick(*_SETTINGS, *METHOD_SETTINGS, *kind_settings())
     if "label_cols" in arguments:
         settings["question_col"] = QUESTION
     if not existing.summary["batches"]:
@@ -246,7 +247,7 @@ def _open_store(engine: Engine, arguments: Arguments) -> tuple[LabelStore, Argum
     stored = existing.settings
     if "time_col" in arguments and stored["time_col"] is None:
         settings["time_col"] = arguments["time_col"]  # So that the conflict is refused.
-    remembered = {}
+    remembered = {} if stored["kind"] == SINGLE else {"kind": stored["kind"]}
     for role in (*inputs.ROLES, "time", "group", "question"):
         name = stored[f"{role}_col"]
         # A reader finds the usual names by itself, also under their synonyms.

@@ -24,6 +24,7 @@ MANIFEST = "manifest.json"
 SPARE_MANIFEST = "manifest.spare.json"
 RECEIPT = "committed"
 REPORT = "report.html"
+MODEL = "model"
 # Small files that only save work, and are made again if they are lost.
 SAMPLE = "sample.parquet"
 FAIR_SUMS = "fairness.json"
@@ -42,13 +43,21 @@ TABLES = {
         Column("time", pa.int64()),
         Column("group"),
         Column("gold"),
+        Column("correction"),
         Column("version", pa.int64()),
         Column("source_rows"),
         _COMMIT,
     ],
-    "labels": [*label_columns(pa.string(), True), Column("counted"), Column("age", pa.int64()), _COMMIT],
+    "labels": [
+        *label_columns(pa.string(), True),
+        Column("corrected", pa.bool_()),
+        Column("details"),
+        Column("counted"),
+        Column("age", pa.int64()),
+        _COMMIT,
+    ],
     "tallies": [*TALLY_COLUMNS, Column("weight", pa.float64())],
-    "gold": [Column("task"), Column("gold")],
+    "gold": [Column("task"), Column("gold"), Column("correction")],
 }
 
 
@@ -148,7 +157,7 @@ def _upgraded(stored: Json) -> Json:
         new_state_keys += ["gold", "calibration", "sample", "fair_sums", "has_gold", "excluded", "erased", "questions"]
         stored = stored | {"files": None, "facts": None}
     if stored["format_version"] < 3:
-        new_state_keys += ["sources"]
+        new_state_keys += ["sources", "model", "votes_since_fit", "has_corrections"]
         stored = {
             "fingerprint": None,
             "facts": None,
@@ -197,12 +206,12 @@ def _manifest_shape(commit: int, is_batch: bool) -> dict[str, Any]:
     state = {
         "batches": has_ranges,
         "segments": [is_range],
-        **dict.fromkeys(("tallies", "gold", "sample", "fair_sums"), (is_commit, None)),
+        **dict.fromkeys(("tallies", "gold", "sample", "fair_sums", "model"), (is_commit, None)),
         "columns": (dict.fromkeys(("task", "worker", "label"), _FIELD), None),
         **_QUESTION,
         "questions": {str: _QUESTION},
-        **dict.fromkeys(("tasks", "workers", "age"), _is_size),
-        "has_gold": bool,
+        **dict.fromkeys(("tasks", "workers", "age", "votes_since_fit"), _is_size),
+        **dict.fromkeys(("has_gold", "has_corrections"), bool),
         "rule": (dict, None),
         "fairness": _FAIRNESS,
         **dict.fromkeys(("excluded", "erased"), sorted_texts),

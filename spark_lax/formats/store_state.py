@@ -64,6 +64,9 @@ class StoreState:
     gold: int | None = None
     sample: int | None = None
     fair_sums: int | None = None
+    # For answers that are not one class: the fitted model, and the votes that were decided since it was fitted.
+    model: int | None = None
+    votes_since_fit: int = 0
 
     # The user's name and type for each role, as Spark's JSON. None until a batch has had a vote.
     columns: dict[str, Json] | None = None
@@ -76,6 +79,7 @@ class StoreState:
     tasks: int = 0
     workers: int = 0
     has_gold: bool = False
+    has_corrections: bool = False
     # The number of times that the half-life was applied.
     age: int = 0
 
@@ -121,7 +125,7 @@ class StoreState:
     @property
     def tally_rows(self) -> int:
         """At most this many rows are in the tallies: one for each worker, answer and label."""
-        return min(self.votes, self.workers * len(self.classes) ** 2)
+        return min(self.votes, self.workers * max(len(self.classes), 1) ** 2)
 
     def by_question(self) -> dict[str, QuestionState]:
         """Also for a store without questions, which has the one ONLY_QUESTION."""

@@ -15,11 +15,15 @@ from spark_lax.fairness.columns import ScoreColumns
 from spark_lax.formats.store_state import ONLY_QUESTION
 from spark_lax.kinds.classes.labels import shown_columns
 from spark_lax.kinds.classes.workers import worker_rows, workers_table
+from spark_lax.sharding.naming import under_user_names
 from spark_lax.sharding.questions import all_questions, with_overall_quality
 from spark_lax.store import segments, tallies
+from spark_lax.store.other_kinds import label_rows as kind_rows
+from spark_lax.store.other_kinds.reading import workers_by_question
 from spark_lax.store.question_keys import id_in, of_question, question_in, with_column
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.votes.columns import Column, VoteColumns
+from spark_lax.votes.names import own_name
 
 
 def columns_shown(snapshot: Snapshot) -> VoteColumns:
@@ -50,10 +54,23 @@ def current_votes(snapshot: Snapshot) -> Parts[pa.Table]:
 
 
 def plain_labels(snapshot: Snapshot, rows: Table | None = None, extra: Mapping[str, str] | None = None) -> Table:
-    """Before any fairness rule. `extra` gives names to more of the stored columns."""
-    optional = ["gold"] if snapshot.state.has_gold else []
-    shown = shown_columns(columns_shown(snapshot), *optional) | dict(extra or {})
-    return as_shown(snapshot, rows or label_rows(snapshot), shown)
+    """Before any fairness rule, and with the task as one column. `extra` gives names to more of the stored columns."""
+    columns = columns_shown(snapshot)
+    rows = rows or label_rows(snapshot)
+    is_present = {"gold": snapshot.state.has_gold, "corrected": snapshot.state.has_corrections}
+    if snapshot.settings.has_classes:
+        shown = shown_columns(columns, *(name for name in is_present if is_present[name]))
+    else:
+        kind_columns = kind_rows.label_columns(snapshot.settings, columns)
+        rows = kind_rows.from_stored(rows, kind_columns)
+        user_columns = {"task": columns.task, "label": label_column(snapshot), "group": columns.group}
+        user_names = [column.name for column in user_columns.values() if column]
+        shown = {
+            column.name: user_columns.get(column.name) or own_name(column.name, user_names)
+            for column in kind_columns
+            if is_present.get(column.name, True) and column.name not in snapshot.settings.answer_kind.hidden_columns
+        }
+    return as_shown(snapshot, rows, shown | dict(extra or {}))
 
 
 def labels(snapshot: Snapshot, rows: Table | None = None, extra: Mapping[str, str] | None = None) -> Table:
@@ -61,9 +78,23 @@ def labels(snapshot: Snapshot, rows: Table | None = None, extra: Mapping[str, st
     table = plain_labels(snapshot, rows, extra)
     rule = snapshot.rule
     columns = columns_shown(snapshot)
-    if rule is None or columns.group is None:
+    if rule and columns.group:
+        table = apply_rule(rule, table, score_columns(table, columns, rule.positive, rule.criterion))
+    return with_task_split(snapshot, table)
+
+
+def label_column(snapshot: Snapshot) -> Column:
+    """The user's name, with the type of a label. That of a set or a number differs from the type of the answers."""
+    answers = columns_shown(snapshot).label
+    return snapshot.settings.answer_kind.label_columns(answers)[0].named(answers.name)
+
+
+def with_task_split(snapshot: Snapshot, table: Table) -> Table:
+    """If several of the user's columns name a task, they take the place of the one text."""
+    columns = columns_shown(snapshot)
+    if not columns.task.parts:
         return table
-    return apply_rule(rule, table, score_columns(table, columns, rule.positive, rule.criterion))
+    return under_user_names(table, {column.name: column for column in (columns.task, columns.group) if column})
 
 
 def score_columns(table: Table, columns: VoteColumns, positive: str | None, criterion: str) -> ScoreColumns:
@@ -86,6 +117,10 @@ def as_shown(snapshot: Snapshot, rows: Table, shown: Mapping[str, Column | str])
     if question:
         layout = all_of(rows) | {"task": Column("task"), "question": Column("question")}
         rows = with_columns(rows, layout, ["task"], _task_and_question)
+    if flags := [name for name in ("gold", "corrected") if name in shown]:
+        # Rows that an earlier version wrote lack these.
+        layout = all_of(rows) | {name: Column(name, pa.bool_()) for name in flags}
+        rows = with_columns(rows, layout, flags, lambda part: {name: part[name].fill_null(False) for name in flags})
     return presented(rows, shown)
 
 
@@ -116,10 +151,16 @@ def _tallies_of(question: str, rows: pa.Table) -> pa.Table:
 
 def shown_workers(snapshot: Snapshot) -> Table:
     columns = columns_shown(snapshot)
-    by_question = {
-        question: workers_table(workers(snapshot, question), columns.worker, columns.label)
-        for question in snapshot.state.questions or [ONLY_QUESTION]
-    }
+    if snapshot.settings.has_classes:
+        by_question = {
+            question: workers_table(workers(snapshot, question), columns.worker, columns.label)
+            for question in snapshot.state.questions or [ONLY_QUESTION]
+        }
+    else:
+        by_question = {
+            question: under_user_names(table, {"worker": columns.worker})
+            for question, table in workers_by_question(snapshot).items()
+        }
     if columns.question is None:
         return by_question[ONLY_QUESTION]
     return with_overall_quality(all_questions(by_question, columns.question), snapshot.state.workers)

@@ -12,6 +12,7 @@ from spark_lax.engines.tables import Derived, of_parts
 from spark_lax.fairness.apply import fair_label
 from spark_lax.formats.rule import FairRule
 from spark_lax.store import contents, fair_sums
+from spark_lax.store.other_kinds.label_rows import with_typed_labels
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.votes.columns import Column
 from spark_lax.votes.names import own_name
@@ -48,10 +49,12 @@ def changes_between(old: Snapshot | None, new: Snapshot) -> Table:
 def shown_changes(snapshot: Snapshot, changes: Table) -> Table:
     """Under the user's names and types."""
     columns = contents.columns_shown(snapshot)
-    shown = {"task": columns.task}
-    for name in ("old_label", "new_label"):
-        shown[name] = columns.label.named(own_name(name, [columns.task.name]))
-    return contents.as_shown(snapshot, changes, shown)
+    label = contents.label_column(snapshot)
+    label_names = ["old_label", "new_label"]
+    if not snapshot.settings.has_classes:
+        changes = with_typed_labels(changes, label_names, label)
+    shown = {name: label.named(own_name(name, [columns.task.name])) for name in label_names}
+    return contents.with_task_split(snapshot, contents.as_shown(snapshot, changes, {"task": columns.task, **shown}))
 
 
 def compare_labels(old: Parts[pa.Table] | None, new: Parts[pa.Table], shards: int) -> Parts[pa.Table]:

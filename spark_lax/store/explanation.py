@@ -17,8 +17,10 @@ from spark_lax.engines.tables import of_rows, presented
 from spark_lax.errors import InputError
 from spark_lax.formats.store_state import ONLY_QUESTION
 from spark_lax.kinds.classes.kind import Classes
-from spark_lax.pipeline.explanation import votes_on
+from spark_lax.pipeline.explanation import text_of_task, votes_on
 from spark_lax.store import contents, tallies
+from spark_lax.store.other_kinds import reading
+from spark_lax.store.other_kinds.label_rows import with_typed_labels
 from spark_lax.store.question_keys import MARK, of_question
 from spark_lax.store.schema import stored_ids
 from spark_lax.store.segments import current_rows
@@ -28,8 +30,6 @@ from spark_lax.votes.counting import texts_in
 from spark_lax.votes.names import own_name
 from spark_lax.votes.packing import pack
 from spark_lax.wording import listed
-
-_VOTES = pa.schema({"worker": pa.string(), "label": pa.string(), "weight": pa.float64(), "excluded": pa.bool_()})
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def explain_task(snapshot: Snapshot, task: Any, question: Any) -> Explanation:
         raise InputError(
             f"Name one of the store's questions with question= (--question): {listed(questions) or 'it has none'}."
         )
-    key = stored_ids(task, "task", columns.task)[0]
+    key = text_of_task(task, columns.task) if columns.task.parts else stored_ids(task, "task", columns.task)[0]
     if question:
         key = question + MARK + key
 
@@ -66,10 +66,14 @@ def explain_task(snapshot: Snapshot, task: Any, question: Any) -> Explanation:
         segment = snapshot.segment_holding(max(labels["commit"].to_pylist()))
         stored_votes = _collect(snapshot.read("votes", [segment], task=(key, key)))
     _, votes = current_rows(labels, stored_votes)
-    weighed = _weigh_votes(snapshot, question, votes)
+    label = contents.label_column(snapshot)
+    history = _as_table(snapshot, _history(snapshot, labels))
+    if not snapshot.settings.has_classes:
+        history = with_typed_labels(history, ["label"], label)
+    weighed = _as_table(snapshot, _weigh_votes(snapshot, question, votes))
     return Explanation(
-        votes=_as_frame(snapshot, weighed, {"worker": columns.worker, "label": columns.label}),
-        history=_as_frame(snapshot, _history(snapshot, labels), {"label": columns.label}),
+        votes=_as_frame(snapshot, weighed, {"worker": columns.worker, "label": label}),
+        history=_as_frame(snapshot, history, {"label": label}),
     )
 
 
@@ -94,16 +98,27 @@ def _history(snapshot: Snapshot, labels: pa.Table) -> pa.Table:
 def _weigh_votes(snapshot: Snapshot, question: str, votes: pa.Table) -> pa.Table:
     exclusions = snapshot.exclusions
     is_barred = exclusions.is_barred(votes["worker"])
-    counted = votes.filter(~is_barred)
-    if len(counted) >= snapshot.settings.min_votes:
-        counted = _with_weights(snapshot, question, counted)
-    rows = [{"weight": 0.0, **row, "excluded": False} for row in counted.to_pylist()]
-    rows += [{**row, "weight": 0.0, "excluded": True} for row in votes.filter(is_barred).to_pylist()]
-    weighed = pa.Table.from_pylist(rows, _VOTES).sort_by([("weight", "descending"), ("worker", "ascending")])
+    is_counted = ~is_barred & ((~is_barred).sum() >= snapshot.settings.min_votes)
+    label_type = pa.string() if snapshot.settings.has_classes else contents.label_column(snapshot).type
+    rows = []
+    if is_counted.any():
+        rows += _with_weights(snapshot, question, votes.filter(is_counted)).to_pylist()
+    if not is_counted.all():
+        rows += [row | {"weight": 0.0} for row in _with_answers(snapshot, question, votes.filter(~is_counted))]
+    schema = pa.schema({"worker": pa.string(), "label": label_type, "weight": pa.float64()})
+    weighed = pa.Table.from_pylist(rows, schema).sort_by([("weight", "descending"), ("worker", "ascending")])
+    weighed = weighed.append_column("excluded", pa.array(exclusions.is_barred(weighed["worker"])))
     return weighed.set_column(0, "worker", exclusions.ids(weighed["worker"]))
 
 
+def _with_answers(snapshot: Snapshot, question: str, votes: pa.Table) -> list[dict[str, Any]]:
+    """Only its kind can read an answer that is not one class."""
+    return list((votes if snapshot.settings.has_classes else _with_weights(snapshot, question, votes)).to_pylist())
+
+
 def _with_weights(snapshot: Snapshot, question: str, votes: pa.Table) -> pa.Table:
+    if not snapshot.settings.has_classes:
+        return reading.weigh_votes(snapshot, contents.columns_shown(snapshot), question, votes)
     state = snapshot.state
     method = snapshot.settings.aggregator
     vocabulary = Vocabulary(tuple(state.by_question()[question].classes))
@@ -120,8 +135,11 @@ def _with_weights(snapshot: Snapshot, question: str, votes: pa.Table) -> pa.Tabl
     return votes_on(shard.tasks[0].as_py(), Classes(), method, Column("label"), shard, voter_counts)
 
 
-def _as_frame(snapshot: Snapshot, rows: pa.Table, user_columns: dict[str, Column]) -> Any:
-    table = of_rows(snapshot.engine, [Column(field.name, field.type) for field in rows.schema], rows)
+def _as_table(snapshot: Snapshot, rows: pa.Table) -> Table:
+    return of_rows(snapshot.engine, [Column(field.name, field.type) for field in rows.schema], rows)
+
+
+def _as_frame(snapshot: Snapshot, table: Table, user_columns: dict[str, Column]) -> Any:
     user_names = [column.name for column in user_columns.values()]
     shown = {name: user_columns.get(name) or own_name(name, user_names) for name in table.names}
     return snapshot.engine.frame(presented(table, shown, is_sorted=False))

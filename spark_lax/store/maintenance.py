@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from spark_lax.engines.tables import of_parts
 from spark_lax.errors import PerformanceWarning, SparkLaxWarning
-from spark_lax.formats.store import FAIR_SUMS, MANIFEST, REPORT, SAMPLE, TABLES, Compaction
+from spark_lax.formats.store import FAIR_SUMS, MANIFEST, MODEL, REPORT, SAMPLE, TABLES, Compaction
 from spark_lax.store import segments
 from spark_lax.store.handle import StoreHandle
 from spark_lax.store.log.attempt import Attempt
@@ -79,6 +79,7 @@ def _remove_unreadable_batches(latest: Snapshot) -> None:
         "labels": oldest.segments,
         "tallies": [oldest.state.tallies],
         "gold": [oldest.state.gold],
+        MODEL: [oldest.state.model],
         SAMPLE: [oldest.state.sample],
         FAIR_SUMS: [oldest.state.fair_sums],
     }

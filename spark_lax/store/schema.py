@@ -11,8 +11,9 @@ from spark_lax.core.arrays import Array, whole
 from spark_lax.engines.base import Table
 from spark_lax.errors import InputError
 from spark_lax.store.settings import StoreSettings
-from spark_lax.votes.columns import Column, VoteColumns, is_number
+from spark_lax.votes.columns import FROM_TEXT, Column, VoteColumns, is_number, split_task_names
 from spark_lax.votes.counting import texts_in
+from spark_lax.votes.names import matching
 from spark_lax.votes.rows import spelled_like
 from spark_lax.votes.text import as_text, from_text, text_like
 
@@ -22,14 +23,16 @@ _ODD_NUMBER = r"^\s|\s$|^\+|^-?0\d|^-0$|[a-zA-Z]"
 
 def find_columns(votes: Table, settings: StoreSettings) -> VoteColumns:
     """The batch's own names and types."""
+    is_one_column = matching(votes.names, [settings.task_col])
     columns = VoteColumns.of(
         votes,
-        task_col=settings.task_col,
+        task_col=settings.task_col if is_one_column else split_task_names(settings.task_col),
         worker_col=settings.worker_col,
         label_col=settings.label_col,
         time_col=settings.time_col,
         group_col=settings.group_col,
         question_col=settings.question_col,
+        find_answers=settings.answer_kind.answers.find_column,
     )
     if columns.question and not settings.question_col:
         raise InputError(
@@ -39,16 +42,34 @@ def find_columns(votes: Table, settings: StoreSettings) -> VoteColumns:
     return columns
 
 
-def merged_columns(batch: VoteColumns, stored: VoteColumns | None, has_stored_times: bool) -> VoteColumns:
+def merged_columns(
+    batch: VoteColumns, stored: VoteColumns | None, has_stored_times: bool, has_classes: bool
+) -> VoteColumns:
     """The store's names and types, widened where the batch has another kind of whole or real number."""
     merged = {}
     for role, batch_column in batch.roles.items():
         stored_column = (stored.roles.get(role) if stored else None) or batch_column
         if role == "time" and not has_stored_times:
             merged[role] = Column(stored_column.name, batch_column.type)
+        elif role == "label" and not has_classes:
+            merged[role] = _merged_answers(stored_column, batch_column)
         else:
-            merged[role] = Column(stored_column.name, _wider_type(stored_column.type, batch_column.type))
+            merged[role] = _wider_column(stored_column, batch_column)
     return replace(stored or batch, **merged, left_out=None, gold=None)
+
+
+def _wider_column(stored: Column, batch: Column) -> Column:
+    parts = stored.parts
+    if len(batch.parts) == len(parts):
+        parts = tuple(map(_wider_column, parts, batch.parts))
+    return Column(stored.name, _wider_type(stored.type, batch.type), parts=parts)
+
+
+def _merged_answers(stored: Column, batch: Column) -> Column:
+    """Quantities may be whole numbers in one batch and not in the next."""
+    is_real_now = pa.types.is_integer(stored.type) and pa.types.is_floating(batch.type)
+    notes = {FROM_TEXT: True} if stored.notes.get(FROM_TEXT) else {}
+    return Column(stored.name, pa.float64() if is_real_now else _wider_type(stored.type, batch.type), notes=notes)
 
 
 def _wider_type(stored: pa.DataType, batch: pa.DataType) -> pa.DataType:

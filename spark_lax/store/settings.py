@@ -8,22 +8,27 @@ from typing import Any
 from spark_lax import limits
 from spark_lax.errors import InputError
 from spark_lax.formats.rule import ALL_CLASSES, CRITERIA, PARITY
+from spark_lax.kinds.base import Kind
+from spark_lax.kinds.registry import SINGLE, split_settings
+from spark_lax.methods.base import Method
 from spark_lax.methods.classes.base import VotingMethod
 from spark_lax.methods.classes.registry import DEFAULT, METHODS, method_named
 from spark_lax.require import require_number, require_seed, require_whole_number
 from spark_lax.sharding.crossing import crossed_name
+from spark_lax.votes.columns import BY
 from spark_lax.votes.counting import Counting
 from spark_lax.votes.spelling import text_of
 from spark_lax.wording import listed
 
 # What a store had in effect before these settings existed.
-_IMPLIED = {"criterion": PARITY, "question_col": None, "min_votes": 1}
+_IMPLIED = {"criterion": PARITY, "question_col": None, "min_votes": 1, "kind": SINGLE}
 
 
 @dataclass(frozen=True)
 class StoreSettings:
     """`LabelStore` describes each."""
 
+    kind: str = SINGLE
     method: str = DEFAULT
     task_col: str = "task"
     worker_col: str = "worker"
@@ -41,25 +46,30 @@ class StoreSettings:
     epsilon: float | None = None
     positive: str | None = None
     criterion: str = PARITY
+    # Those of the kind too.
     method_settings: dict[str, Any] = field(default_factory=dict)
 
     @staticmethod
     def of(given: dict[str, Any], stored: dict[str, Any] | None) -> StoreSettings:
         """What is not given comes from the store. What differs from the store is refused."""
         chosen = (stored or {}) | _in_stored_form(given)
-        if stored and chosen["method"] != stored["method"]:
-            raise _conflict("method", chosen["method"], stored["method"])
+        for name in ("kind", "method"):
+            if stored and chosen.get(name, SINGLE) != stored.get(name, SINGLE):
+                raise _conflict(name, chosen[name], stored.get(name, SINGLE))
         names = {setting.name for setting in fields(StoreSettings)} - {"method_settings"}
         store_settings = {name: value for name, value in chosen.items() if name in names}
-        method_settings = {name: value for name, value in chosen.items() if name not in names}
-        method = method_named(chosen.get("method", DEFAULT), method_settings)
-        settings = StoreSettings(**store_settings, method_settings=method.settings)
+        other_settings = {name: value for name, value in chosen.items() if name not in names}
+        kind, method = _kind_and_method(chosen.get("kind", SINGLE), chosen.get("method"), other_settings)
+        store_settings["method"] = method.name
+        settings = StoreSettings(**store_settings, method_settings=method.settings | kind.settings)
         if stored:
             settings._require_same_as(_IMPLIED | stored)
         return settings
 
     def __post_init__(self) -> None:
-        if not METHODS[self.method].takes_prior:
+        if not self.has_classes:
+            self._refuse_settings_of_classes()
+        elif not METHODS[self.method].takes_prior:
             online = [name for name, method in METHODS.items() if method.takes_prior]
             raise InputError(f"{self.method} needs all votes at once. In a store, use one of: {listed(online)}.")
         require_seed(self.seed)
@@ -73,6 +83,12 @@ class StoreSettings:
         if self.deleted_col is not None:
             self.require_kept_votes("deleted_col")
         self._check_fairness()
+
+    def _refuse_settings_of_classes(self) -> None:
+        self.require_kept_votes(f"The kind {self.kind}")
+        for name in ("half_life", "epsilon", "positive"):
+            if getattr(self, name) is not None:
+                raise InputError(f"In a store, {name} is only for answers that are one class. Leave it out.")
 
     def _check_fairness(self) -> None:
         if self.criterion not in CRITERIA:
@@ -114,7 +130,21 @@ class StoreSettings:
         return Counting.of(self.abstain)
 
     @property
+    def has_classes(self) -> bool:
+        """Whether each answer is one class, so that a batch can continue from the stored counts."""
+        return self.kind == SINGLE
+
+    @property
+    def answer_kind(self) -> Kind[Any]:
+        return _kind_and_method(self.kind, self.method, self.method_settings)[0]
+
+    @property
+    def any_method(self) -> Method:
+        return _kind_and_method(self.kind, self.method, self.method_settings)[1]
+
+    @property
     def aggregator(self) -> VotingMethod:
+        """The method of a store that `has_classes`."""
         return method_named(self.method, self.method_settings)
 
     @property
@@ -123,13 +153,18 @@ class StoreSettings:
         return 1.0 if self.half_life is None else float(0.5 ** (1 / self.half_life))
 
 
+def _kind_and_method(kind_name: str, method_name: str | None, settings: dict[str, Any]) -> tuple[Kind[Any], Method]:
+    kind, method_settings = split_settings(kind_name, settings)
+    if kind_name == SINGLE:
+        return kind, method_named(method_name or DEFAULT, method_settings)
+    method_settings = {name: value for name, value in method_settings.items() if value is not None}
+    return kind, kind.candidates(method_name, method_settings, has_gold=False)[0]
+
+
 def _in_stored_form(given: dict[str, Any]) -> dict[str, Any]:
     settings = dict(given)
-    kind = settings.pop("kind", "single")
-    if kind != "single":
-        raise InputError(
-            f"A label store takes only answers that are one class, and not the kind {kind!r}. Use aggregate."
-        )
+    if isinstance(settings.get("task_col"), list | tuple):
+        settings["task_col"] = BY.join(map(str, settings["task_col"]))
     if "group_col" in settings:
         settings["group_col"] = crossed_name(settings["group_col"])
     if settings.get("positive") is not None:

@@ -27,7 +27,7 @@ from spark_lax.store.warehouse import following, publishing
 from spark_lax.store.warehouse.protocols import PublishOptions, TableFormat
 
 if TYPE_CHECKING:
-    from spark_lax.report.classes.report import Report
+    from spark_lax.report.html import Page
 
 
 class LabelStore:
@@ -47,7 +47,9 @@ class LabelStore:
         scratch: A path for intermediate files, where Spark may not cache.
         **settings: Any of the following, and the method's own, such as `alpha` and `beta`.
 
-            - `method`: "la-twopass" (the default), "la-onepass", "la-confusion" or "majority".
+            - `kind`: Any kind of answer that `aggregate` takes, with its settings, such as `order`.
+            - `method`: For single classes, "la-twopass" (the default), "la-onepass", "la-confusion" or "majority".
+              For another kind, any of its own.
             - `task_col`, `worker_col`, `label_col`, `group_col`, `question_col`, `abstain`, `min_votes`, `seed`,
               `shards`: as for `aggregate`.
             - `time_col`: Tells which of a worker's answers is the later one. Without it, the later batch counts.
@@ -99,7 +101,7 @@ class LabelStore:
 
     @property
     def summary(self) -> StoreSummary:
-        """The numbers of batches, tasks, votes and workers, the classes and columns, and how far each source was read."""
+        """The numbers of batches, tasks, votes and workers, the classes, the columns, and the versions read."""
         latest = self._handle.latest()
         state = latest.state
         columns = latest.columns.roles.values() if latest.columns else []
@@ -134,7 +136,14 @@ class LabelStore:
         return list(self._handle.latest().state.excluded)
 
     def update(
-        self, votes: Any, batch_id: str, *, gold: Any = None, overlap: Overlap | None = None, gates: Gates | None = None
+        self,
+        votes: Any,
+        batch_id: str,
+        *,
+        gold: Any = None,
+        corrections: Any = None,
+        overlap: Overlap | None = None,
+        gates: Gates | None = None,
     ) -> BatchSummary:
         """Adds a batch exactly once, and decides the tasks that it changes.
 
@@ -142,9 +151,11 @@ class LabelStore:
 
         Args:
             votes: A table with one row per vote; or the change feed of a Delta or Iceberg table, which is known by
-                its column `_change_type`; or the name of a table to `follow`; or None for a batch of gold alone.
+                its column `_change_type`; or the name of a table to `follow`; or None for known labels alone.
             batch_id: Names the batch. A retry must repeat it, so a date serves well.
             gold: Known labels, as a table of task and label. They decide their tasks again, or wait for their votes.
+            corrections: An expert's answers, as for `aggregate`. They are kept as gold is, and replace it on their
+                tasks, but they do not calibrate the confidence. A later one replaces an earlier one.
             overlap: Take `votes` as the whole source table, and read only the rows from this long before the newest
                 stored time on, such as "2 days".
             gates: Limits that the batch must meet.
@@ -169,8 +180,10 @@ class LabelStore:
         if isinstance(votes, str | os.PathLike):
             if overlap is not None:
                 raise InputError("A table that is given by name is followed, and needs no overlap. Leave that out.")
-            return self.follow(votes, _checked_id(batch_id), gold=gold, gates=gates)
-        update = operations.Update(_checked_id(batch_id), votes, gold=gold, overlap=overlap, gates=gates)
+            return self.follow(votes, _checked_id(batch_id), gold=gold, corrections=corrections, gates=gates)
+        update = operations.Update(
+            _checked_id(batch_id), votes, gold=gold, corrections=corrections, overlap=overlap, gates=gates
+        )
         return operations.add_votes(self._handle, operations.open_for_batch(self._handle), update)
 
     def follow(
@@ -179,6 +192,7 @@ class LabelStore:
         batch_id: str | None = None,
         *,
         gold: Any = None,
+        corrections: Any = None,
         gates: Gates | None = None,
         resync: bool = False,
         prepare: Callable[[Any], Any] | None = None,
@@ -194,6 +208,7 @@ class LabelStore:
             batch_id: Names the batch. Without one, the batch is named for the table's version, and nothing is
                 committed unless there is a new one.
             gold: As for `update`.
+            corrections: As for `update`.
             gates: As for `update`.
             resync: Read the whole table, and take back every stored vote that is not in it. This is the way on when
                 the last version read has expired.
@@ -222,6 +237,7 @@ class LabelStore:
             table=path_text(table),
             batch_id=None if batch_id is None else _checked_id(batch_id),
             gold=gold,
+            corrections=corrections,
             gates=gates,
             resync=resync,
             prepare=prepare,
@@ -446,7 +462,7 @@ class LabelStore:
         """
         return self._handle.engine.frame(operations.rejected_rows(self._handle, votes))
 
-    def report(self) -> Report:
+    def report(self) -> Page:
         """The report on the last batch, on all workers, and on the trend of the latest batches.
 
         Returns:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import mask, numbers, positions, summed_by, whole
+from spark_lax.core.arrays import Array, mask, numbers, positions, summed_by, whole
 from spark_lax.core.counts import Counts, SummedCounts, tally
 from spark_lax.core.exact import on_grid
 from spark_lax.core.hashing import text_keys
@@ -88,13 +88,28 @@ def negated_tallies(votes: pa.Table, labels: pa.Table, decay: float, age: int) -
     """What stored votes added, with the opposite sign. `labels` has each task's `counted` label and `age`."""
     if not len(votes):
         return no_rows("tallies")
-    shard, _ = pack(votes.select(["task", "worker", "label", "gold"]), text_keys)
+    shard, _ = pack(with_known_labels(votes), text_keys)
     labels = labels.take(positions(shard.tasks, labels["task"]))
     shard = shard.within(shard.vocabulary.including(labels["counted"].unique().to_pylist()))
     counted_label = positions(labels["counted"], pa.array(shard.vocabulary.classes))
     weight = on_grid(decay ** (age - numbers(labels["age"])))
     rows = tally_rows(shard, counted_label, weight)
     return pa.table({name: pc.negate(rows[name]) if name in _SUMS else rows[name] for name in rows.column_names})
+
+
+def with_known_labels(votes: pa.Table) -> pa.Table:
+    """Stored votes as `pack` takes them. A correction takes the place of gold."""
+    known = {"gold": pc.coalesce(votes["correction"], votes["gold"]), "corrected": votes["correction"].is_valid()}
+    return pa.table({name: votes[name] for name in ("task", "worker", "label")} | known)
+
+
+def vote_counts(workers: Array, sign: int = 1) -> pa.Table:
+    """The tallies of answers that are not one class, which only count each worker's votes."""
+    counts = pc.value_counts(workers)
+    votes = sign * numbers(counts.field("counts"))
+    no_class = pa.repeat("", len(votes))
+    cells = {"worker": counts.field("values"), "answer": no_class, "label": no_class}
+    return pa.table(cells | {"votes": votes, "paired": 0 * votes, "peers": 0 * votes, "weight": votes.astype(float)})
 
 
 def per_worker(tallies: pa.Table) -> pa.Table:

@@ -15,6 +15,7 @@ from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.engines.tables import all_of, rows_where, with_columns
 from spark_lax.store import contents
 from spark_lax.store.exclusions import Exclusions
+from spark_lax.store.other_kinds import reading
 from spark_lax.store.question_keys import MARK
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.store.summaries import HistoryEntry
@@ -22,7 +23,7 @@ from spark_lax.votes.columns import Column
 from spark_lax.votes.packing import pack
 
 if TYPE_CHECKING:
-    from spark_lax.report.classes.report import Report
+    from spark_lax.report.html import Page
 
 _BATCHES_IN_TREND = 60
 
@@ -63,13 +64,16 @@ class StoreView:
             entries.append(entry)
         return entries
 
-    def report(self) -> Report:
+    def report(self) -> Page:
         """The report on all workers, and on the labels that the last batch decided."""
         from spark_lax.report.classes.report import report_of
 
         snapshot = self._snapshot
         batches = snapshot.state.batch_numbers[-_BATCHES_IN_TREND:]
         trend = [snapshot.at(number).manifest.summary for number in batches]
+        source = f"the label store at {snapshot.root}"
+        if not snapshot.settings.has_classes:
+            return reading.report(snapshot, trend).titled(source=source)
         summary = dict(trend[-1])
         summary["votes_by_class"] = snapshot.state.votes_by_class
         summary["settings"] = snapshot.manifest.settings
@@ -90,7 +94,7 @@ class StoreView:
         by_task = grouped("task", shard_count, votes=votes.parts(["task", "worker", "label"]))
         shards = by_task.flat_map(partial(_counted_votes, snapshot.exclusions))
         report = report_of(summary, labels, workers, snapshot.tallies(), shards, summary["fairness"], trend)
-        return report.titled(source=f"the label store at {snapshot.root}")
+        return report.titled(source=source)
 
 
 def _counted_votes(exclusions: Exclusions, shard: tuple[int, Sides]) -> list[Shard]:

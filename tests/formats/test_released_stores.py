@@ -1,8 +1,8 @@
 """Stores that the releases wrote on Spark open whole on both engines, and go on.
 
 f4286d0 wrote the one of version 1, and 3243d0a that of version 2. `as-read.json` has what the release itself read from
-its store. Both have half_life=4 and the NIGHTS below, with gold x for task 4 on the second. The second store then erased
-dee and excluded cy.
+its store. Both have half_life=4 and the NIGHTS below, with gold x for task 4 on the second. The second store then
+erased dee and excluded cy.
 """
 
 import datetime

@@ -183,8 +183,6 @@ def test_several_questions(request, tmp_path, session):
     assert keyed(store.workers, "overall_votes") == keyed(alone.workers, "overall_votes")
     assert {row["label"] for row in records(store.explain("t1", "spam").votes)} <= {"yes", "no"}
     assert "topic: t" in store.report().html
-    with pytest.raises(sl.InputError, match="only answers that are one class"):
-        store_at(tmp_path / "other", kind="multi")
 
 
 @pytest.mark.parametrize(
@@ -223,6 +221,15 @@ def test_the_report_says_to_stop_asking_and_gives_the_agreement_without_flagged_
     without = sl.aggregate(votes, exclude="w0").summary["krippendorff_alpha"]
     for report in (sl.aggregate(votes).report(), nights(store_at(tmp_path), votes, 1).report()):
         assert any(f"to {without:.2f}." in line and "Stop asking them" in line for line in report.findings)
+
+
+def test_a_night_that_decides_three_tasks_again_leads_with_what_changed(tmp_path):
+    store = store_at(tmp_path, method="majority")
+    store.update(frame(None, "; ".join(f"t{task} a:{task % 2} b:{task % 2}" for task in range(100))), "1")
+    store.update(frame(None, "t0 c:1 d:1 e:1; t1 c:0 d:0 e:0; t2 c:1"), "2")
+    findings = store.report().findings
+    assert findings[0].startswith("2 stored labels changed.")
+    assert not any("agree little" in finding for finding in findings)
 
 
 @pytest.mark.slow

@@ -50,7 +50,7 @@ def report_of(
     )
     lead = f"Method: {summary['method']}."
     if facts.trend:
-        lead += f" {night_lead(facts)}"
+        lead += f" {night_lead(summary)}"
     tiles = {
         "Tasks labelled": facts.labels.tasks,
         "Votes counted": summary["votes_counted"],

@@ -15,7 +15,7 @@ from spark_lax.formats.store_state import ONLY_QUESTION
 from spark_lax.store import contents
 from spark_lax.store.exclusions import Exclusions
 from spark_lax.store.log.damage import is_intact
-from spark_lax.store.question_keys import question_in
+from spark_lax.store.question_keys import question_in, with_column
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.wording import listed
 
@@ -45,7 +45,7 @@ class Erasure:
     def notes(self) -> list[str]:
         if not self.needs_refresh:
             return []
-        return ["Only erased workers had used a class, so all tasks were decided again without it."]
+        return ["All tasks were decided again, so that no label names a class that only erased workers used."]
 
     @property
     def warnings(self) -> list[SparkLaxWarning]:
@@ -81,22 +81,27 @@ def plan_erasure(before: Snapshot, workers: list[str]) -> Erasure:
     commits = [number for number in before.commits if (before.folder(number) / table).exists()]
     intact = [number for number in commits if is_intact(before.at(number), table)]
     rows = before.read(table, intact).parts(["worker", label_column])
+    if not before.settings.has_classes:
+        rows = rows.map(lambda part: with_column(part, "label", pa.repeat("", len(part))))
     usage = rows.map(partial(_usage_by, erasing, True, label_column)).total(_add_usages) or _add_usages([])
 
     # What a damaged file holds is unknown, so it must go as well.
     absent_workers = [worker for worker in workers if worker not in usage.workers] if intact == commits else []
-    lost_classes = _unused_by_others(before, erasing, usage.classes)
+    lost_classes = _unused_by_others(before, erasing, usage.classes) if before.settings.has_classes else set()
     current_classes = {
         QuestionClass(name, label)
         for name, question in before.state.by_question().items()
         for label in question.classes
     }
+    needs_refresh = bool(lost_classes & current_classes)
+    if not before.settings.has_classes:  # A class may be any part of such an answer.
+        needs_refresh = len(absent_workers) < len(workers)
     return Erasure(
         workers=workers,
         exclusions=erasing,
         absent_workers=absent_workers,
         lost_classes=frozenset(lost_classes),
-        needs_refresh=before.settings.keep_votes and bool(lost_classes & current_classes),
+        needs_refresh=needs_refresh and before.settings.keep_votes,
     )
 
 
@@ -105,8 +110,8 @@ def _unused_by_others(before: Snapshot, erasing: Exclusions, classes: set[Questi
         tallies = before.tallies().parts(["worker", "answer"])
         usage = tallies.map(partial(_usage_by, erasing, False, "answer")).total(_add_usages)
         classes = classes - usage.classes if usage else classes
-    if classes and before.state.has_gold:
-        labels = contents.label_rows(before).parts(["task", "label", "gold"])
+    if classes and (before.state.has_gold or before.state.has_corrections):
+        labels = contents.label_rows(before).parts(["task", "label", "gold", "corrected"])
         usage = labels.map(partial(_usage_by_gold, erasing.has_questions)).total(_add_usages)
         classes = classes - usage.classes if usage else classes
     return classes
@@ -120,7 +125,7 @@ def _usage_by(erasing: Exclusions, of_erased: bool, label_column: str, rows: pa.
 
 
 def _usage_by_gold(has_questions: bool, labels: pa.Table) -> _Usage:
-    labels = labels.filter(mask(labels["gold"]))
+    labels = labels.filter(mask(labels["gold"]) | mask(labels["corrected"]))
     return _Usage(set(), _classes_in(labels["task"], labels["label"], has_questions))
 
 

@@ -20,8 +20,9 @@ def shown_natively(rows: Table, shown: Mapping[str, Column | str]) -> Table | No
     if "question" in shown:
         pieces = F.split("task", MARK, 2)
         frame = frame.withColumns({"question": pieces[0], "task": pieces[1]})
-    if "gold" in shown:
-        frame = frame.fillna(False, "gold")
+    # Rows that an earlier version wrote lack these.
+    if flags := [name for name in ("gold", "corrected") if name in shown]:
+        frame = frame.fillna(False, flags)
     return rows.engine.table(presented_frame(frame, shown), "labels")
 
 

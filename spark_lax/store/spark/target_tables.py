@@ -123,7 +123,8 @@ class SparkTarget:
 
     def _unwritable(self, error: Exception) -> InputError:
         return InputError(
-            f"Cannot write to the table '{self._target}' ({cause_of(error)}). Check its catalog and schema, and your rights."
+            f"Cannot write to the table '{self._target}' ({cause_of(error)}). "
+            "Check its catalog and schema, and your rights."
         )
 
     def align(self, rows: Table, column_comments: Mapping[str, str]) -> None:

@@ -16,13 +16,14 @@ from spark_lax.engines.memory import MemoryEngine
 from spark_lax.engines.memory.parts import MemoryParts
 from spark_lax.engines.tables import of_parts
 from spark_lax.formats.rule import FairRule
-from spark_lax.formats.store import SAMPLE, TABLES
+from spark_lax.formats.store import SAMPLE, TABLES, no_rows
 from spark_lax.formats.store_columns import columns_to_json
 from spark_lax.formats.store_state import numbers_in, ranges_of
 from spark_lax.steps import Steps
 from spark_lax.store import fair_sums, segments
 from spark_lax.store.erasure.rewrite import rewrite_store
 from spark_lax.store.log.attempt import Attempt
+from spark_lax.store.other_kinds.models import is_refit_due, read_models, write_models
 from spark_lax.store.settings import StoreSettings
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.store.update import sampling
@@ -63,6 +64,19 @@ class Batch:
             return True
         return bool(self.before.segments) and (self.request.reads_all_tasks or bool(self.request.named_workers))
 
+    @property
+    def _refits_model(self) -> bool:
+        """Whether a store whose answers are not one class fits its model to all votes again."""
+        if self.settings.has_classes:
+            return False
+        return self.request.kind not in ("batch", "retract") or is_refit_due(
+            self.before.state, self.request.intake.totals.size
+        )
+
+    @property
+    def _reads_all_tasks(self) -> bool:
+        return self.request.reads_all_tasks or self._refits_model
+
     def _read_inputs(self) -> tuple[Tables, int]:
         """The inputs of `Relabel.run`, and about how many rows they have."""
         before = self.before
@@ -71,7 +85,7 @@ class Batch:
         if intake.gold:
             inputs["gold"] = intake.gold
         if before.state.gold:
-            inputs["waiting_gold"] = before.read("gold", [before.state.gold]).parts(["task", "gold"])
+            inputs["waiting_gold"] = before.read("gold", [before.state.gold]).parts(no_rows("gold").column_names)
         if before.state.tallies and not self.request.decides_all:
             tallies = before.tallies()
             inputs["tallies"] = tallies.parts(tallies.names)
@@ -83,7 +97,7 @@ class Batch:
         if location.votes_by_commit and self.settings.keep_votes:
             holders = sorted({before.segment_holding(commit) for commit in location.votes_by_commit})
             votes = before.read("votes", holders, task=(location.task_range[0], location.task_range[1]))
-            if not self.request.reads_all_tasks:
+            if not self._reads_all_tasks:
                 votes = before.engine.among(votes, self._as_tasks(inputs["labels"]), location.votes)
             inputs["votes"] = votes.parts(votes.names)
         return inputs, intake.totals.size + location.votes
@@ -91,7 +105,7 @@ class Batch:
     def _read_stored_labels(self) -> tuple[Parts[pa.Table], "_VoteLocation"]:
         before = self.before
         totals = self.request.intake.totals
-        if self.request.reads_all_tasks:
+        if self._reads_all_tasks:
             labels = before.read("labels", before.segments)
         else:
             lowest, highest = totals.task_range or (None, None)
@@ -145,6 +159,7 @@ class Batch:
             exclusions_before=before.exclusions,
             exclusions=request.exclusions,
             decides_all=request.decides_all,
+            keeps_other_votes=self._refits_model,
             replay=replay,
         )
         return Relabel(
@@ -157,11 +172,12 @@ class Batch:
             sample=self._read_sample(),
             rule=before.rule,
             summed_rule=self.summed_rule,
+            models={} if self._refits_model else read_models(before),
         )
 
     def _read_sample(self) -> pa.Table | None:
         before = self.before
-        if not self.settings.keep_votes:
+        if not self.settings.keep_votes or not self.settings.has_classes:
             return None
         if not before.segments or self.request.decides_all:
             return sampling.EMPTY
@@ -187,6 +203,10 @@ class Batch:
             outcome.state = replace(outcome.state, sample=self.attempt.number)
 
         engine = self.before.engine
+        if outcome.models is not None:
+            outcome.state = replace(outcome.state, model=self.attempt.number if outcome.models else None)
+        if outcome.models:
+            write_models(engine, self.attempt, outcome.models)
         typed_tables = [of_parts(engine, TABLES[name], parts) for name, parts in tables.items()]
         # Written one after the other, each would leave a cluster idle.
         with ThreadPoolExecutor(len(TABLES) if engine.name == "spark" else 1) as pool:

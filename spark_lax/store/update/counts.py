@@ -23,6 +23,10 @@ class MergeCounts:
     # All votes on the tasks that must be decided; and the stored votes on them, which leave the tallies first.
     votes_to_decide: int = 0
     votes_taken_back: int = 0
+    # The votes on unchanged tasks, for a fit to all. And how many of either lie on a corrected task.
+    other_votes: int = 0
+    corrected_votes: int = 0
+    other_corrected_votes: int = 0
     new_tasks: int = 0
     # Tasks that changed and get no label; those among them that had one; and those that lack only `min_votes`.
     unlabelled_tasks: int = 0

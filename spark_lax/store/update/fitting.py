@@ -1,4 +1,4 @@
-"""Deciding a batch's tasks with the store's method, which continues from the stored counts."""
+"""Deciding a batch's tasks in a store of single classes, whose method continues from the stored counts."""
 
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -15,11 +15,9 @@ from spark_lax.core.shard import Shard, Vocabulary
 from spark_lax.core.tallies import tally_rows
 from spark_lax.engines.base import Engine, Parts, RunCache
 from spark_lax.engines.grouping import Sides, grouped, shards_for
-from spark_lax.engines.tables import Computed, Derived
-from spark_lax.errors import SparkLaxWarning
 from spark_lax.formats.shapes import CALIBRATION
-from spark_lax.formats.store import TABLES, no_rows
-from spark_lax.formats.store_state import CalibrationEvidence, QuestionState, StoreState
+from spark_lax.formats.store import no_rows
+from spark_lax.formats.store_state import QuestionState, StoreState
 from spark_lax.kinds.base import Fitted
 from spark_lax.kinds.classes.kind import Classes
 from spark_lax.kinds.classes.labels import label_columns, label_rows, typed_classes
@@ -32,50 +30,14 @@ from spark_lax.methods.selection.selection import FitOptions
 from spark_lax.pipeline.fitting import fit_question
 from spark_lax.pipeline.summary import describe_question
 from spark_lax.sharding.checks import failures_counted
-from spark_lax.sharding.sharding import Sharding
 from spark_lax.sharding.shards import VoteShards
 from spark_lax.store import tallies
-from spark_lax.store.question_keys import id_in, keyed, of_question, question_in, with_column
+from spark_lax.store.question_keys import keyed, of_question, with_column
 from spark_lax.store.settings import StoreSettings
-from spark_lax.votes.columns import Column, VoteColumns
+from spark_lax.store.update.question_fit import QuestionFit, StoredVotes, about_question, text_columns
+from spark_lax.votes.answers import ONE_CLASS
+from spark_lax.votes.columns import VoteColumns
 from spark_lax.votes.packing import too_many_classes
-from spark_lax.votes.rows import VoteRows
-
-
-@dataclass(frozen=True)
-class QuestionFit:
-    """The method, fitted to the votes that one question has in a batch."""
-
-    question: str
-    fitted: Fitted
-    classes: list[str]
-    tasks: int
-    gold_tasks: int
-    shards: int
-    krippendorff_alpha: float | None
-    calibration: dict[str, float] | None
-    evidence: CalibrationEvidence | None
-    warnings: list[SparkLaxWarning]
-
-    def labels_and_tallies(self) -> Parts[tuple[pa.Table, pa.Table]]:
-        """As in the paper, the tallies of la-twopass follow its scan, and not its final labels."""
-        solution = self.fitted.solution
-        shards = self.fitted.shards
-        method = solution.method
-        tally_method = LaOnePass(**method.settings) if isinstance(method, LaOnePass) else method
-        tallied = shards.cache.hold(
-            shards.map_shards(partial(_tally_shard, tally_method), tally_method.counts_for_deciding(solution.fit))
-        )
-        names = [column.name for column in label_columns(pa.string(), bool(self.fitted.columns.group))]
-        labels = shards.map_shards(
-            partial(_label_shard, method, solution.calibration, names), method.counts_for_deciding(solution.fit)
-        )
-        # The two methods may cut the tasks into different shards.
-        by_task = grouped("task", shards_for(self.tasks), labels=labels, counted=tallied.map(lambda pair: pair[0]))
-        label_pairs = by_task.map(partial(_with_counted_label, self.question)).map(
-            lambda rows: (rows, no_rows("tallies"))
-        )
-        return label_pairs.union(tallied.map(lambda pair: (no_rows("labels"), pair[1])))
 
 
 @dataclass(frozen=True)
@@ -88,30 +50,16 @@ class Fitter:
     engine: Engine
     cache: RunCache
 
-    def fit(self, votes: Parts[pa.Table], size: int, stored_tallies: Parts[pa.Table] | None) -> list[QuestionFit]:
-        table, text_columns = self._as_table(votes, size)
+    def fit(self, votes: StoredVotes, stored_tallies: Parts[pa.Table] | None) -> list[QuestionFit]:
         stored_questions = {} if self.starts_afresh else self.state.by_question()
         vocabularies = {name: Vocabulary(tuple(question.classes)) for name, question in stored_questions.items()}
-        sharding = Sharding([self.settings.aggregator], self.settings.shards, self.settings.seed)
-        sharded = sharding.by_question(table, VoteRows(text_columns), None, self.cache, vocabularies)
+        by_question = votes.shard(self.engine, self.settings, self.columns, ONE_CLASS, vocabularies, self.cache)
         fits = []
-        for name, shards in sharded.questions.items():
+        for name, shards in by_question.items():
             self._require_within_limits(shards)
-            request = self._request(name, stored_questions.get(name, QuestionState()), shards, stored_tallies)
-            fits.append(self._describe(name, fit_question(Classes(), shards, text_columns, request)))
+            options = self._fit_options(name, stored_questions.get(name, QuestionState()), shards, stored_tallies)
+            fits.append(self._describe(name, fit_question(Classes(), shards, text_columns(self.columns), options)))
         return fits
-
-    def _as_table(self, votes: Parts[pa.Table], size: int) -> tuple[Derived, VoteColumns]:
-        """The stored text as a table of votes."""
-        stored_columns = [*TABLES["votes"], Column("question")]
-        columns = {column.name: column for column in stored_columns if column.name in (*self.columns.roles, "gold")}
-        if self.columns.question:
-            votes = votes.map(_split_off_question)
-        table = Computed(self.engine, list(columns.values()), lambda _: votes, size)
-        # The label keeps the user's name, for messages.
-        label_name = "label" if self.columns.label.name.lower() in columns else self.columns.label.name
-        layout = {label_name if name == "label" else name: name for name in columns}
-        return Derived(table, layout), VoteColumns(**columns | {"label": Column(label_name)})
 
     def _require_within_limits(self, shards: VoteShards) -> None:
         method = self.settings.aggregator
@@ -121,19 +69,19 @@ class Fitter:
             raise method_limits.too_large(method, shards.vocabulary)
         typed_classes(shards.vocabulary.classes, self.columns.label)
 
-    def _request(
+    def _fit_options(
         self, name: str, question: QuestionState, shards: VoteShards, stored_tallies: Parts[pa.Table] | None
     ) -> FitOptions:
         method = self.settings.aggregator
-        request = FitOptions([method], None, is_batch=not self.starts_afresh)
+        options = FitOptions([method], None, is_batch=not self.starts_afresh)
         if stored_tallies and question.votes_by_class:
             rows = stored_tallies.map(partial(of_question, name, "worker"))
             prior = tallies.worker_counts(rows, method, shards.vocabulary, self.state, shards.driver_limit, self.cache)
-            request = replace(request, prior=prior if prior.size else None)
+            options = replace(options, prior=prior if prior.size else None)
         if question.calibration:
             start = Calibration(*(question.calibration["start"][parameter] for parameter in CALIBRATION))
-            request = replace(request, earlier=Evidence(start, np.array(question.calibration["loss"], float)))
-        return request
+            options = replace(options, earlier=Evidence(start, np.array(question.calibration["loss"], float)))
+        return options
 
     def _describe(self, question: str, fitted: Fitted) -> QuestionFit:
         description = describe_question(fitted)
@@ -144,6 +92,7 @@ class Fitter:
         evidence = fitted.solution.evidence
         return QuestionFit(
             question=question,
+            rows=_labels_and_tallies(question, fitted),
             fitted=fitted,
             classes=summary["classes"],
             tasks=summary["tasks"],
@@ -152,17 +101,28 @@ class Fitter:
             krippendorff_alpha=summary["krippendorff_alpha"],
             calibration=summary["calibration"],
             evidence={"start": asdict(evidence.start), "loss": evidence.loss.tolist()} if evidence else None,
-            warnings=[_about(question, warning) for warning in warnings],
+            warnings=[about_question(question, warning) for warning in warnings],
         )
 
 
-def _about(question: str, warning: SparkLaxWarning) -> SparkLaxWarning:
-    return type(warning)(f"{question}: {warning}" if question else str(warning))
-
-
-def _split_off_question(votes: pa.Table) -> pa.Table:
-    """The task is the user's own again, so that ties fall as in a run of `aggregate`."""
-    return with_column(votes, "task", id_in(votes["task"])).append_column("question", question_in(votes["task"]))
+def _labels_and_tallies(question: str, fitted: Fitted[VotingMethod]) -> Parts[tuple[pa.Table, pa.Table]]:
+    """As in the paper, the tallies of la-twopass follow its scan, and not its final labels."""
+    solution = fitted.solution
+    shards = fitted.shards
+    method = solution.method
+    tally_method = LaOnePass(**method.settings) if isinstance(method, LaOnePass) else method
+    tallied = shards.cache.hold(
+        shards.map_shards(partial(_tally_shard, tally_method), tally_method.counts_for_deciding(solution.fit))
+    )
+    names = [*(column.name for column in label_columns(pa.string(), bool(fitted.columns.group))), "corrected"]
+    labels = shards.map_shards(
+        partial(_label_shard, method, solution.calibration, names), method.counts_for_deciding(solution.fit)
+    )
+    # The two methods may cut the tasks into different shards.
+    counted = tallied.map(lambda pair: pair[0])
+    by_task = grouped("task", shards_for(shards.summary.tasks), labels=labels, counted=counted)
+    label_pairs = by_task.map(lambda shard: (_with_counted_label(question, shard), no_rows("tallies")))
+    return label_pairs.union(tallied.map(lambda pair: (no_rows("labels"), pair[1])))
 
 
 def _label_shard(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +14,11 @@ import pyarrow.compute as pc
 from spark_lax import limits
 from spark_lax.core.arrays import Array, mask, numbers, only_where, whole
 from spark_lax.core.hashing import SPARK_SEED, hash_longs, text_keys
-from spark_lax.engines.base import Parts, RunCache, Table
+from spark_lax.engines.base import Parts, RunCache, Table, united
 from spark_lax.errors import InputError
+from spark_lax.formats.store import with_all_columns
+from spark_lax.kinds.base import Kind
+from spark_lax.sharding.corrections import CORRECTION
 from spark_lax.sharding.opening import known_rows
 from spark_lax.store.question_keys import keyed, with_column
 from spark_lax.store.schema import require_storable
@@ -95,19 +99,24 @@ class BatchReader:
     deleted_col: str | None
     feed: Feed | None
     keeps_votes: bool
+    kind: Kind[Any]
 
-    def read(self, votes: Table, gold: Table | None, cache: RunCache) -> Intake:
+    def read(self, votes: Table, gold: Table | None, corrections: Table | None, cache: RunCache) -> Intake:
         inputs = [*self.vote_rows.columns.inputs, *(self.feed.inputs if self.feed else [])]
         if self.deleted_col:
             inputs.append(self.deleted_col)
         parts = votes.parts(list(dict.fromkeys(inputs))).map(self._read_part)
         rows, vote_totals = cache.hold_and_total(parts, IntakeTotals.add)
         gold_rows = gold_totals = None
-        if gold is not None:
-            gold_parts = known_rows(gold, "gold", self._stored_columns).map(_read_gold)
-            gold_rows, gold_totals = cache.hold_and_total(gold_parts, IntakeTotals.add)
+        given = {"gold": gold, CORRECTION: corrections}
+        if known := [self._read_known_labels(table, what) for what, table in given.items() if table is not None]:
+            gold_rows, gold_totals = cache.hold_and_total(united(known), IntakeTotals.add)
         totals = IntakeTotals.add([part for part in (vote_totals, gold_totals) if part])
         return Intake(rows=rows, columns=self._stored_columns, totals=totals, gold=gold_rows, feed=self.feed)
+
+    def _read_known_labels(self, table: Table, what: str) -> Parts[tuple[pa.Table, IntakeTotals]]:
+        rows = known_rows(table, what, self._stored_columns, self.kind.answers)
+        return self.kind.respell_known(rows, self._stored_columns.label).map(partial(_read_gold, what))
 
     @property
     def _stored_columns(self) -> VoteColumns:
@@ -162,10 +171,13 @@ class BatchReader:
 
     def _require_storable(self, part: pa.Table, texts: pa.Table, is_usable: np.ndarray) -> None:
         for role, column in self.vote_rows.columns.roles.items():
-            stored_column = self._stored_columns.roles[role]
-            if role != "time" and column.type != stored_column.type:
-                values = part[column.name].filter(is_usable & ~mask(is_blank(texts[role])))
-                require_storable(values, stored_column, is_id=role != "label")
+            if role == "time" or (role == "label" and not self.kind.answers.is_class):
+                continue
+            stored = self._stored_columns.roles[role]
+            for batch_part, stored_part in zip(column.parts or [column], stored.parts or [stored], strict=False):
+                if batch_part.type != stored_part.type:
+                    values = part[batch_part.name].filter(is_usable & ~mask(is_blank(texts[role])))
+                    require_storable(values, stored_part, is_id=role != "label")
 
     def _stored_form(self, texts: pa.Table) -> pa.Table:
         columns = {name: texts[name] for name in ("task", "worker", "label", "time") if name in texts.column_names}
@@ -193,10 +205,12 @@ def _has_ids(texts: pa.Table) -> np.ndarray:
     return ~np.any([mask(is_blank(texts[role])) for role in roles], axis=0)
 
 
-def _read_gold(rows: pa.Table) -> tuple[pa.Table, IntakeTotals]:
+def _read_gold(name: str, rows: pa.Table) -> tuple[pa.Table, IntakeTotals]:
+    """`name` is the stored column that the known labels go to."""
     task = keyed(rows["question"], rows["task"]) if "question" in rows.column_names else rows["task"]
-    gold = pa.table({"task": task, "gold": rows["gold"]}).drop_null()
-    return with_extent(gold, IntakeTotals(fact_hashes=sum_of_hashes(gold, "gold", "task")))
+    gold = with_all_columns("gold", pa.table({"task": task, name: rows["gold"]}).drop_null())
+    hashed = ("gold", "task") if name == "gold" else gold.column_names
+    return with_extent(gold, IntakeTotals(fact_hashes=sum_of_hashes(gold, *hashed)))
 
 
 def with_extent(rows: pa.Table, totals: IntakeTotals) -> tuple[pa.Table, IntakeTotals]:

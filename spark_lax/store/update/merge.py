@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import Array, mask, only_where
+from spark_lax.core.arrays import Array, mask
 from spark_lax.engines.grouping import Sides
 from spark_lax.formats.store import no_rows
 from spark_lax.store import tallies
@@ -38,6 +38,8 @@ class Merged(NamedTuple):
     unlabelled: pa.Array
     # Gold for any task that has no label.
     waiting_gold: pa.Table
+    # If asked for, the votes that count on the tasks that have not changed.
+    other_votes: pa.Table
     counts: MergeCounts
 
 
@@ -52,6 +54,7 @@ class Merge:
     exclusions: Exclusions
     # Whether to decide every task that is given, or only those that have changed.
     decides_all: bool
+    keeps_other_votes: bool
     # For a batch that is a change feed.
     replay: Replay | None
 
@@ -73,16 +76,20 @@ class Merge:
             waiting_gold=waiting_gold["task"],
         )
 
-        # A task keeps its group and its gold until a batch gives others.
+        # A task keeps its group, its gold and its correction until a batch gives others.
         old_group = tasks.one_value("stored", stored["group"], "group")
         group = pc.coalesce(tasks.one_value("offered", offered["group"], "group"), old_group)
-        old_gold = tasks.one_value("stored", stored["gold"], "gold label")
-        task_gold = pc.coalesce(
-            tasks.one_value("gold", gold["gold"], "gold label"),
-            tasks.one_value("offered", offered["gold"], "gold label"),
-            tasks.one_value("waiting_gold", waiting_gold["gold"], "gold label"),
-            old_gold,
-        )
+        known_labels = {}
+        has_new_known_label = np.zeros(len(tasks.ids), bool)
+        for name, what in (("gold", "gold label"), ("correction", "correction")):
+            old_value = tasks.one_value("stored", stored[name], what)
+            known_labels[name] = pc.coalesce(
+                tasks.one_value("gold", gold[name], what),
+                tasks.one_value("offered", offered[name], what),
+                tasks.one_value("waiting_gold", waiting_gold[name], what),
+                old_value,
+            )
+            has_new_known_label |= _differs(known_labels[name], old_value)
 
         is_counted = ~self.exclusions.is_barred(votes["worker"])
         was_counted = ~self.exclusions_before.is_barred(stored["worker"])
@@ -92,21 +99,27 @@ class Merge:
         is_changed = tasks.count("changed") > 0
         is_changed |= tasks.count("stored", was_counted == self.exclusions.is_barred(stored["worker"])) > 0
         is_changed |= (tasks.count("votes") > 0) & _differs(group, old_group)
-        is_changed |= gets_label & _differs(task_gold, old_gold)
+        is_changed |= gets_label & has_new_known_label
         if self.decides_all:
             is_changed |= tasks.count("labels") > 0
 
         task = tasks.of["votes"]
-        votes = with_column(with_column(votes, "group", group.take(task)), "gold", task_gold.take(task))
+        for name, values in {"group": group, **known_labels}.items():
+            votes = with_column(votes, name, values.take(task))
         is_decided = is_counted & gets_label[task]
         to_decide = keep_rows(votes, is_changed[task] & is_decided)
         uncounted = votes.filter(is_changed[task] & ~is_decided)
         taken_back = stored.filter((is_changed & had_label)[tasks.of["stored"]] & was_counted)
-        still_waiting = pa.table({"task": tasks.ids, "gold": only_where(~gets_label, task_gold)}).drop_null()
+        is_known = mask(pc.coalesce(*known_labels.values()).is_valid())
+        still_waiting = pa.table({"task": tasks.ids, **known_labels}).filter(is_known & ~gets_label)
+        other_votes = votes.filter(~is_changed[task] & is_decided) if self.keeps_other_votes else votes.slice(0, 0)
         is_unlabelled = is_changed & ~gets_label
 
         task_counts = MergeCounts(
             votes_to_decide=len(to_decide),
+            other_votes=len(other_votes),
+            corrected_votes=len(to_decide) - to_decide["correction"].null_count,
+            other_corrected_votes=len(other_votes) - other_votes["correction"].null_count,
             votes_taken_back=len(taken_back),
             new_tasks=(gets_label & ~had_label).sum(),
             unlabelled_tasks=is_unlabelled.sum(),
@@ -122,6 +135,7 @@ class Merge:
             old_labels=labels.filter(is_changed[tasks.of["labels"]] & has_label),
             unlabelled=tasks.ids.filter(is_unlabelled),
             waiting_gold=still_waiting,
+            other_votes=other_votes,
             counts=MergeCounts.add([merged.counts, task_counts]),
         )
 
@@ -148,6 +162,8 @@ class Merge:
     def _negated_tallies(self, taken_back: pa.Table, labels: pa.Table) -> pa.Table:
         if self.decides_all:  # The tallies start again from nothing.
             return no_rows("tallies")
+        if not self.settings.has_classes:
+            return tallies.vote_counts(taken_back["worker"], sign=-1)
         return tallies.negated_tallies(taken_back, labels, self.settings.decay, self.age)
 
 

@@ -40,6 +40,7 @@ class Update:
     batch_id: str
     votes: Any
     gold: Any = None
+    corrections: Any = None
     gates: Gates | None = None
     overlap: window.Overlap | None = None
     stream: str | None = None
@@ -112,7 +113,9 @@ def _read_votes(votes: Table, update: Update, before: Snapshot, settings: StoreS
     has_votes = update.votes is not None
     batch_columns = find_columns(votes, settings) if has_votes else columns_shown(before)
     newest_time = before.state.newest_time
-    store_columns = merged_columns(batch_columns, before.columns, has_stored_times=newest_time is not None)
+    store_columns = merged_columns(
+        batch_columns, before.columns, has_stored_times=newest_time is not None, has_classes=settings.has_classes
+    )
     feed = update.feed or Feed.detect(votes)
     if feed:
         settings.require_kept_votes("A change feed")
@@ -120,14 +123,19 @@ def _read_votes(votes: Table, update: Update, before: Snapshot, settings: StoreS
             raise InputError("overlap would drop the changes to older rows from a change feed. Leave it out.")
     if update.overlap is not None and has_votes:
         votes = window.new_rows(votes, batch_columns.time, store_columns.time, newest_time, update.overlap)
+    kind = settings.answer_kind
     reader = BatchReader(
-        vote_rows=replace(vote_rows(votes, batch_columns, like=store_columns), counting=settings.counting),
+        vote_rows=replace(
+            vote_rows(votes, batch_columns, like=store_columns), counting=settings.counting, answers=kind.answers
+        ),
+        kind=kind,
         deleted_col=_deleted_column(votes, settings) if has_votes else None,
         feed=feed,
         keeps_votes=settings.keep_votes,
     )
     gold = None if update.gold is None else before.engine.table(update.gold, "gold")
-    return reader.read(votes, gold, cache)
+    corrections = None if update.corrections is None else before.engine.table(update.corrections, "corrections")
+    return reader.read(votes, gold, corrections, cache)
 
 
 def _deleted_column(votes: Table, settings: StoreSettings) -> str | None:
@@ -146,7 +154,8 @@ def rejected_rows(store: StoreHandle, votes: Any) -> Table:
     # These rows have the user's own ids, which do not begin with a question.
     exclusions = replace(latest.exclusions, has_questions=False)
     rows = vote_rows(table, find_columns(table, settings))
-    return rejected_table(table, replace(rows, counting=settings.counting, bars=exclusions.is_barred), settings.seed)
+    rows = replace(rows, counting=settings.counting, answers=settings.answer_kind.answers, bars=exclusions.is_barred)
+    return rejected_table(table, rows, settings.seed)
 
 
 def retract(store: StoreHandle, votes: Any, batch_id: str) -> BatchSummary:

@@ -14,14 +14,16 @@ from spark_lax.formats.rule import FairRule
 from spark_lax.formats.store import no_rows, with_all_columns
 from spark_lax.formats.store_state import ONLY_QUESTION, QuestionState, StoreState
 from spark_lax.store import diff, fair_sums, tallies
+from spark_lax.store.other_kinds.models import ModelFitter, Models
 from spark_lax.store.question_keys import MARK
 from spark_lax.store.settings import StoreSettings
 from spark_lax.store.summaries import AgreementDrop
 from spark_lax.store.tallies import TallyTotals
 from spark_lax.store.update import sampling
 from spark_lax.store.update.counts import MergeCounts
-from spark_lax.store.update.fitting import Fitter, QuestionFit
+from spark_lax.store.update.fitting import Fitter
 from spark_lax.store.update.merge import Merge, Merged
+from spark_lax.store.update.question_fit import QuestionFit, StoredVotes
 from spark_lax.votes.columns import VoteColumns
 
 # Tables by name.
@@ -39,6 +41,8 @@ class Outcome:
     sample: pa.Table | None = None
     # What the batch adds to `fair_sums`.
     fair_sums: pa.Table | None = None
+    # The models of answers that are not one class, if they have changed.
+    models: Models | None = None
 
     # For the summary.
     tasks: int = 0
@@ -67,6 +71,8 @@ class Relabel:
     # The rule that the store's labels follow, and the one that its `fair_sums` go by.
     rule: FairRule | None
     summed_rule: FairRule | None
+    # For answers that are not one class. Empty if they are to be fitted again.
+    models: Models
 
     def run(self, engine: Engine, inputs: Tables, size: int, cache: RunCache) -> tuple[Outcome, Tables]:
         """The inputs are the sides of a `Merge`, with about `size` rows, and the stored `tallies`."""
@@ -83,17 +89,7 @@ class Relabel:
 
         if counts.votes_to_decide or counts.unlabelled_tasks:
             kept_tallies = self._kept_tallies(inputs.get("tallies"), merged, counts, cache)
-            fits = []
-            if counts.votes_to_decide:
-                fitter = Fitter(
-                    settings=self.settings,
-                    columns=self.columns,
-                    state=self.state,
-                    starts_afresh=self.merge.decides_all,
-                    engine=engine,
-                    cache=cache,
-                )
-                fits = fitter.fit(merged.map(lambda shard: shard.votes), counts.votes_to_decide, kept_tallies)
+            fits = self._decide(outcome, merged, kept_tallies, engine, cache)
             segment, totals = self._new_segment(merged, fits, kept_tallies, counts, cache)
             tables |= segment
             outcome.state = self._state_after(outcome.state, fits, totals, counts)
@@ -102,6 +98,44 @@ class Relabel:
             self._renew_sample(outcome, merged, segment["labels"], fits)
         outcome.table_names = list(tables)
         return outcome, tables
+
+    def _decide(
+        self,
+        outcome: Outcome,
+        merged: Parts[Merged],
+        kept_tallies: Parts[pa.Table] | None,
+        engine: Engine,
+        cache: RunCache,
+    ) -> list[QuestionFit]:
+        counts = outcome.counts
+        if not counts.votes_to_decide:
+            outcome.models = {} if self.merge.decides_all else None
+            return []
+        votes = StoredVotes(merged.map(lambda shard: shard.votes), counts.votes_to_decide, counts.corrected_votes > 0)
+        if self.settings.has_classes:
+            fitter = Fitter(
+                settings=self.settings,
+                columns=self.columns,
+                state=self.state,
+                starts_afresh=self.merge.decides_all,
+                engine=engine,
+                cache=cache,
+            )
+            return fitter.fit(votes, kept_tallies)
+
+        all_votes = None
+        if counts.other_votes:
+            all_votes = StoredVotes(
+                parts=votes.parts.union(merged.map(lambda shard: shard.other_votes)),
+                size=votes.size + counts.other_votes,
+                has_corrections=counts.corrected_votes + counts.other_corrected_votes > 0,
+            )
+        fits, models = ModelFitter(self.settings, self.columns, engine, cache).decide(votes, all_votes, self.models)
+        if models.keys() != self.models.keys():
+            outcome.models = models
+        votes_since_fit = self.state.votes_since_fit + votes.size if self.models else 0
+        outcome.state = replace(outcome.state, votes_since_fit=votes_since_fit)
+        return fits
 
     def _kept_tallies(
         self, stored: Parts[pa.Table] | None, merged: Parts[Merged], counts: MergeCounts, cache: RunCache
@@ -129,7 +163,7 @@ class Relabel:
         labels = merged.map(lambda shard: pa.table({"task": shard.unlabelled}))
         new_tallies = None
         if fits:
-            decided = cache.hold(united([fit.labels_and_tallies() for fit in fits]))
+            decided = cache.hold(united([fit.rows for fit in fits]))
             labels = decided.map(lambda pair: pair[0]).union(labels)
             new_tallies = decided.map(lambda pair: pair[1])
         tables = {"labels": labels.map(partial(with_all_columns, "labels", age=self.merge.age, commit=self.commit))}
@@ -159,6 +193,7 @@ class Relabel:
             tallies=self.commit if totals.workers else None,
             tasks=state.tasks + counts.new_tasks - counts.lost_labels,
             has_gold=state.has_gold or any(fit.gold_tasks for fit in fits),
+            has_corrections=state.has_corrections or counts.corrected_votes > 0,
             age=self.merge.age,
         )
 

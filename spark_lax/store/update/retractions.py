@@ -15,56 +15,60 @@ from spark_lax.store.update.intake import Intake, IntakeTotals, sum_of_hashes, w
 from spark_lax.store.update.rows import NO_BATCH_ROWS, Action, batch_rows
 from spark_lax.votes import names
 from spark_lax.votes.blanks import is_blank
-from spark_lax.votes.columns import VoteColumns
-from spark_lax.votes.text import text_like
+from spark_lax.votes.columns import Column, VoteColumns, find_task
+from spark_lax.votes.keys import key_texts
 from spark_lax.wording import listed
 
 
 def read_retractions(table: Table, before: Snapshot, cache: RunCache) -> Intake:
     columns = columns_shown(before)
     reader = _Reader(_find_columns(table, columns), columns, list(before.state.questions))
-    rows, totals = cache.hold_and_total(table.parts(list(reader.names.values())).map(reader), IntakeTotals.add)
+    inputs = [name for column in reader.table_columns.values() for name in column.source_names]
+    rows, totals = cache.hold_and_total(table.parts(inputs).map(reader), IntakeTotals.add)
     return Intake(rows=rows, columns=columns, totals=totals or IntakeTotals())
 
 
-def _find_columns(table: Table, columns: VoteColumns) -> dict[str, str]:
-    """The table's name for the task and, if it has them, for the worker and the question."""
-    found_names: dict[str, str] = {}
+def _find_columns(table: Table, columns: VoteColumns) -> dict[str, Column]:
+    """The table's column of tasks and, if it has them, of workers and of questions."""
+    by_role: dict[str, Column] = {}
+    if columns.task.parts:
+        by_role["task"] = find_task(table, columns.task.source_names)
     for role in ("task", "worker", "question"):
-        if role in columns.roles:
+        if role in columns.roles and role not in by_role:
             matches = names.matching(table.names, [columns.roles[role].name]) or names.matching(table.names, [role])
             if matches:
-                found_names[role] = matches[0]
-    if "task" not in found_names:
+                by_role[role] = table.column(matches[0])
+    if "task" not in by_role:
         raise InputError(
             f"The table to retract has no column '{columns.task.name}'. It has: {listed(table.names)}. Rename one."
         )
-    others = [name for name in table.names if name not in found_names.values()]
+    others = [name for name in table.names if all(name not in column.source_names for column in by_role.values())]
     # A misnamed column of workers must not take back every vote on its tasks.
-    if "worker" not in found_names and others:
+    if "worker" not in by_role and others:
         raise InputError(
             f"The table to retract has no column '{columns.worker.name}', but has {listed(others)}. "
             "Rename its column of workers or, to take back all votes on its tasks, drop the other columns."
         )
-    return found_names
+    return by_role
 
 
 @dataclass(frozen=True)
 class _Reader:
-    names: dict[str, str]
+    table_columns: dict[str, Column]
     columns: VoteColumns
     questions: list[str]
 
     def __call__(self, part: pa.Table) -> tuple[pa.Table, IntakeTotals]:
         ids = {"worker": pa.nulls(len(part), pa.string())}
-        for role, name in self.names.items():
+        for role, column in self.table_columns.items():
             stored_column = self.columns.roles[role]
-            ids[role] = text_like(part[name], stored_column.type)
+            ids[role] = key_texts(part, column, stored_column)
             if pc.any(is_blank(ids[role])).as_py():
                 raise InputError(
-                    f"The table to retract has a row whose '{name}' is blank. Fill it in, or drop the row."
+                    f"The table to retract has a row whose '{column.name}' is blank. Fill it in, or drop the row."
                 )
-            require_storable(part[name], stored_column, is_id=True)
+            for name, stored_part in zip(column.source_names, stored_column.parts or [stored_column], strict=True):
+                require_storable(part[name], stored_part, is_id=True)
 
         if self.columns.question is None:
             rows = batch_rows(pa.table(ids), Action.RETRACT)
@@ -73,5 +77,5 @@ class _Reader:
             for question in [ids["question"]] if "question" in ids else self.questions:
                 keys = pa.table({role: keyed(question, ids[role]) for role in ("task", "worker")})
                 rows = pa.concat_tables([rows, batch_rows(keys, Action.RETRACT)])
-        hashes = sum_of_hashes(pa.table(ids), *self.names)
+        hashes = sum_of_hashes(pa.table(ids), *self.table_columns)
         return with_extent(rows, IntakeTotals(deleted=len(part), removal_hashes=hashes))

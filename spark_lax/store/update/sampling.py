@@ -18,7 +18,8 @@ from spark_lax.core.vote import final_labels
 from spark_lax.engines.base import Parts
 from spark_lax.engines.files import Location
 from spark_lax.store.question_keys import id_in, of_question, with_column
-from spark_lax.store.update.fitting import QuestionFit
+from spark_lax.store.tallies import with_known_labels
+from spark_lax.store.update.question_fit import QuestionFit
 from spark_lax.votes.packing import pack
 
 _VOTE = ["task", "worker", "label", "gold"]
@@ -50,6 +51,7 @@ def estimate_stale_labels(sample: pa.Table, fits: list[QuestionFit], store_tasks
     changed = 0
     checked = 0
     for fit in fits:
+        assert fit.fitted
         method = fit.fitted.solution.method
         counts = fit.fitted.solution.fit.counts
         rows = of_question(fit.question, "task", sample)
@@ -86,7 +88,7 @@ def write_sample(sample: pa.Table, file: Location) -> None:
 
 def _draw_lots(votes: pa.Table) -> pa.Table:
     lots = pa.array(text_keys(whole(votes["task"]), "sample"))
-    return _lowest_lots([votes.select(_VOTE).append_column("lot", lots)])
+    return _lowest_lots([with_known_labels(votes).select(_VOTE).append_column("lot", lots)])
 
 
 def _labels_of(tasks: pa.Array, labels: pa.Table) -> pa.Table:

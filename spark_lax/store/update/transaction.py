@@ -107,7 +107,7 @@ class Transaction:
         if intake.gold and counts.waiting_gold:
             texts.append(
                 f"{counted(counts.waiting_gold, 'gold task')} had no vote. Their gold is kept for when one comes; "
-                "check that the gold table spells its tasks as the votes do."
+                "check that the gold or the corrections spell their tasks as the votes do."
             )
         if intake.totals.rejected_by_platform and not self.settings.keep_votes:
             texts.append("This store keeps no votes, so rows that were rejected later cannot take any back.")

@@ -23,6 +23,11 @@ _COLUMNS = {
         "agreement": "The share of those votes that are for the label.",
         "tied": "Whether the label was chosen among equals.",
         "gold": "Whether the label was given as a known one.",
+        "corrected": "Whether the label is an expert's correction.",
+        "low": "The lower end of the label's 95% interval.",
+        "high": "The upper end of the label's 95% interval.",
+        "score": "The rating as a number.",
+        "wild_votes": "The number of votes that were outliers, and got no weight.",
         "original_label": "The label before the fairness rule.",
         "flipped": "Whether the fairness rule changed the label.",
         "fair_probabilities": "The probability of each class after the fairness rule.",
@@ -45,6 +50,12 @@ _COLUMNS = {
         "no_better_than_chance": "Not surely above chance, and surely behind the crowd.",
         "systematically_wrong": "Below chance by three standard errors.",
         "always_same_answer": "One answer throughout, beyond what the tasks explain.",
+        "bias": "How far the worker answers above the others.",
+        "spread": "How widely the worker's answers scatter.",
+        "wild_votes": "The number of the worker's votes that were outliers.",
+        "sensitivity": "How often the worker ticks a class that is right.",
+        "specificity": "How seldom the worker ticks a class that is wrong.",
+        "classes_per_vote": "The mean number of classes that the worker ticks.",
         "overall_votes": "The worker's votes on all questions.",
         "overall_quality": "The worker's quality on all questions.",
     },
@@ -82,5 +93,10 @@ def column_comments(content: str, names: list[str], columns: VoteColumns) -> dic
     """For the columns of one of the TABLE_COMMENTS."""
     comments = {prefix + name: text for prefix in ("", "lax_") for name, text in _COLUMNS[content].items()}
     if content != "batches":
-        comments |= {name: _ROLES[role] for role, name in columns.names.items() if role in _ROLES}
+        comments |= {
+            name: _ROLES[role]
+            for role, column in columns.roles.items()
+            if role in _ROLES
+            for name in column.source_names
+        }
     return {name: comments[name] for name in names if name in comments}

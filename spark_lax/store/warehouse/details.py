@@ -11,10 +11,12 @@ from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.grouping import shards_for
 from spark_lax.engines.tables import all_of, of_parts, of_rows, rows_where, with_columns
 from spark_lax.store import contents, diff
+from spark_lax.store.other_kinds.label_rows import to_json
 from spark_lax.store.question_keys import keyed
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.store.summaries import HistoryEntry
 from spark_lax.votes.columns import Column, VoteColumns
+from spark_lax.votes.keys import key_texts
 from spark_lax.votes.names import own_name
 from spark_lax.votes.text import text_like
 
@@ -89,8 +91,10 @@ def label_changes(published: Snapshot | Table | None, latest: Snapshot) -> Table
         changes = diff.changes_between(published, latest)
     else:
         columns = contents.columns_shown(latest)
-        names = [column.name for column in (columns.task, columns.label, columns.question) if column]
-        old = published.parts(names).map(partial(_in_stored_form, columns))
+        names = [
+            name for column in (columns.task, columns.label, columns.question) if column for name in column.source_names
+        ]
+        old = published.parts(names).map(partial(_in_stored_form, columns, latest.settings.has_classes))
         new = diff.labels_shown(latest, contents.label_rows(latest))
         parts = diff.compare_labels(old, new, shards_for(2 * latest.state.tasks))
         changes = of_parts(latest.engine, diff.COLUMNS, parts)
@@ -106,11 +110,12 @@ def label_changes(published: Snapshot | Table | None, latest: Snapshot) -> Table
     return with_columns(changes, layout, changes.names[:1], partial(_repeated, constants))
 
 
-def _in_stored_form(columns: VoteColumns, rows: pa.Table) -> pa.Table:
-    task = text_like(rows[columns.task.name], columns.task.type)
+def _in_stored_form(columns: VoteColumns, has_classes: bool, rows: pa.Table) -> pa.Table:
+    task = key_texts(rows, columns.task)
     if columns.question:
         task = keyed(text_like(rows[columns.question.name], columns.question.type), task)
-    return pa.table({"task": task, "label": text_like(rows[columns.label.name], columns.label.type)})
+    labels = rows[columns.label.name]
+    return pa.table({"task": task, "label": text_like(labels, columns.label.type) if has_classes else to_json(labels)})
 
 
 def _repeated(constants: Mapping[str, pa.Scalar], rows: pa.Table) -> dict[str, Array]:
@@ -119,4 +124,4 @@ def _repeated(constants: Mapping[str, pa.Scalar], rows: pa.Table) -> dict[str, A
 
 def _our_name(latest: Snapshot, name: str) -> str:
     """With a prefix, if one of the user's columns has this name."""
-    return own_name(name, list(contents.columns_shown(latest).names.values()))
+    return own_name(name, contents.columns_shown(latest).inputs)

@@ -27,6 +27,7 @@ class Follow:
     table: str
     batch_id: str | None
     gold: Any
+    corrections: Any
     gates: Gates | None
     resync: bool
     prepare: Callable[[Any], Any] | None
@@ -56,7 +57,8 @@ def follow(store: StoreHandle, request: Follow) -> BatchSummary:
             "Add its rows with update, and with overlap= (--overlap) to read only the latest."
         )
     last_read = before.state.sources.get(source.name)
-    has_nothing_new = last_read == source.position and not request.resync and request.gold is None
+    has_known_labels = request.gold is not None or request.corrections is not None
+    has_nothing_new = last_read == source.position and not request.resync and not has_known_labels
     if request.batch_id is None and has_nothing_new:
         last_batch = before.at(before.state.batch_numbers[-1])
         return replayed_summary(last_batch, last_batch.manifest.kind, fingerprints=None)
@@ -66,6 +68,7 @@ def follow(store: StoreHandle, request: Follow) -> BatchSummary:
         batch_id=request.batch_id or f"{before.number + 1}: version {source.position.version}",
         votes=request.prepare(store.engine.frame(rows)) if request.prepare else rows,
         gold=request.gold,
+        corrections=request.corrections,
         gates=request.gates,
         feed=feed,
         sources={source.name: source.position},

@@ -115,8 +115,8 @@ def _write(latest: Snapshot, target: TargetTable, content: str, merge: Merge) ->
 
 
 def _keys(latest: Snapshot, role: str) -> list[str]:
-    names = contents.columns_shown(latest).names
-    return [names[key] for key in (role, "question") if key in names]
+    columns = contents.columns_shown(latest).roles
+    return [name for key in (role, "question") if key in columns for name in columns[key].source_names]
 
 
 def _labels(latest: Snapshot, rows: Table | None, history: list[HistoryEntry] | None) -> Table:
@@ -126,7 +126,9 @@ def _labels(latest: Snapshot, rows: Table | None, history: list[HistoryEntry] | 
 def _merge_of_new_rows(published: Snapshot, latest: Snapshot, history: list[HistoryEntry] | None) -> Merge | None:
     """None if other tasks than those decided since may read differently."""
     decided = rows_decided_since(published, latest)
-    if decided is None or published.state.has_gold != latest.state.has_gold:
+    gains_column = published.state.has_gold != latest.state.has_gold
+    gains_column |= published.state.has_corrections != latest.state.has_corrections
+    if decided is None or gains_column:
         return None
     labelled = latest.engine.newest(decided, "task", "commit", "label")
     removed = None
@@ -134,6 +136,7 @@ def _merge_of_new_rows(published: Snapshot, latest: Snapshot, history: list[Hist
     if any(latest.at(number).manifest.summary.get("labels_removed") for number in batches_since):
         unlabelled = rows_where(decided, ["label"], lambda rows: rows["label"].is_null())
         removed = contents.as_shown(latest, unlabelled, {"task": contents.columns_shown(latest).task})
+        removed = contents.with_task_split(latest, removed)
     return Merge(_labels(latest, labelled, history), _keys(latest, "task"), is_complete=False, removed=removed)
 
 
