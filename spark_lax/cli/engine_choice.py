@@ -51,6 +51,8 @@ def _need_of_spark(arguments: Arguments) -> str | None:
         return "A stream"
     if "output_table" in arguments or arguments.get("format") == "table" or is_table_name(arguments.get("publish", "")):
         return "A catalog table"
+    if arguments.pick("where", "query"):
+        return "SQL"
     if _wants_delta(arguments) and find_spec("deltalake") is None:
         return "Delta Lake, without pip install 'spark-lax[delta]',"
     return None
@@ -99,13 +101,14 @@ def _session_is_remote() -> bool:
 
 def _wants_tables(arguments: Arguments) -> bool:
     names = [name for name in arguments.pick(*_INPUTS).values() if not os.path.exists(name)]
-    is_named = "output_table" in arguments or arguments.get("format") == "table"
+    is_named = bool(arguments.pick("output_table", "query")) or arguments.get("format") == "table"
     return is_named or any(map(looks_like_table, names)) or is_table_name(arguments.get("publish", ""))
 
 
 def _wants_delta(arguments: Arguments) -> bool:
     paths = arguments.pick(*_INPUTS).values()
     is_named = "publish" in arguments or "delta" in arguments.pick("format", "output_format").values()
+    is_named = is_named or "delta.`" in arguments.get("query", "").lower()
     return is_named or any(
         os.path.isdir(Path(path, *inside, "_delta_log")) for path in paths for inside in ([], ["labels"])
     )
