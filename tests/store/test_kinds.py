@@ -56,20 +56,20 @@ def test_a_large_store_labels_a_small_batch_with_its_model_and_fits_again_once_i
     votes = crowd(tasks=400)[0]
     truth = votes["task"].str[1:].astype(int)
     votes["label"] = truth + random.normal(0, np.where(votes["worker"] < "w4", 5, 0.3))
+    votes.loc[(votes.index // 100 == 10) & (votes["worker"] == "w9"), "worker"] = "newcomer"
     store = store_at(tmp_path, kind="numeric")
+
+    def assert_labelled_by_a_fit_to(fitted_votes, batch):
+        predicted = sl.aggregate(fitted_votes, kind="numeric").model.predict(batch)
+        assert_same_rows(store.labels[store.labels["task"].isin(predicted["task"])], predicted)
+
     store.update(votes[:1000], "1")
-    store.update(votes[1000:1100].replace({"worker": {"w9": "newcomer"}}), "2")
-    predicted = sl.aggregate(votes[:1000], kind="numeric").model.predict(votes[1000:1100].replace("w9", "newcomer"))
-    assert_same_rows(store.labels[store.labels["task"].isin(predicted["task"])], predicted)
-    assert (len(list(tmp_path.glob("attempts/*/model"))), keyed(store.workers, "quality")["newcomer"]) == (1, None)
-
+    store.update(votes[1000:1100], "2")
+    assert_labelled_by_a_fit_to(votes[:1000], votes[1000:1100])
+    assert keyed(store.workers, "quality")["newcomer"] is None
     store.update(votes[1100:], "3")
+    assert_labelled_by_a_fit_to(votes, votes[1100:])
     assert keyed(store.workers, "quality")["newcomer"] > 0.9
-
-    def mean_error(labels):
-        return (labels["label"] - labels["task"].str[1:].astype(int)).abs().mean()
-
-    assert mean_error(store.labels) < 1.1 * mean_error(sl.aggregate(votes, kind="numeric").labels)
 
 
 def test_numbers_on_several_questions_from_the_command_line(cli, tmp_path):

@@ -135,7 +135,8 @@ class Batch:
     def _relabel(self, inputs: Tables, size: int) -> tuple[Outcome, Tables]:
         relabel = self._plan()
         engine = self.before.engine
-        if engine.name == "memory" or size + self.before.state.tally_rows > limits.ROWS_IN_ONE_PLACE:
+        rows = size * self.settings.answer_kind.answers.size + self.before.state.tally_rows
+        if engine.name == "memory" or rows > limits.ROWS_IN_ONE_PLACE:
             return relabel.run(engine, inputs, size, self.cache)
         # A small batch runs on the memory engine inside one Spark task, which saves some twenty jobs.
         pieces = united([parts.map(partial(_send_to_one_task, name)) for name, parts in inputs.items()])
