@@ -26,8 +26,10 @@ from spark_lax.sharding import checks
 from spark_lax.sharding.naming import under_user_names
 from spark_lax.sharding.opening import VoteOptions, Votes, open_votes
 from spark_lax.sharding.questions import all_questions
+from spark_lax.sharding.repeat_causes import repeat_warnings
 from spark_lax.sharding.shards import VoteShards
 from spark_lax.steps import Steps, announce
+from spark_lax.votes.anonymous import is_anonymous
 from spark_lax.votes.columns import NOTES, WARNINGS, VoteColumns, class_column
 from spark_lax.votes.counting import Counting
 from spark_lax.votes.names import own_name
@@ -293,7 +295,8 @@ def agreement(
         with steps.step("agreement", "Measuring the agreement"):
             for name, question_shards in opened.shard(cache).questions.items():
                 parsed = parse_votes(question_shards, kind, opened.columns.label)
-                questions[name] = measure_agreement(parsed, level_name, used_weights)
+                measured = measure_agreement(parsed, level_name, used_weights)
+                questions[name] = replace(measured, has_worker_ids=not is_anonymous(opened.columns))
                 descriptions[name] = _describe(opened, question_shards, questions[name], pair_workers)
                 descriptions[name].notes += parsed.notes
         description = _over_questions(descriptions) if opened.columns.question else next(iter(descriptions.values()))
@@ -320,13 +323,15 @@ def _describe(votes: Votes, shards: VoteShards, question: QuestionAgreement, pai
         **shards.summary.row_counts,
         "paired_tasks": round(question.overall_sums[ONE, PAIRED]),
         "paired_votes": round(question.overall_sums[ONE, VALUES]),
-        "workers": question.counts.size,
+        "workers": question.worker_count,
     }
     from_reader = votes.columns.label.notes
     about_votes: list[SparkLaxWarning] = [InputWarning(text) for text in from_reader.get(WARNINGS, [])]
     about_votes += checks.warnings_about(shards.summary, shards.vocabulary)
     if votes.options.counting.abstain is None:
         about_votes += checks.failures_counted(shards.summary)
+    if not votes.columns.question:
+        about_votes += repeat_warnings(votes, shards.summary)
     return Description(
         facts=facts,
         notes=[*from_reader.get(NOTES, []), *cautions.notes_about(question, pair_workers)],

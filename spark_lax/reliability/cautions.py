@@ -7,6 +7,7 @@ from spark_lax.core.arrays import numbers
 from spark_lax.errors import ReliabilityWarning, SparkLaxWarning
 from spark_lax.reliability.tables import QuestionAgreement
 from spark_lax.sharding import checks
+from spark_lax.votes import anonymous
 from spark_lax.wording import counted, option
 
 _FEWEST_TASKS = 10
@@ -53,7 +54,9 @@ def notes_about(question: QuestionAgreement, pair_workers: int) -> list[str]:
     margins = question.margins
     overall = question.overall()
     notes = []
-    if question.counts.size > pair_workers:
+    if not question.has_worker_ids:
+        notes.append(anonymous.NOTE)
+    if question.worker_count > pair_workers:
         notes.append(f"pairs has the {pair_workers:,} busiest workers; pair_workers= takes more.")
     raw_agreement = overall["raw_agreement"] or 0
     commonest = 0 if margins.frequency is None else margins.frequency.max()

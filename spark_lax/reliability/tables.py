@@ -35,6 +35,12 @@ class QuestionAgreement:
     counts: SummedCounts
     # Those of the rows of the total `classes`.
     class_names: list[str]
+    # Without ids there are no workers or pairs. The other measures compare votes, whoever cast them.
+    has_worker_ids: bool = True
+
+    @property
+    def worker_count(self) -> int:
+        return self.counts.size if self.has_worker_ids else 0
 
     @property
     def overall_sums(self) -> np.ndarray:
@@ -54,7 +60,8 @@ class QuestionAgreement:
 
     def workers(self) -> Table:
         rows = count_parts(self.shards.engine, self.counts).map(partial(_worker_rows, self.margins))
-        return Computed(self.shards.engine, _columns("worker", list(self.overall())), lambda _: rows, self.counts.size)
+        table = Computed(self.shards.engine, _columns("worker", list(self.overall())), lambda _: rows, self.counts.size)
+        return self._if_workers_are_known(table)
 
     def pairs(self, most_workers: int) -> Table:
         """Among the busiest workers."""
@@ -65,7 +72,13 @@ class QuestionAgreement:
             assert busiest
             return pair_rows(self.shards, self.margins, whole(busiest.sort_by("worker")["worker"]))
 
-        return Computed(self.shards.engine, pair_columns(self.margins), load)
+        table = Computed(self.shards.engine, pair_columns(self.margins), load)
+        return self._if_workers_are_known(table)
+
+    def _if_workers_are_known(self, table: Table) -> Table:
+        if self.has_worker_ids:
+            return table
+        return Computed(table.engine, table.columns, lambda _: table.engine.parts([]), 0)
 
 
 def measure_agreement(votes: ParsedVotes, level: str, weights: Weights | None) -> QuestionAgreement:

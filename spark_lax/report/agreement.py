@@ -35,6 +35,8 @@ def agreement_report(summary: Mapping[str, Any], questions: Mapping[str, Questio
         "Votes": summary["votes_counted"],
         "Workers": summary["workers"],
     }
+    if not summary["workers"]:  # The votes have no worker ids.
+        del tiles["Workers"]
     findings = [_alpha_finding(summary), rejected_finding(summary), *remarks(summary)]
     return Page(lead, findings, tiles, sections, "Agreement report")
 
@@ -69,6 +71,8 @@ def _cards(question: QuestionAgreement, measures: list[str], pair_workers: int) 
     ]
     unweighted = [name for name in measures if name != "gwet_ac2"]
     cards += listing("Classes", "The commonest, each against all others.", classes, ["label", "votes", *unweighted])
+    if not question.has_worker_ids:
+        return cards
     caption = "The busiest, each against the others on the same tasks."
     cards += listing("Workers", caption, workers, ["worker", "votes", *measures])
     cards += listing("Pairs", "Cohen's kappa among those workers.", pairs, ["worker", "other", "tasks", *kappas], 2)

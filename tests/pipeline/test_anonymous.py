@@ -1,5 +1,6 @@
 """Votes without worker ids, from `read_votes` to each thing that takes votes."""
 
+import krippendorff
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -10,6 +11,7 @@ import spark_lax as sl
 from tests.frames import keyed, on, records
 
 COUNTS = {"item": list("pqrs"), "1": [9, 0, 1, 4], "2": [1, 10, 1, 0], "5": [0, 0, 8, 3]}
+VALUE_COUNTS = np.array([COUNTS[name] for name in "125"]).T
 WINNERS = {"p": "1", "q": "2", "r": "5", "s": "1"}
 
 
@@ -87,6 +89,16 @@ def test_the_command_writes_its_tables_and_a_report_without_workers(cli, tmp_pat
     report = (tmp_path / "out" / "report.html").read_text()
     assert "no worker ids" in report
     assert not any(text in report for text in ("anonymous 1", "No worker is flagged", ">Workers<"))
+
+
+def test_agreement_has_its_coefficients_but_no_workers():
+    result = sl.agreement(counted())
+    assert result.summary["alpha"] == pytest.approx(
+        krippendorff.alpha(value_counts=VALUE_COUNTS, level_of_measurement="nominal")
+    )
+    assert (result.summary["workers"], len(result.workers), len(result.pairs), len(result.classes)) == (0, 0, 0, 3)
+    assert "no worker ids" in result.report().html
+    assert "anonymous 1" not in result.report().html
 
 
 def test_a_store_adds_each_batchs_counts(tmp_path):

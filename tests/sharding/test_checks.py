@@ -63,6 +63,7 @@ def two_systems(prompts=30):
 def test_the_column_that_tells_repeats_apart_is_named(prompts):
     votes = two_systems(prompts)
     assert "pass task_col=['prompt', 'system'] (--task-col prompt,system)" in warnings_of(votes, task_col="prompt")
+    assert "differ in 'system'" in " ".join(sl.agreement(votes, task_col="prompt").summary["warnings"])
     assert sl.aggregate(votes, task_col=["prompt", "system"]).summary["rows_rejected"] == 0
 
 
