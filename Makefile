@@ -8,7 +8,7 @@ JAVA := java_home=$$(bash conf/java-home.sh 17 21); export JAVA_HOME=$$java_home
 JAVA_17 := java_home=$$(bash conf/java-home.sh 17); export JAVA_HOME=$$java_home;
 SPECS := pyproject.toml $(wildcard conf/constraints/*.txt)
 
-.PHONY: demo test test-slow test-oldest test-newest test-connect test-serverless lint
+.PHONY: demo test test-slow test-oldest test-newest test-connect test-serverless test-iceberg test-cluster test-standalone lint
 
 demo: .venv/installed
 	@.venv/bin/spark-lax demo --output demo-output
@@ -17,7 +17,7 @@ test: .venv/tools
 	@$(JAVA) .venv/bin/pytest -q -n 2 --dist loadgroup -m 'not slow' $(ARGS)
 
 test-slow: .venv/tools
-	@$(JAVA) .venv/bin/pytest -q -n 2 -m slow $(ARGS)
+	@$(JAVA) .venv/bin/pytest -q -n 2 -m 'slow and not iceberg and not cluster' $(ARGS)
 
 # Spark 3.5 with the library versions of Databricks 15.4, and no Numba.
 test-oldest: .venv-oldest/installed
@@ -30,6 +30,16 @@ test-newest: .venv-newest/installed
 # The same environment with the newest Spark, through a Spark Connect server on loopback.
 test-connect test-serverless: .venv-newest/installed
 	@$(JAVA) LAX_SESSION=$(@:test-%=%) .venv-newest/bin/pytest -q -m '$(if $(findstring connect,$@),portable and spark,serverless)' $(ARGS)
+
+test-iceberg: .venv-iceberg/installed
+	@$(JAVA) LAX_SESSION=iceberg .venv-iceberg/bin/pytest -q -m iceberg $(ARGS)
+
+# Real clusters on loopback: a standalone one, and HDFS with YARN.
+test-cluster: .venv/tools
+	@$(JAVA_17) LAX_SESSION=cluster .venv/bin/pytest -q -m cluster $(ARGS)
+
+test-standalone:
+	@$(MAKE) --no-print-directory test-cluster ARGS=tests/platforms/test_standalone.py
 
 lint: .venv/tools
 	.venv/bin/ruff check .
@@ -62,4 +72,10 @@ INSTALL = $(@D)/bin/pip install -q --disable-pip-version-check
 .venv-newest/installed: $(SPECS)
 	@$(call MAKE_VENV_WITH,3.14)
 	$(INSTALL) -c conf/constraints/newest.txt -e '.[spark,delta,test,test-statistics]' 'pyspark[connect]'
+	@touch $@
+
+.venv-iceberg/installed: $(SPECS)
+	@$(MAKE_VENV)
+	grep -v '^pyspark==' conf/constraints/pinned.txt > $(@D)/pinned.txt
+	$(INSTALL) -c $(@D)/pinned.txt -c conf/constraints/iceberg.txt -e '.[spark,test]'
 	@touch $@

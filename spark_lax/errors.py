@@ -1,8 +1,8 @@
 """The errors and warnings that spark-lax raises on purpose. Each message names a cause and a remedy."""
 
 MISSING_SPARK = (
-    "pyspark is not installed. Where no platform provides it, run: pip install 'spark-lax[spark]' "
-    "(in a checkout: pip install '.[spark]')"
+    "pyspark is not installed. Where a platform provides Spark, run the command as: spark-submit jobs/run.py COMMAND. "
+    "Elsewhere, run: pip install 'spark-lax[spark]' (in a checkout: pip install '.[spark]')"
 )
 
 

@@ -189,7 +189,10 @@ def _in_object_store(uri: str) -> Location:
     try:
         system, start = _file_system("s3" if scheme == "s3a" else scheme, root, os.environ.get("AWS_ENDPOINT_URL"))
     except (ValueError, OSError) as error:
-        raise InputError(f"Cannot reach '{uri}' from here ({error}). Use a mounted path or a volume.") from None
+        raise InputError(
+            f"Cannot reach '{uri}' from here ({error}). Use a mounted path or a volume, "
+            "or let Spark reach it: spark-submit jobs/run.py COMMAND."
+        ) from None
     return Location(uri, f"{start.rstrip('/')}/{below}".rstrip("/"), ArrowFiles(system))
 
 

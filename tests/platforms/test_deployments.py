@@ -1,7 +1,6 @@
 """What the docs offer for catalogs, streams and clusters."""
 
 import os
-import shutil
 import subprocess
 import sys
 
@@ -70,18 +69,3 @@ def test_what_only_spark_can_open_is_read(spark, tmp_path, monkeypatch):
     spark.conf.set("fs.viewfs.mounttable.lake.link./data", tmp_path.as_uri())
     for name in ("in", "in/*.csv", "votes.parquet"):
         assert triples(sl.read_votes(spark, f"viewfs://lake/data/{name}")) == [("t", "a", "x")]
-
-
-@pytest.mark.parametrize(
-    ("script", "ended", "status"),
-    [("yarn", "", 0), ("kubernetes", "0", 0), ("kubernetes", "3", 3), ("kubernetes", "", 1)],
-)
-def test_the_submit_scripts_keep_the_sites_settings_and_pass_a_failure_on(tmp_path, script, ended, status):
-    for name, body in {"spark-submit": 'echo "$@"', "kubectl": f"printf '{ended}'"}.items():
-        (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
-        (tmp_path / name).chmod(0o755)
-    given = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "API_SERVER": "server", "IMAGE": "image"}
-    command = [shutil.which("sh"), f"conf/submit-{script}.sh", "votes.csv"]
-    done = subprocess.run(command, cwd=sessions.ROOT, env=given, capture_output=True, text=True)
-    assert (done.returncode, "--properties-file" in done.stdout) == (status, False)
-    assert "--conf spark.executor.cores=4" in done.stdout
