@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import statistics
 import tempfile
 from functools import partial
 from itertools import count
@@ -10,7 +11,7 @@ import pandas as pd
 from pyspark.sql import functions as F
 
 import spark_lax as sl
-from benchmarks.harness import header, medians, report, saved, session, votes_table, write
+from benchmarks.harness import header, medians, report, saved, seconds, session, votes_table, write
 
 FAIR = {"group_col": "group", "epsilon": 0.05, "positive": "c1"}
 
@@ -41,6 +42,61 @@ def _night(spark, store, table, sample, earlier, numbers):
     summary = store.update(spark.createDataFrame(pd.concat([new, late])), f"night {night}")
     assert summary["tasks"] - summary["new_tasks"] == 1000
     store.publish(table)
+
+
+def by_changes(spark, folder, repeats, large):
+    """A store follows a Delta table, in which a night inserts 8,000 votes, updates 1,000 and deletes 1,000."""
+    nights = {size: _FollowedTable(spark, f"{folder}/followed-{size}", size) for size in (100_000, large)}
+    rounds = []
+    for _ in range(repeats + 1):
+        for night in nights.values():
+            night.change_source()
+        rounds.append({size: seconds(night.follow) for size, night in nights.items()})
+    times = {size: statistics.median(by_size[size] for by_size in rounds[1:]) for size in nights}
+    report(
+        f"a night of 10,000 changes to a Delta table of {large:,} votes, against 100,000", times[large], times[100_000]
+    )
+
+
+class _FollowedTable:
+    VOTES_A_TASK = 5
+
+    def __init__(self, spark, folder, size):
+        self.spark = spark
+        self.size = size
+        self.source = f"{folder}/votes"
+        self.store = sl.LabelStore(spark, f"{folder}/store")
+        if not self.store.history:
+            features = {"delta.enableChangeDataFeed": "true", "delta.enableDeletionVectors": "true"}
+            self.votes(spark.range(size)).write.format("delta").options(**features).mode("overwrite").save(self.source)
+            self.store.follow(self.source)
+
+    def votes(self, ids):
+        """A thousand workers, each right four times in five, and three classes."""
+        task = F.floor(F.col("id") / self.VOTES_A_TASK)
+        worker = (F.pmod(F.xxhash64(task), F.lit(1000)) + 7 * (F.col("id") % self.VOTES_A_TASK)) % 1000
+        answer = F.when(F.xxhash64("id") % 5 == 0, F.col("id")).otherwise(task) % 3
+        ids_as_text = {"task": F.hex(F.xxhash64(task)), "worker": F.concat(F.lit("w"), worker)}
+        return ids.withColumns(ids_as_text | {"label": F.concat(F.lit("c"), answer)})
+
+    def change_source(self):
+        """The updated and the deleted votes lie all over the table, and are others each night."""
+        night = len(self.store.history)
+        step = self.size // 1000
+        first_new = self.size + 8000 * night
+        inserted = self.votes(self.spark.range(first_new, first_new + 8000))
+        updated = self.votes(self.spark.range(2 * night, self.size, step)).withColumn("label", F.lit("changed"))
+        deleted = self.votes(self.spark.range(2 * night + 1, self.size, step)).withColumn("label", F.lit("deleted"))
+        inserted.union(updated).union(deleted).createOrReplaceTempView("night")
+        self.spark.sql(
+            f"MERGE INTO delta.`{self.source}` AS old USING night AS new ON old.id = new.id "
+            "WHEN MATCHED AND new.label = 'deleted' THEN DELETE WHEN MATCHED THEN UPDATE SET * "
+            "WHEN NOT MATCHED THEN INSERT *"
+        )
+
+    def follow(self):
+        summary = self.store.follow(self.source)
+        assert (summary["votes_counted"], summary["votes_changed"], summary["votes_withdrawn"]) == (9000, 1000, 1000)
 
 
 def against_one_off(spark, folder, repeats):
@@ -90,7 +146,7 @@ def by_age(spark, folder, repeats):
 
 
 def main():
-    parts = {"size": by_size, "million": against_one_off, "age": by_age}
+    parts = {"size": by_size, "changes": by_changes, "million": against_one_off, "age": by_age}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="*", choices=parts, default=list(parts))
     parser.add_argument("--repeats", type=int, default=5)
@@ -101,7 +157,8 @@ def main():
     header()
     with tempfile.TemporaryDirectory() as temporary:
         for part in options.only:
-            parts[part](spark, options.folder or temporary, options.repeats, *[options.large] * (part == "size"))
+            sizes = [options.large] if part in ("size", "changes") else []
+            parts[part](spark, options.folder or temporary, options.repeats, *sizes)
 
 
 if __name__ == "__main__":

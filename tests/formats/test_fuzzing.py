@@ -44,7 +44,8 @@ def use_stage(folder):
         ("1", "rule.json", use_rule, 80),
         ("1/pipeline/stages", "*/metadata/part-00000", use_stage, 30),
         ("1/store", "attempts/*/manifest.json", use_store, 80),
-        ("2/store", "attempts/*/manifest.json", use_store, 80),
+        ("2/store", "attempts/*/manifest.json", use_store, 40),
+        ("3/store", "attempts/*/manifest.json", use_store, 40),
     ],
 )
 def test_a_damaged_manifest(tmp_path, fixture, file, use, rounds):

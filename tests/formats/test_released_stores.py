@@ -44,3 +44,18 @@ def test_a_released_store(request, tmp_path, engine, version):
     in_memory.retract(frame(None, [(1, "cy")], "item, worker"), "4")
     assert (keyed(in_memory.labels)[2], keyed(in_memory.labels)[4]) == ("x", "x")
     assert {task for task, worker in stored_votes(in_memory) if worker == "cy"} == {"3"}
+
+
+def test_stores_of_version_3(tmp_path):
+    """The first has min_votes=2, and took the feed "t1 a:x b:x c:y c:x; t2 a:y b:y; t3 a:x", with corrections of t2
+    to x and of t4 to y. Then t1 b:x was retracted. The second has the mean of "t1 a:1 b:2".
+    """
+    fixtures = ROOT / "tests" / "fixtures" / "formats" / "3"
+    store = store_at(shutil.copytree(fixtures / "store", tmp_path / "store"))
+    assert keyed(store.labels) == {"t1": "x", "t2": "x"}
+    changes = frame(None, "t1 c:x; t3 b:x; t4 a:x b:x").assign(_change_type=["delete", *["insert"] * 3])
+    store.update(changes.assign(_commit_version=3), "3")
+    assert (stored_votes(store)["t1", "c"], keyed(store.labels)["t3"], keyed(store.labels)["t4"]) == ("y", "x", "y")
+
+    store = store_at(shutil.copytree(fixtures / "store-of-numbers", tmp_path / "numbers"))
+    assert (keyed(store.labels), keyed(store.explain("t1").votes)) == ({"t1": 1.5}, {"a": 1, "b": 2})

@@ -58,13 +58,19 @@ def read_delta(engine: Engine, folder: Location, version: int | None = None) -> 
     def read_runs(names: Sequence[str]) -> Iterator[pa.Table]:
         with reading_delta(folder):
             for run in runs_of_rows(pa.RecordBatchReader.from_stream(table.scan(columns=list(names)))):
-                yield in_plain_types(run)
+                yield in_plain_types(run, table)
 
     return Computed(engine, columns, lambda names: MemoryParts.of([names]).flat_map(read_runs))
 
 
-def in_plain_types(rows: pa.Table) -> pa.Table:
-    return pa.table({name: in_plain_type(rows[name], plain_type(rows[name].type)) for name in rows.column_names})
+def in_plain_types(rows: pa.Table, table: Any) -> pa.Table:
+    """The package reads text as views, also within lists and structs, on which few functions of Arrow work."""
+    declared = {field.name: field.type for field in pa.schema(table.schema().to_arrow())}
+    columns = {}
+    for field in rows.schema:
+        values = rows[field.name].cast(declared.get(field.name, field.type))
+        columns[field.name] = in_plain_type(values, plain_type(values.type))
+    return pa.table(columns)
 
 
 def in_delta_types(rows: pa.Table) -> pa.Table:

@@ -1,6 +1,7 @@
 """The model that a store keeps, and the labels that it gives."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -15,7 +16,7 @@ from spark_lax.engines.distributed_counts import gathered
 from spark_lax.formats.model import ModelState, QuestionStates, read_model, write_model
 from spark_lax.formats.store import MODEL, no_rows
 from spark_lax.formats.store_state import ONLY_QUESTION, StoreState
-from spark_lax.kinds.base import Fitted, Labeller, parse_answers
+from spark_lax.kinds.base import Fitted, Kind, Labeller, parse_answers
 from spark_lax.methods.agreeing import TooManyAnswersError, alpha_of
 from spark_lax.methods.selection.selection import FitOptions
 from spark_lax.pipeline.fitting import fit_question
@@ -130,7 +131,7 @@ class ModelFitter:
             has_corrections=shards.summary.corrected_tasks > 0,
             is_prediction=True,
         )
-        (alpha,) = shards.solve(partial(_alpha, model.kind.level), None) if model.kind.level else (None,)
+        (alpha,) = shards.solve(partial(_measure_alpha, model.kind), None)
         return self._describe(question, shards, labeller.table(shards, counts), alpha)
 
     def _describe(self, question: str, shards: VoteShards, labels: Table, alpha: float | None) -> QuestionFit:
@@ -149,12 +150,12 @@ class ModelFitter:
         )
 
 
-def _alpha(level: str, passes: Passes) -> tuple[float | None]:
+def _measure_alpha(kind: Kind[Any], passes: Passes) -> tuple[float | None]:
     """In a tuple, since `solve` cannot return None."""
-    try:
-        return (alpha_of(passes, level),)
-    except TooManyAnswersError:
-        return (None,)
+    if kind.level:
+        with suppress(TooManyAnswersError):
+            return (alpha_of(passes, kind.level, kind.distances),)
+    return (None,)
 
 
 def _stored_labels(question: str, rows: pa.Table) -> pa.Table:

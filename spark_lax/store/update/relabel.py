@@ -77,7 +77,11 @@ class Relabel:
     def run(self, engine: Engine, inputs: Tables, size: int, cache: RunCache) -> tuple[Outcome, Tables]:
         """The inputs are the sides of a `Merge`, with about `size` rows, and the stored `tallies`."""
         sides = {name: parts for name, parts in inputs.items() if name != "tallies"}
-        merged = cache.hold(grouped("task", shards_for(size * self.settings.answer_kind.answers.size), 0, limits.MAX_SHARD_ROWS, **sides).map(self.merge))
+        merged = cache.hold(
+            grouped(
+                "task", shards_for(size * self.settings.answer_kind.answers.size), 0, limits.MAX_SHARD_ROWS, **sides
+            ).map(self.merge)
+        )
         counts = merged.map(lambda shard: shard.counts).total(MergeCounts.add) or MergeCounts()
         outcome = Outcome(self.state, counts)
         tables: Tables = {}

@@ -62,7 +62,7 @@ class DeltaFolderSource:
             return None
         try:
             feed = self._table.load_cdf(starting_version=since + 1, ending_version=self.position.version)
-            return in_plain_types(pa.table(feed))
+            return in_plain_types(pa.table(feed), self._table)
         except Exception:  # The package raises plain Exception too.
             return None
 
