@@ -143,7 +143,8 @@ def _tone(low: float | None, high: float | None, epsilon: float | None) -> Tone:
 
 
 def _interval(gap: Gap | AuditSummary) -> str:
-    return f"The 95% interval is {cell(gap['gap_low'])} to {cell(gap['gap_high'])}."
+    interval = f"The 95% interval is {cell(gap['gap_low'])} to {cell(gap['gap_high'])}"
+    return f"{interval}, so this may be chance." if gap["gap_low"] == 0 and gap["gap"] else f"{interval}."
 
 
 def _rate_name(gap: Gap) -> str:
