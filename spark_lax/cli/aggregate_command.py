@@ -109,3 +109,5 @@ def _print_threshold(summary: Summary, accuracy: float) -> None:
     if threshold["share"]:
         kept = f"{threshold['share']:.1%} of labels, from a confidence of {threshold['confidence']:.4f} on"
     print(f"  Accuracy {accuracy:g} is reached by {kept}")
+    if threshold["share"]:
+        print(f"  The accuracy of those is {threshold['accuracy_low']:.3f} to {threshold['accuracy_high']:.3f} (95%)")

@@ -10,7 +10,9 @@ from spark_lax.core.arrays import mask, numbers
 from spark_lax.core.counts import Counts, Totals, WorkerCounts, add_totals, only_totals
 from spark_lax.core.exact import on_grid
 from spark_lax.core.shard import Shard
-from spark_lax.errors import InputError
+from spark_lax.core.intervals import share_interval, wilson
+from spark_lax.steps import announce
+from spark_lax.errors import InputError, ReliabilityWarning
 from spark_lax.kinds.base import Fitted, Labeller
 from spark_lax.methods.selection.cross_validation import FEWEST_GOLD_TASKS, fit_folds
 from spark_lax.pipeline.run import Run
@@ -18,26 +20,51 @@ from spark_lax.require import require_number
 
 # Confidence is counted in this many equal bins.
 _BINS = 10_000
+# The held-out gold must show the accuracy with this many standard errors to spare: a one-sided test at 90%.
+_SURE = 1.2816
 
 
-class Threshold(NamedTuple):
-    """Which labels to keep, so that they reach an accuracy.
+class _Pair(NamedTuple):
+    confidence: float
+    share: float
+
+
+class Threshold(_Pair):
+    """Which labels to keep, so that they reach an accuracy. It unpacks into `confidence` and `share`.
 
     Attributes:
         confidence: Keep the labels with at least this confidence. It is infinite if none reach the accuracy.
         share: The share of the labels that is kept, among the tasks that are not gold.
+        accuracy: The accuracy of the held-out gold tasks that would be kept. None if no label is kept.
+        accuracy_low: The lower end of a 95% interval for the accuracy of the kept labels.
+        accuracy_high: Its upper end.
+        gold_tasks: The number of gold tasks behind that interval.
     """
 
-    confidence: float
-    share: float
+    accuracy: float | None = None
+    accuracy_low: float | None = None
+    accuracy_high: float | None = None
+    gold_tasks: int = 0
 
     def as_summary(self) -> dict[str, float | None]:
         """JSON has no infinity, so a threshold that keeps nothing has no confidence."""
-        return {"confidence": self.confidence if self.share else None, "share": self.share}
+        return {
+            "confidence": self.confidence if self.share else None,
+            "share": self.share,
+            "accuracy": self.accuracy,
+            "accuracy_low": self.accuracy_low,
+            "accuracy_high": self.accuracy_high,
+            "gold_tasks": self.gold_tasks,
+        }
+
+    def __repr__(self) -> str:
+        figures = self.as_summary() | {"confidence": self.confidence}
+        shown = (f"{name}={round(value, 4)}" for name, value in figures.items() if value is not None)
+        return f"Threshold({', '.join(shown)})"
 
 
 def find_threshold(run: Run, accuracy: float) -> Threshold:
-    """The lowest at which both the confidence of the kept labels, and the held-out gold, reach the accuracy."""
+    """The lowest at which the kept labels' confidence reaches the accuracy, and the held-out gold surely does."""
     require_number("accuracy", accuracy, 0, 1)
     if "confidence" not in [column.name for column in run.kind.label_columns(run.votes.columns.label)]:
         raise InputError(
@@ -55,12 +82,32 @@ def find_threshold(run: Run, accuracy: float) -> Threshold:
     kept = _from_each_bin_up(labels["tasks"])
     checked = _from_each_bin_up(gold["tasks"])
     is_expected = (labels["tasks"] > 0) & (_from_each_bin_up(labels["right"]) >= accuracy * kept)
-    is_confirmed = (checked > 0) & (_from_each_bin_up(gold["right"]) >= accuracy * checked)
+    right = _from_each_bin_up(gold["right"])
+    is_confirmed = (checked > 0) & (wilson(right, np.maximum(checked, 1), _SURE)[0] >= accuracy)
     reaching = np.flatnonzero(is_expected & is_confirmed)
+    warnings = [fitted.solution.skewed_gold.warning for fitted in run.fits.values() if fitted.solution.skewed_gold]
     if not len(reaching):
+        if np.any(is_expected & (checked > 0) & (right >= accuracy * checked)):
+            warnings.append(_too_little_gold(accuracy, int(checked[0])))
+        announce(warnings)
         return Threshold(math.inf, 0.0)
+
+    announce(warnings)
     lowest = int(reaching[0])
-    return Threshold(lowest / _BINS, float(kept[lowest] / kept[0]))
+    threshold = Threshold(lowest / _BINS, float(kept[lowest] / kept[0]))
+    threshold.gold_tasks = int(checked[lowest])
+    threshold.accuracy = float(right[lowest] / checked[lowest])
+    # The threshold was picked where the gold looked good, which a single fewer right answer makes up for.
+    threshold.accuracy_low = share_interval(max(float(right[lowest]) - 1, 0), threshold.gold_tasks)[0]
+    threshold.accuracy_high = share_interval(float(right[lowest]), threshold.gold_tasks)[1]
+    return threshold
+
+
+def _too_little_gold(accuracy: float, gold_tasks: int) -> ReliabilityWarning:
+    return ReliabilityWarning(
+        f"The most confident labels may reach an accuracy of {accuracy:g}, but {gold_tasks:,} gold tasks are too few "
+        "to show it, so none is kept. Give more gold, or ask for a lower accuracy."
+    )
 
 
 def _bins_of_labels(fitted: Fitted[Any]) -> Totals:

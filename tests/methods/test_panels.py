@@ -1,9 +1,12 @@
 """Judges who share their mistakes, and what gold adds."""
 
+import pickle
+
 import numpy as np
 import pytest
 
 import spark_lax as sl
+from benchmarks.battery.crowds import Crowd
 from tests import panels
 from tests.frames import assert_close, crowd, in_order, keyed, on
 
@@ -90,7 +93,12 @@ def test_the_threshold_keeps_labels_that_reach_the_accuracy():
     kept = free[free["confidence"] >= confidence]
     assert 0.2 < share == pytest.approx(len(kept) / len(free))
     assert sl.evaluate(free, truth)["accuracy"] < 0.95 < sl.evaluate(kept, truth)["accuracy"]
+    threshold = result.threshold(accuracy=0.97)
+    assert threshold.accuracy_low < sl.evaluate(kept, truth)["accuracy"] <= threshold.accuracy_high
+    assert pickle.loads(pickle.dumps(threshold)).as_summary() == threshold.as_summary()
     assert result.threshold(accuracy=1) == (np.inf, 0)
+    with pytest.warns(sl.ReliabilityWarning, match="20 gold tasks are too few"):
+        assert sl.aggregate(votes, gold=truth[:20]).threshold(0.95) == (np.inf, 0)
     with pytest.raises(sl.InputError, match="needs 20 gold tasks"):
         sl.aggregate(votes).threshold(0.9)
 
@@ -105,3 +113,10 @@ def test_spark_agrees_on_a_panel(spark):
             return [list(map(in_order, tables)), list(result.threshold(0.8)), result.summary["effective_votes"]]
 
     assert_close(outcome(spark), outcome(None))
+
+
+def test_two_workers_without_gold_get_a_warning():
+    votes, truth, _ = Crowd(workers=2, votes_per_task=2).draw(np.random.default_rng(0))
+    with pytest.warns(sl.ReliabilityWarning, match="With two workers"):
+        sl.aggregate(votes)
+    assert "two workers" not in str(sl.aggregate(votes, gold=truth[["task", "label"]][:50]).summary["warnings"])

@@ -5,12 +5,14 @@ from dataclasses import asdict
 from spark_lax.errors import ArgumentWarning, PerformanceWarning, ReliabilityWarning
 from spark_lax.kinds.base import Description, Fitted
 from spark_lax.methods.classes.base import VotingMethod
+from spark_lax.methods.classes.la_onepass import LaOnePass
 from spark_lax.methods.selection.cross_validation import FEWEST_GOLD_TASKS
 from spark_lax.methods.selection.panel_detection import Survey
 from spark_lax.wording import listed
 
 # These count a family of near copies no higher than its votes.
 _SAFE_WITH_COPIES = ("majority", "panel", "stacked")
+_FEWEST_SHARED_TASKS = 50
 
 
 def describe_fit(fitted: Fitted[VotingMethod]) -> Description:
@@ -46,6 +48,13 @@ def describe_fit(fitted: Fitted[VotingMethod]) -> Description:
                     "agreement for skill. Use method='auto' (--method auto), best with gold."
                 )
             )
+    if _follows_one_of_two(fitted):
+        warnings.append(
+            ReliabilityWarning(
+                f"With two workers, the votes cannot show which is the better, and {method} may follow the worse. "
+                "Give gold= (--gold), add a third worker, or use method='majority' and review its ties."
+            )
+        )
     if solution.skewed_gold:
         warnings.append(solution.skewed_gold.warning)
     gold_tasks = fitted.shards.summary.gold_tasks
@@ -55,6 +64,15 @@ def describe_fit(fitted: Fitted[VotingMethod]) -> Description:
     if method == "stacked" and not gold_tasks:
         warnings.append(ArgumentWarning("stacked learns from gold, and has none. Give gold= (--gold)."))
     return description
+
+
+def _follows_one_of_two(fitted: Fitted[VotingMethod]) -> bool:
+    """Whoever wins the first disagreement by a toss weighs more from then on, and wins all others."""
+    votes = fitted.shards.summary
+    is_scan = isinstance(fitted.solution.method, LaOnePass)
+    has_other_evidence = fitted.shards.has_gold or fitted.options.prior is not None
+    is_pair = fitted.solution.fit.counts.size == 2 and votes.votes - votes.tasks >= _FEWEST_SHARED_TASKS
+    return is_scan and is_pair and not has_other_evidence and (fitted.krippendorff_alpha or 0) < 1
 
 
 def _families_of_copies(survey: Survey) -> list[list[str]]:
