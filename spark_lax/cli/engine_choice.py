@@ -18,13 +18,14 @@ from spark_lax.errors import InputError
 from spark_lax.io.source import looks_like_table
 
 ENGINES = ("auto", "memory", "spark")
-_BYTES_A_STORED_VOTE = 200
+_BYTES_PER_STORED_VOTE = 200
 _INPUTS = ("input", "gold", "truth", "tasks", "votes")
 
 
 @contextmanager
 def chosen_engine(arguments: Arguments) -> Iterator[Engine]:
-    choice, need = arguments.get("engine", "auto"), _need_of_spark(arguments)
+    choice = arguments.get("engine", "auto")
+    need = _need_of_spark(arguments)
     if choice not in ENGINES:
         raise InputError(f"There is no engine {choice!r}. Choose one of: {', '.join(ENGINES)}.")
     if choice == "memory" and need:
@@ -37,10 +38,10 @@ def chosen_engine(arguments: Arguments) -> Iterator[Engine]:
 
     with spark_session(
         arguments["command"],
-        arguments.get("spark", {}),
-        _wants_delta(arguments),
-        _wants_tables(arguments),
-        arguments.get("verbose", False),
+        properties=arguments.get("spark", {}),
+        wants_delta=_wants_delta(arguments),
+        wants_tables=_wants_tables(arguments),
+        verbose=arguments.get("verbose", False),
     ) as spark:
         yield engine_for(spark)
 
@@ -51,6 +52,8 @@ def _need_of_spark(arguments: Arguments) -> str | None:
         return "A stream"
     if "output_table" in arguments or arguments.get("format") == "table" or is_table_name(arguments.get("publish", "")):
         return "A catalog table"
+    if arguments.get("format") == "iceberg":
+        return "Iceberg"
     if arguments.pick("where", "query"):
         return "SQL"
     if _wants_delta(arguments) and find_spec("deltalake") is None:
@@ -64,22 +67,29 @@ def _suits_spark(arguments: Arguments) -> bool:
     # Spark can write every feature of a Delta table, so it is preferred where delta-spark is installed.
     if _wants_delta(arguments) and find_spec("delta") is not None:
         return True
-    properties, inputs = arguments.get("spark", {}), arguments.pick(*_INPUTS).values()
-    if (
-        on_platform()
-        or not properties.get("spark.master", "local").startswith("local")
-        or "spark.hadoop.fs.defaultFS" in properties
-    ):
+    return _is_for_a_cluster(arguments) or _names_a_table(arguments) or _is_large(arguments)
+
+
+def _is_for_a_cluster(arguments: Arguments) -> bool:
+    properties = arguments.get("spark", {})
+    has_master = not properties.get("spark.master", "local").startswith("local")
+    if on_platform() or has_master or "spark.hadoop.fs.defaultFS" in properties:
         return True
-    if any(map(is_remote, arguments.pick(*_INPUTS, "output", "prior", "store").values())) or _session_is_remote():
-        return True
+    paths = arguments.pick(*_INPUTS, "output", "output_file", "prior", "store").values()
+    return any(map(is_remote, paths)) or _session_is_remote()
+
+
+def _names_a_table(arguments: Arguments) -> bool:
+    return any(looks_like_table(name) and not os.path.exists(name) for name in arguments.pick(*_INPUTS).values())
+
+
+def _is_large(arguments: Arguments) -> bool:
     engine = engine_for(None)
     size = _stored_bytes(arguments)
-    for name in inputs:
+    deep = arguments.get("format") in ("sagemaker", "label-studio")
+    for name in arguments.pick(*_INPUTS).values():
         place = engine.locate(name)
-        if not place.exists() and looks_like_table(name):
-            return True
-        files = engine.files(place, not place.exists(), arguments.get("format") in ("sagemaker", "label-studio"))
+        files = engine.files(place, is_glob=not place.exists(), deep=deep)
         size += capacity.unpacked_bytes([engine.locate(file) for file in files])
     return size > min(limits.AUTO_MEMORY_BYTES, capacity.room())
 
@@ -90,7 +100,7 @@ def _stored_bytes(arguments: Arguments) -> int:
         return 0
     from spark_lax.store.store import LabelStore
 
-    return _BYTES_A_STORED_VOTE * LabelStore(arguments["store"]).summary["votes"]
+    return _BYTES_PER_STORED_VOTE * LabelStore(arguments["store"]).summary["votes"]
 
 
 def _session_is_remote() -> bool:
@@ -100,9 +110,8 @@ def _session_is_remote() -> bool:
 
 
 def _wants_tables(arguments: Arguments) -> bool:
-    names = [name for name in arguments.pick(*_INPUTS).values() if not os.path.exists(name)]
     is_named = bool(arguments.pick("output_table", "query")) or arguments.get("format") == "table"
-    return is_named or any(map(looks_like_table, names)) or is_table_name(arguments.get("publish", ""))
+    return is_named or _names_a_table(arguments) or is_table_name(arguments.get("publish", ""))
 
 
 def _wants_delta(arguments: Arguments) -> bool:

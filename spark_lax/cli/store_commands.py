@@ -17,7 +17,6 @@ from spark_lax.cli.options import METHOD_SETTINGS
 from spark_lax.cli.printing import print_run, print_warnings
 from spark_lax.engines import engine_of
 from spark_lax.engines.base import Engine, Table
-from spark_lax.engines.files import require_writable
 from spark_lax.engines.tables import Derived, of_rows
 from spark_lax.errors import InputError
 from spark_lax.formats.store import REPORT
@@ -235,7 +234,7 @@ def _open_store(engine: Engine, arguments: Arguments) -> tuple[LabelStore, Argum
     """The store; and the arguments with the columns that it was made with, which need not be named again."""
     path = arguments["store"]
     existing = LabelStore(engine, path)
-    require_writable(engine.locate(path))
+    engine.require_shared(engine.locate(path), "store")
     settings = arguments.pick(*_SETTINGS, *METHOD_SETTINGS, *kind_settings())
     if "label_cols" in arguments:
         settings["question_col"] = QUESTION

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from typing import IO
 
 from spark_lax.engines.base import Engine, Stretch
-from spark_lax.engines.files import Location, PathLike, file_key
+from spark_lax.engines.files import Location, PathLike, file_key, is_remote
 from spark_lax.engines.table_names import is_table_name
 from spark_lax.errors import InputError
 from spark_lax.wording import listed
 
-CONTAINERS = ("csv", "tsv", "json", "jsonl", "parquet", "orc", "delta", "xlsx", "table")
+CONTAINERS = ("csv", "tsv", "json", "jsonl", "parquet", "orc", "delta", "xlsx", "table", "iceberg")
 TEXT_CONTAINERS = ("csv", "json", "xlsx")
 _BY_SUFFIX = {
     **dict.fromkeys(("csv", "tsv", "txt", "tab"), "csv"),
@@ -58,11 +58,13 @@ class Source:
         place = engine.locate_source(name)
         is_glob = not place.exists()
         if is_glob and not any(letter in name for letter in "*?[{"):
-            if container is None and looks_like_table(name):
+            if container in (None, "iceberg") and looks_like_table(name):
                 return _table(engine, name)
-            raise InputError(f"There is no file or folder '{name}'. Check the path.")
+            raise InputError(f"There is no file or folder '{name}'.{_where_spark_looked(name, place)} Check the path.")
         if container == "delta" or (place.is_folder() and (place / "_delta_log").exists()):
             return Source(engine, name, container="delta", patterns=[place.uri], files=[])
+        if container == "iceberg" or _is_iceberg(place):
+            return _iceberg_folder(engine, name, place)
         files = engine.files(place, is_glob, deep)
         if deep:
             files = [file for file in files if container_named(file) == "json"]
@@ -99,8 +101,9 @@ class Source:
         if not self.left_out:
             return []
         return [
-            f"Not read in '{self.name}': {listed(self.left_out, most=10)}. Files in subfolders, and those whose name "
-            "starts with _, are left out. To read them, move or rename them, or give a glob such as */*.csv."
+            f"Not read in '{self.name}': {listed(self.left_out, most=10)}. Files in subfolders, files "
+            "whose name starts with _, Parquet files beside partition folders and a stream's uncommitted files are "
+            "left out. To read them, move or rename them, or give a glob such as */*.csv."
         ]
 
 
@@ -149,12 +152,33 @@ def _no_files(name: str, place: Location, is_glob: bool, left_out: tuple[str, ..
     return NoRowsError(name)
 
 
+def _where_spark_looked(name: str, place: Location) -> str:
+    """On a cluster, a path with no scheme is often not on the user's own machine."""
+    if is_remote(name) or not is_remote(place.uri):
+        return ""
+    return f" Spark looked for '{place.uri}'; a file on a machine's own disk needs 'file:' before its full path."
+
+
+def _is_iceberg(place: Location) -> bool:
+    return place.is_folder() and any(name.endswith(".metadata.json") for name in (place / "metadata").names())
+
+
+def _iceberg_folder(engine: Engine, name: str, place: Location) -> Source:
+    if not (place / "metadata" / "version-hint.text").exists():
+        raise InputError(
+            f"Only its catalog knows the current rows of the Iceberg table in '{name}'. "
+            "Give the table's name, as in catalog.schema.table."
+        )
+    return Source(engine, name, container="iceberg", patterns=[place.uri], files=[])
+
+
 def _left_out(folder: Location, files: list[str]) -> tuple[str, ...]:
     """The folder's entries that could hold votes, and are not among the files."""
     start = len(file_key(folder.uri).rstrip("/")) + 1
     read = {file_key(file)[start:].partition("/")[0] for file in files}
     others = [name for name in folder.names() if name not in read and not name.startswith(".")]
-    hidden = [name for name in others if name.startswith("_") and container_named(name)]
+    # Files that are hidden, lie beside partition folders, or were not committed by a streaming sink.
+    skipped = [name for name in others if container_named(name) and not (folder / name).is_folder()]
     folders = [
         f"{name}/{inner}"
         for name in others
@@ -162,7 +186,7 @@ def _left_out(folder: Location, files: list[str]) -> tuple[str, ...]:
         for inner in (folder / name).names()[:5]
         if inner[0] != "."
     ]
-    return (*hidden, *folders)
+    return (*skipped, *folders)
 
 
 def _suffix(name: str) -> str:
@@ -188,5 +212,6 @@ def _table(engine: Engine, name: str) -> Source:
         remedy = "or, for a table, use Spark (--engine spark)"
         if engine.name == "spark":
             remedy = "and the catalog of the session"
-        raise InputError(f"There is no file, folder or table '{name}'. Check the name, {remedy}.")
+        looked = _where_spark_looked(name, engine.locate_source(name))
+        raise InputError(f"There is no file, folder or table '{name}'.{looked} Check the name, {remedy}.")
     return Source(engine, name, container="table", patterns=[], files=[])

@@ -7,7 +7,9 @@ import pytest
 from pyarrow import parquet
 
 import spark_lax as sl
+from spark_lax.engines import engine_for
 from spark_lax.engines.checksums import write_checksums
+from spark_lax.io.source import Source
 from tests.frames import pandas_votes, triples
 
 pytestmark = pytest.mark.portable
@@ -24,6 +26,7 @@ def test_a_file_beside_partitions_and_parquets_summary_are_not_votes(session, tm
     for name in ("_metadata", "_common_metadata"):
         parquet.write_metadata(parquet.read_schema(tmp_path / "old.parquet"), tmp_path / name)
     assert triples(sl.read_votes(session, tmp_path)) == [("t", "a", "x")]
+    assert Source.of(engine_for(session), tmp_path).left_out == ("old.parquet",)
 
 
 def test_a_folders_value_wins_over_the_files_column(session, tmp_path):
@@ -63,3 +66,14 @@ def test_a_file_that_does_not_match_its_checksums_is_refused_in_memory(tmp_path)
     file.write_bytes(file.read_bytes().replace(b"intact", b"intacT"))
     with pytest.raises(sl.InputError, match="does not match its checksums"):
         sl.read_votes(file)
+
+
+def test_the_folder_of_an_iceberg_table_is_never_read_as_plain_files(tmp_path):
+    write(tmp_path / "data" / "deleted.parquet", "t a:x")
+    (tmp_path / "metadata").mkdir()
+    (tmp_path / "metadata" / "00001-a.metadata.json").write_text("{}")
+    with pytest.raises(sl.InputError, match="Only its catalog knows"):
+        sl.read_votes(tmp_path)
+    (tmp_path / "metadata" / "version-hint.text").write_text("1")
+    with pytest.raises(sl.InputError, match="an Iceberg table, needs Spark"):
+        sl.read_votes(tmp_path)

@@ -34,7 +34,8 @@ def test_a_relative_path_under_connect_on_databricks_is_refused(monkeypatch):
     with pytest.raises(sl.InputError, match=r"Write 'dbfs:/out' or 'file:/.*out'"):
         files.locate(None, "out")
     with pytest.raises(sl.InputError, match="could be in DBFS"):
-        files.locate_source(None, "votes.csv", readers=None)
+        files.locate_source(None, "exports/votes.csv", readers=None)
+    assert not files.locate_source(None, "main.labelling.votes", readers=None).exists()
 
 
 def test_without_spark_a_plain_path_stays_on_this_machine(monkeypatch):

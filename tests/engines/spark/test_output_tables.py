@@ -70,6 +70,13 @@ def test_aggregate_reads_and_writes_tables_with_four_part_names(spark, cli):
     assert "already exists" in cli(*call)[2]
 
 
+@pytest.mark.iceberg
+def test_an_iceberg_table_is_read_by_its_folder(spark):
+    frame(spark, "t a:x; gone a:x").writeTo("folders.plain.votes").create()
+    spark.sql("DELETE FROM folders.plain.votes WHERE task = 'gone'")
+    assert keyed(sl.read_votes(spark, table_details(spark, "folders.plain.votes")["Location"])) == {"t": "x"}
+
+
 def test_a_catalog_that_cannot_rename_and_a_users_own_tables(spark, monkeypatch):
     def refuse(*_):
         raise RuntimeError("Table rename is not supported")
