@@ -27,6 +27,14 @@ class Reply(NamedTuple):
     rows: np.ndarray
 
 
+class _Outline(NamedTuple):
+    """What the driver knows of a table of counts."""
+
+    totals: Totals
+    size: int
+    width: int
+
+
 @dataclass(frozen=True)
 class DistributedCounts:
     buckets: Parts[Counts]
@@ -57,7 +65,7 @@ def bucket_count(rows: int) -> int:
 
 
 def pieces_of(buckets: int, counts: Counts, shard: int | None = None) -> Iterator[tuple[int, Piece]]:
-    """The totals go to bucket 0."""
+    """Splits the counts into buckets by worker. The totals go to bucket 0."""
     addresses = text_keys(counts.workers) % buckets
     for bucket, at in enumerate(by_address(addresses, buckets)):
         if len(at) or bucket == 0:
@@ -81,11 +89,17 @@ def merged(
     """The sum of pieces. Those that name a shard come from that one of `shards`."""
     sums = pieces.shard(buckets, gather)
     sums = cache.hold(sums) if cache else sums
-    tables = sums.flat_map(lambda each: [each] if isinstance(each, Counts) else [])
-    outline: Any = tables.map(lambda counts: (counts.totals, *counts.rows.shape)).total(_add_outlines)
+    tables = sums.flat_map(_only_counts)
+    outline = tables.map(lambda counts: _Outline(counts.totals, *counts.rows.shape)).total(_add_outlines)
     assert outline is not None
-    replies = sums.flat_map(lambda each: [] if isinstance(each, Counts) else [each])
-    return DistributedCounts(tables, outline[0], outline[1], outline[2], shards, replies)
+    return DistributedCounts(
+        buckets=tables,
+        totals=outline.totals,
+        size=outline.size,
+        width=outline.width,
+        shards=shards,
+        replies=sums.flat_map(_only_replies),
+    )
 
 
 def gather(bucket: int, pieces: Iterator[Piece]) -> Iterator[Any]:
@@ -109,15 +123,26 @@ def looked_up(
     """To each shard, its workers' rows of the table. `workers` has those of each shard, and `most` is their number."""
     if table.shards is shards and table.replies is not None:
         return table.replies
-    buckets, width = bucket_count(table.size + most), table.width
+    buckets = bucket_count(table.size + most)
+    width = table.width
 
     def ask(shard: tuple[int, pa.Array]) -> Iterator[tuple[int, Piece]]:
-        return pieces_of(buckets, Counts(shard[1], np.zeros((len(shard[1]), width)), {}), shard[0])
+        address, ids = shard
+        return pieces_of(buckets, Counts(ids, np.zeros((len(ids), width)), {}), address)
 
-    # A question is a piece that adds nothing.
+    # A shard asks for its workers with a piece that adds nothing.
     sums = workers.flat_map(ask).union(table.buckets.flat_map(partial(pieces_of, buckets))).shard(buckets, gather)
-    return sums.flat_map(lambda each: [] if isinstance(each, Counts) else [each])
+    return sums.flat_map(_only_replies)
 
 
-def _add_outlines(parts: list[Any]) -> Any:
-    return add_totals(totals for totals, _, _ in parts), sum(size for _, size, _ in parts), parts[0][2]
+def _only_counts(gathered_part: Any) -> list[Counts]:
+    return [gathered_part] if isinstance(gathered_part, Counts) else []
+
+
+def _only_replies(gathered_part: Any) -> list[tuple[int, Reply]]:
+    return [] if isinstance(gathered_part, Counts) else [gathered_part]
+
+
+def _add_outlines(outlines: list[_Outline]) -> _Outline:
+    totals = add_totals(outline.totals for outline in outlines)
+    return _Outline(totals, sum(outline.size for outline in outlines), outlines[0].width)

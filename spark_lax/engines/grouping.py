@@ -1,7 +1,7 @@
 """Bringing together the rows that share a key, and keeping the first few of many."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ from spark_lax import limits
 from spark_lax.core.arrays import whole
 from spark_lax.core.hashing import task_keys
 from spark_lax.core.placement import by_address, shard_of
-from spark_lax.engines.base import Parts
+from spark_lax.engines.base import Parts, united
 from spark_lax.errors import InputError
 from spark_lax.votes.coding import joined
 
@@ -26,16 +26,19 @@ def grouped(
     key: str, count: int, seed: int = 0, most_rows: int | None = None, **sides: Parts[pa.Table] | None
 ) -> Parts[tuple[int, Sides]]:
     """For each of `count` shards that has rows: its address, and the rows of each side whose text `key` it holds."""
-    pieces = [parts.flat_map(partial(_pieces, key, count, seed, side)) for side, parts in sides.items() if parts]
-    return reduce(lambda one, other: one.union(other), pieces).shard(count, partial(_gather, most_rows))
+    pieces = [parts.flat_map(partial(_split, key, count, seed, side)) for side, parts in sides.items() if parts]
+    return united(pieces).shard(count, partial(_gather, most_rows))
 
 
 def first_rows(parts: Parts[pa.Table], by: Sequence[tuple[str, str]], most: int) -> pa.Table | None:
+    """The first `most` rows in the order `by`, which pairs column names with "ascending" or "descending"."""
     first = keeping_first(by, most)
     return parts.map(lambda rows: first([rows])).total(first)
 
 
 def keeping_first(by: Sequence[tuple[str, str]], most: int) -> Callable[[list[pa.Table]], pa.Table]:
+    """A function for `Parts.total` that keeps what `first_rows` would."""
+
     def first(tables: list[pa.Table]) -> pa.Table:
         rows = pa.concat_tables(tables).combine_chunks()
         if len(rows) > most:
@@ -45,9 +48,10 @@ def keeping_first(by: Sequence[tuple[str, str]], most: int) -> Callable[[list[pa
     return first
 
 
-def _pieces(key: str, count: int, seed: int, side: str, rows: pa.Table) -> Iterator[tuple[int, tuple[str, pa.Table]]]:
-    texts, addresses = whole(rows[key]), np.zeros(len(rows), np.int32)
+def _split(key: str, count: int, seed: int, side: str, rows: pa.Table) -> Iterator[tuple[int, tuple[str, pa.Table]]]:
+    addresses = np.zeros(len(rows), np.int32)
     if count > 1:
+        texts = whole(rows[key])
         addresses = shard_of(task_keys(texts, seed), count)
         # Rows with no key belong together nowhere, and could be too many for one shard.
         keyless = np.flatnonzero(pc.binary_length(texts).fill_null(0).to_numpy() == 0)
@@ -59,10 +63,11 @@ def _pieces(key: str, count: int, seed: int, side: str, rows: pa.Table) -> Itera
 
 
 def _gather(most_rows: int | None, address: int, pieces: Iterator[tuple[str, pa.Table]]) -> Iterator[tuple[int, Sides]]:
-    yield address, _joined(most_rows, pieces)
+    # In a function of its own, so that the pieces are freed before the shard is worked on.
+    yield address, _concatenate(most_rows, pieces)
 
 
-def _joined(most_rows: int | None, pieces: Iterator[tuple[str, pa.Table]]) -> Sides:
+def _concatenate(most_rows: int | None, pieces: Iterator[tuple[str, pa.Table]]) -> Sides:
     sides: dict[str, list[pa.Table]] = {}
     size = 0
     for side, rows in pieces:

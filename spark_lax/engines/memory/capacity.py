@@ -12,8 +12,8 @@ from spark_lax import limits
 from spark_lax.engines.files import Location
 from spark_lax.errors import InputError
 
-_UNZIPPED = 8
-_BYTES_A_VOTE = 32
+_GZIP_RATIO = 8
+_BYTES_PER_VOTE = 32
 
 
 def unpacked_bytes(files: Sequence[Location], container: str | None = None) -> int:
@@ -32,8 +32,10 @@ def room() -> int:
 
 
 def require_room(files: Sequence[Location], container: str | None = None) -> None:
-    if (size := unpacked_bytes(files, container)) > (most := room()):
-        what = f"'{files[0]}'" + f" and {len(files) - 1:,} more" * (len(files) > 1)
+    size = unpacked_bytes(files, container)
+    most = room()
+    if size > most:
+        what = f"'{files[0]}'" if len(files) == 1 else f"'{files[0]}' and {len(files) - 1:,} more"
         raise InputError(
             f"{what} is too large for memory: about {size / 1e9:,.1f} GB unpacked, where this machine has room for "
             f"{most / 1e9:,.1f} GB. Pass --engine spark or, in Python, give a session first."
@@ -44,10 +46,10 @@ def _unpacked(file: Location, container: str) -> int:
     system, path = file.in_arrow
     size = file.size()
     if container not in ("parquet", "pq", "orc"):
-        return size * (_UNZIPPED if container == "gz" else 1)
+        return size * (_GZIP_RATIO if container == "gz" else 1)
     try:
         with system.open_input_file(path) as opened:
             rows = orc.ORCFile(opened).nrows if container == "orc" else parquet.read_metadata(opened).num_rows
     except (pa.ArrowException, OSError):
         return size  # Reading it will name the fault.
-    return int(max(size, rows * _BYTES_A_VOTE))
+    return int(max(size, rows * _BYTES_PER_VOTE))

@@ -35,26 +35,26 @@ class HadoopFiles:
     jvm: Any
     system: Any
 
-    def _at(self, path: str) -> Any:
+    def _hadoop_path(self, path: str) -> Any:
         return self.jvm.org.apache.hadoop.fs.Path(path)
 
     @_as_os_error
     def kind(self, path: str) -> str | None:
-        if not self.system.exists(self._at(path)):
+        if not self.system.exists(self._hadoop_path(path)):
             return None
-        return "folder" if self.system.getFileStatus(self._at(path)).isDirectory() else "file"
+        return "folder" if self.system.getFileStatus(self._hadoop_path(path)).isDirectory() else "file"
 
     @_as_os_error
     def entries(self, path: str) -> dict[str, int]:
-        return {each.getPath().getName(): each.getLen() for each in self.system.listStatus(self._at(path))}
+        return {entry.getPath().getName(): entry.getLen() for entry in self.system.listStatus(self._hadoop_path(path))}
 
     @_as_os_error
     def size(self, path: str) -> int:
-        return int(self.system.getFileStatus(self._at(path)).getLen())
+        return int(self.system.getFileStatus(self._hadoop_path(path)).getLen())
 
     @_as_os_error
     def read(self, path: str, most: int) -> bytes:
-        stream = self.system.open(self._at(path))
+        stream = self.system.open(self._hadoop_path(path))
         try:
             # Java 8, which Databricks 15.4 has, lacks `readNBytes`.
             return bytes(self.jvm.org.apache.commons.io.IOUtils.toByteArray(stream, min(most, self.size(path))))
@@ -63,7 +63,7 @@ class HadoopFiles:
 
     @_as_os_error
     def write(self, path: str, data: bytes) -> None:
-        stream = self.system.create(self._at(path), True)
+        stream = self.system.create(self._hadoop_path(path), True)
         try:
             stream.write(data)
         finally:
@@ -71,12 +71,12 @@ class HadoopFiles:
 
     @_as_os_error
     def delete(self, path: str, with_contents: bool) -> None:
-        self.system.delete(self._at(path), with_contents)
+        self.system.delete(self._hadoop_path(path), with_contents)
 
     @_as_os_error
     def move(self, path: str, target: str) -> None:
-        self.system.mkdirs(self._at(target).getParent())
-        if not self.system.rename(self._at(path), self._at(target)):
+        self.system.mkdirs(self._hadoop_path(target).getParent())
+        if not self.system.rename(self._hadoop_path(path), self._hadoop_path(target)):
             raise OSError(f"Could not move {path} to {target}.")
 
 
@@ -90,7 +90,9 @@ class ReaderFiles:
 
     def kind(self, path: str) -> str | None:
         below = self._below(path)
-        return None if not below else "file" if "" in below else "folder"
+        if not below:
+            return None
+        return "file" if "" in below else "folder"
 
     def entries(self, path: str) -> dict[str, int]:
         return {rest.partition("/")[0]: size for rest, size in self._below(path).items()}
@@ -124,11 +126,12 @@ class ReaderFiles:
             if f"{key}/".startswith(f"{listed}/") and "/_" not in key[len(listed) :]:
                 return _inside(key[len(listed) + 1 :], sizes)
         try:
-            found = self._files(path).select("path", "length").collect()  # One row a file.
+            rows = self._files(path).select("path", "length").collect()
+            sizes = {file_key(row["path"]): row["length"] for row in rows}
         except AnalysisException as error:
             # Databricks refuses to read a Delta table as files, which shows that it is one.
-            found = [(f"{path}/_delta_log", 0)] if "DELTA_" in str(error) else []  # type: ignore[list-item]
-        self._listings[key] = _inside(key, {file_key(file): size for file, size in found})
+            sizes = {file_key(f"{path}/_delta_log"): 0} if "DELTA_" in str(error) else {}
+        self._listings[key] = _inside(key, sizes)
         return self._listings[key]
 
 

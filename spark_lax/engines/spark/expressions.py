@@ -30,24 +30,42 @@ def constant(value: object, kind: str) -> Column:
 
 def vote_frame(votes: Table, rows: VoteRows) -> DataFrame:
     """The rows that `rows` makes. Text, integers and timestamps need no trip to Python."""
-    own, like = rows.columns, rows.like or rows.columns
-    plain = {role: _plain(role, each.name, each.type) for role, each in vars(own).items() if each}
-    is_alike = all(each.type == getattr(like, role).type for role, each in own.roles.items() if getattr(like, role))
-    if is_alike and all(each is not None for each in plain.values()) and (frame := native_frame(votes)) is not None:
-        return frame.select(*(value.alias(role) for role, value in plain.items() if value is not None))
-    parts = votes.parts(own.inputs).map(rows)
-    if own.prior or (own.time and (own.time.is_text or pa.types.is_floating(own.time.type))):
+    native = native_frame(votes)
+    expressions = _native_expressions(rows)
+    if native is not None and expressions is not None:
+        return native.select(*expressions)
+    parts = votes.parts(rows.columns.inputs).map(rows)
+    time = rows.columns.time
+    if rows.columns.prior or (time and (time.is_text or pa.types.is_floating(time.type))):
         parts.map(len).total(sum)  # A bad value is refused here, and not from inside a later Spark job.
     return as_frame(Computed(votes.engine, rows.made, lambda _: parts))
 
 
-def _plain(role: str, name: str, kind: pa.DataType) -> Column | None:
-    if role == "time":
-        if pa.types.is_timestamp(kind) and kind.tz:
-            return F.unix_micros(column(name))
-        return column(name).cast("long") if pa.types.is_integer(kind) else None
-    is_id = role in ("task", "worker", "label", "group")
-    return column(name).cast("string") if is_id and (pa.types.is_string(kind) or pa.types.is_integer(kind)) else None
+def _native_expressions(rows: VoteRows) -> list[Column] | None:
+    """One for each role, or None if some role needs Python."""
+    for role, source in rows.columns.roles.items():
+        spelled_like = getattr(rows.like or rows.columns, role)
+        if spelled_like and spelled_like.type != source.type:
+            return None
+    expressions = []
+    for role, source in vars(rows.columns).items():
+        if source:
+            expression = _native_expression(role, source.name, source.type)
+            if expression is None:
+                return None
+            expressions.append(expression.alias(role))
+    return expressions
+
+
+def _native_expression(role: str, name: str, data_type: pa.DataType) -> Column | None:
+    is_integer = pa.types.is_integer(data_type)
+    if role == "time" and pa.types.is_timestamp(data_type) and data_type.tz:
+        return F.unix_micros(column(name))
+    if role == "time" and is_integer:
+        return column(name).cast("long")
+    if role in ("task", "worker", "label", "group") and (is_integer or pa.types.is_string(data_type)):
+        return column(name).cast("string")
+    return None
 
 
 def is_blank(text: Column) -> Column:
@@ -83,10 +101,12 @@ def presented_frame(rows: DataFrame, shown: Mapping[str, columns.Column | str]) 
     def value(ours: str, theirs: columns.Column | str) -> Column:
         if isinstance(theirs, str):
             return F.col(ours).alias(theirs)
-        text, kind = F.col(ours), spark_type(theirs)
-        if isinstance(kind, T.BinaryType):
+        text = F.col(ours)
+        data_type = spark_type(theirs)
+        if isinstance(data_type, T.BinaryType):
             return F.unhex(text).alias(theirs.name)
-        typed = F.timestamp_micros(text.cast("long")) if isinstance(kind, T.TimestampType) else text.cast(kind)
-        return typed.alias(theirs.name)
+        if isinstance(data_type, T.TimestampType):
+            return F.timestamp_micros(text.cast("long")).alias(theirs.name)
+        return text.cast(data_type).alias(theirs.name)
 
     return rows.select(*(value(*pair) for pair in shown.items()))

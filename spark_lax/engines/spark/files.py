@@ -9,15 +9,15 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import groupby
-from typing import Any
+from itertools import chain, groupby
+from typing import IO, Any, NamedTuple
 from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import fs
 from pyspark.errors import AnalysisException, PySparkException
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from spark_lax.engines.base import Split, Stretch
@@ -36,6 +36,7 @@ from spark_lax.engines.listing import is_hidden
 from spark_lax.engines.spark.backends import HadoopFiles, ReaderFiles, file_reader
 from spark_lax.engines.spark.parts import SparkParts
 from spark_lax.engines.spark.session import is_classic
+from spark_lax.engines.table_names import is_table_name
 from spark_lax.errors import InputError
 from spark_lax.wording import cause_of
 
@@ -90,6 +91,8 @@ def locate_source(spark: SparkSession, path: PathLike, readers: ReaderFiles) -> 
     """Whatever Spark can read, also where this process cannot."""
     text = path_text(path)
     if on_databricks() and not is_classic(spark):
+        if is_table_name(text) and not os.path.exists(text):
+            return through_arrow(text)  # Nothing is there, so the caller goes on to the catalog.
         text = _with_databricks_scheme(spark, text)
     by_spark = Location(text, text, readers)
     # A Connect client must not go to a remote store by itself, with other credentials than the cluster's.
@@ -138,12 +141,9 @@ def stretches(spark: SparkSession, files: list[Location], split: Split) -> Spark
     if split is Split.AT_LINES or (split is Split.OUTSIDE_QUOTES and not _has_open_quotes(spark, patterns)):
         return SparkParts(file_reader(spark).text(patterns).select(*place, line), partial(_from_lines, True))
     # Cut at one byte and joined with it again, the lines are the file exactly, in any encoding.
-    lines = (
-        file_reader(spark)
-        .text(patterns, lineSep="\n")
-        .select(*place, line, F.monotonically_increasing_id().alias("at"))
-    )
-    in_order: DataFrame = lines.repartition(len(files), "path").sortWithinPartitions("path", "start", "at")
+    lines = file_reader(spark).text(patterns, lineSep="\n")
+    numbered = lines.select(*place, line, F.monotonically_increasing_id().alias("at"))
+    in_order = numbered.repartition(len(files), "path").sortWithinPartitions("path", "start", "at")
     return SparkParts(in_order.drop("at"), partial(_from_lines, False), len(files))
 
 
@@ -153,33 +153,56 @@ def _has_open_quotes(spark: SparkSession, patterns: list[str]) -> bool:
     return not quoted.where(quotes % 2 == 1).isEmpty()
 
 
+class _Lines(NamedTuple):
+    """Consecutive lines of one block of a file, joined."""
+
+    path: str
+    block_start: int
+    data: pa.Buffer
+
+
 def _whole_files(batches: Iterable[pa.RecordBatch]) -> Iterator[Stretch]:
     for batch in batches:
         for path, content in zip(batch["path"], batch["content"], strict=True):
-            yield Stretch(file_key(path.as_py()), io.BufferedReader(_Chunks(iter([content.as_buffer()]))), True)
+            yield Stretch(file_key(path.as_py()), _stream_of([content.as_buffer()]), is_start=True)
 
 
 def _from_lines(is_split: bool, batches: Iterable[pa.RecordBatch]) -> Iterator[Stretch]:
-    runs = (run for batch in batches for run in _runs(batch))
-    for (path, start), same in groupby(runs, lambda run: (run[0], run[1] if is_split else 0)):
-        chunks = (chunk for at, run in enumerate(same) for chunk in [b"\n", run[2]][at == 0 :])
-        yield Stretch(file_key(unquote(path)), io.BufferedReader(_Chunks(chunks)), start == 0)
+    """One stream for each block of a file if `is_split`, and otherwise one for each file."""
+
+    def stream_key(lines: _Lines) -> tuple[str, int]:
+        return lines.path, lines.block_start if is_split else 0
+
+    all_lines = chain.from_iterable(map(_join_lines, batches))
+    for (path, start), lines in groupby(all_lines, stream_key):
+        yield Stretch(file_key(unquote(path)), _stream_of(_with_line_breaks(lines)), is_start=start == 0)
 
 
-def _runs(batch: pa.RecordBatch) -> Iterator[tuple[str, int, pa.Buffer]]:
-    """The lines of each block of each file, joined."""
+def _with_line_breaks(all_lines: Iterable[_Lines]) -> Iterator[Any]:
+    for number, lines in enumerate(all_lines):
+        if number:
+            yield b"\n"
+        yield lines.data
+
+
+def _join_lines(batch: pa.RecordBatch) -> Iterator[_Lines]:
     if not len(batch):
         return
     changes = (pc.not_equal(batch[name][1:], batch[name][:-1]) for name in ("path", "start"))
-    starts = [0, *(at + 1 for at in pc.indices_nonzero(pc.or_(*changes)).to_pylist())]
+    starts = [0, *(row + 1 for row in pc.indices_nonzero(pc.or_(*changes)).to_pylist())]
     joined = pc.binary_join(pa.ListArray.from_arrays([*starts, len(batch)], batch["line"].cast(pa.binary())), b"\n")
-    for at, lines in zip(starts, joined, strict=True):
-        yield batch["path"][at].as_py(), batch["start"][at].as_py(), lines.as_buffer()
+    for row, lines in zip(starts, joined, strict=True):
+        yield _Lines(batch["path"][row].as_py(), batch["start"][row].as_py(), lines.as_buffer())
+
+
+def _stream_of(chunks: Iterable[Any]) -> IO[bytes]:
+    return io.BufferedReader(_Chunks(iter(chunks)))
 
 
 class _Chunks(io.RawIOBase):
     def __init__(self, chunks: Iterator[Any]) -> None:
-        self._chunks, self._left = chunks, memoryview(b"")
+        self._chunks = chunks
+        self._left = memoryview(b"")
 
     def readable(self) -> bool:
         return True
@@ -190,5 +213,6 @@ class _Chunks(io.RawIOBase):
                 return 0
             self._left = memoryview(chunk).cast("B")
         size = min(len(target), len(self._left))
-        target[:size], self._left = self._left[:size], self._left[size:]
+        target[:size] = self._left[:size]
+        self._left = self._left[size:]
         return size

@@ -28,7 +28,7 @@ def weights_frame(
     """A row for each worker: their weight, or one per [group, answer, truth]."""
 
     def to_rows(part: Counts) -> pa.Table:
-        return pa.table({"worker": part.workers, "weights": lists_of(_flat(weights_of(part), vocabulary))})
+        return pa.table({"worker": part.workers, "weights": lists_of(_flat_weights(weights_of(part), vocabulary))})
 
     made = [columns.Column("worker"), columns.Column("weights", pa.list_(pa.int64()))]
     frame = engine.frame(Computed(engine, made, lambda _: count_parts(engine, counts).map(to_rows)))
@@ -36,7 +36,7 @@ def weights_frame(
     return F.broadcast(frame) if is_small else frame
 
 
-def _flat(weights: Weights, vocabulary: Vocabulary) -> np.ndarray:
+def _flat_weights(weights: Weights, vocabulary: Vocabulary) -> np.ndarray:
     if isinstance(weights, WorkerWeights):
         return fixed(weights.per_worker)[:, None]
     table = fixed(weights.per_answer).transpose(1, 2, 3, 0)
@@ -53,15 +53,17 @@ def native_labels(
     seed: int,
 ) -> DataFrame:
     """`votes` are counted rows. `newcomer` holds the weights of one worker who has no votes yet."""
-    unknown = constant(_flat(newcomer, vocabulary)[0].tolist(), "array<long>")
+    unknown = constant(_flat_weights(newcomer, vocabulary)[0].tolist(), "array<long>")
     weighted = votes.join(weights, "worker", "left").withColumn("weights", F.coalesce("weights", unknown))
     carried: list[str] = [name for name in ("group", "prior") if name in votes.columns]
     if isinstance(newcomer, WorkerWeights):
         options = _voted_options(weighted, newcomer, vocabulary, carried)
-        sharpness, tie_winner = newcomer.sharpness, newcomer.tie_winner
+        sharpness = newcomer.sharpness
+        tie_winner = newcomer.tie_winner
     else:
         options = _all_options(weighted, newcomer, vocabulary, carried)
-        sharpness, tie_winner = 1.0, NONE
+        sharpness = 1.0
+        tie_winner = NONE
     per_task = options.groupBy("task").agg(
         F.sort_array(F.collect_list(F.struct("label", "score", "votes"))).alias("options"),
         F.sum("votes").alias("votes"),
@@ -75,6 +77,7 @@ def native_labels(
 def _voted_options(
     weighted: DataFrame, weights: WorkerWeights, vocabulary: Vocabulary, carried: list[str]
 ) -> DataFrame:
+    """For one weight a worker: a row for each task and each class that got a vote."""
     score = F.sum(F.col("weights")[0])
     if weights.per_class is not None:
         per_class = dict(zip(vocabulary.classes, fixed(weights.per_class).tolist(), strict=True))
@@ -85,7 +88,10 @@ def _voted_options(
 
 
 def _all_options(weighted: DataFrame, weights: AnswerWeights, vocabulary: Vocabulary, carried: list[str]) -> DataFrame:
-    count, classes = vocabulary.class_count, constant(vocabulary.classes, "array<string>")
+    """For confusion matrices: a row for each task and class, as every vote adds to the score of every class."""
+    count = vocabulary.class_count
+    classes = constant(vocabulary.classes, "array<string>")
+    # The last slot is for tasks that have no group.
     slot = F.lit(len(vocabulary.groups))
     if vocabulary.groups and "group" in carried:
         slot = F.coalesce(_position("group", vocabulary.groups), slot)
@@ -110,6 +116,7 @@ def _position(column: str, names: Sequence[str]) -> Column:
 
 
 def _log_prior(classes: Column, count: int) -> Column:
+    """The classes that a task's prior does not name share what is left of its probability."""
     named = F.map_filter("prior", lambda name, _: F.array_contains(classes, name))
     left = F.greatest(1 - _sum(F.map_values(named)), F.lit(0.0)) / F.greatest(count - F.size(named), F.lit(1))
     prior = F.greatest(F.coalesce(F.try_element_at("prior", "label"), left), F.lit(SMALLEST_PRIOR))
@@ -121,6 +128,7 @@ def _sum(values: Column) -> Column:
 
 
 def _on_top(option: Column) -> Column:
+    """Each weight was rounded to a whole unit, so scores within one unit a vote count as equal."""
     return option["score"] >= F.col("best") - F.col("votes")
 
 
@@ -147,7 +155,8 @@ def _with_probabilities(
     calibration: Calibration,
     label_type: T.DataType,
 ) -> DataFrame:
-    count, best = vocabulary.class_count, F.col("best")
+    count = vocabulary.class_count
+    best = F.col("best")
 
     def odds(logit: Column) -> Column:
         scale = calibration.scale / (1 + calibration.overlap * (F.col("votes") - 1))

@@ -32,7 +32,7 @@ CELLS = T.StructType([T.StructField("slot", T.LongType()), T.StructField("conten
 _ARROW_CELLS = pa.schema({"slot": pa.int64(), "contents": pa.binary()})
 
 
-def opened(batches: Batches) -> Iterator[Any]:
+def unpickle_cells(batches: Batches) -> Iterator[Any]:
     for batch in batches:
         for contents in batch["contents"]:
             part = pickle.loads(contents.as_buffer())
@@ -42,15 +42,15 @@ def opened(batches: Batches) -> Iterator[Any]:
 
 
 def pieces(batches: Batches) -> Iterator[Any]:
-    """Of cells that have an address."""
-    return map(itemgetter(1), opened(batches))
+    """Reads cells that hold an address and a piece, and gives the pieces."""
+    return map(itemgetter(1), unpickle_cells(batches))
 
 
 @dataclass(frozen=True)
 class SparkParts(Parts[Part]):
     frame: DataFrame
     # Turns the batches of one partition into parts. All steps between two shuffles run in this one Python call.
-    read: Callable[[Batches], Iterable[Part]] = opened
+    read: Callable[[Batches], Iterable[Part]] = unpickle_cells
     # At most how many partitions have parts, if that is known.
     width: int | None = None
 
@@ -60,39 +60,42 @@ class SparkParts(Parts[Part]):
 
     def union(self, other: Parts[Any]) -> SparkParts[Any]:
         assert isinstance(other, SparkParts)
-        width = self.width and other.width and self.width + other.width
+        width = self.width + other.width if self.width and other.width else None
         return _Union(self.frame, self.read, width, (self, other))
 
     def shard(self, count: int, gather: Callable[[int, Iterator[Any]], Iterable[Other]]) -> SparkParts[Other]:
         frame = self.cells(_slots(count)).repartition(count, "slot")
-        return SparkParts(frame, partial(_gathered, gather), count)
+        return SparkParts(frame, partial(_gather_by_address, gather), count)
 
     def total(self, add: Callable[[list[Part]], Part], fan_in: int = FAN_IN) -> Part | None:
         """Adds up in a tree, so that no process holds more than `fan_in` parts."""
         fold = partial(folded, add, fan_in)
-        sums, width = self.through(fold), self.width
+        sums = self.through(fold)
+        width = self.width
         while width is None or width > fan_in:
             width = 1 if width is None else -(-width // fan_in)
             frame = sums.cells().repartition(width, F.spark_partition_id() % width)
-            sums = SparkParts(frame, opened, width).through(fold)
-        return add(parts) if (parts := _collected(sums.cells())) else None
+            sums = SparkParts(frame, unpickle_cells, width).through(fold)
+        parts = _collect(sums.cells())
+        return add(parts) if parts else None
 
     def total_of_sums(self, add: Callable[[list[Part]], Part]) -> Part | None:
         """A few cells need no Python worker."""
         if self.read is not pieces or self.width is None or self.width > FAN_IN:
             return self.total(add)
-        return add(parts) if (parts := [piece for _, piece in _collected(self.frame)]) else None
+        parts = [piece for _, piece in _collect(self.frame)]
+        return add(parts) if parts else None
 
     def rows(self, schema: T.StructType) -> DataFrame:
-        """For parts that are batches of that schema."""
+        """The parts as a DataFrame. They must be record batches of that schema."""
         return self.frame.mapInArrow(self.read, schema)  # type: ignore[arg-type]
 
     def cells(self, slots: np.ndarray | None = None) -> DataFrame:
-        """With `slots`, the parts are pairs of an address and a piece."""
-        if self.read is opened and slots is None:
+        """One row for each part. With `slots`, the parts are (address, piece), and a row gets its address's slot."""
+        if self.read is unpickle_cells and slots is None:
             return self.frame
         # The id keeps Spark from answering with the cache of an earlier run, whose source may have changed.
-        return self.frame.mapInArrow(partial(_wrapped, uuid.uuid4().hex, self.read, slots), CELLS)
+        return self.frame.mapInArrow(partial(_pickle_cells, uuid.uuid4().hex, self.read, slots), CELLS)
 
 
 @dataclass(frozen=True)
@@ -114,7 +117,7 @@ class _Union(SparkParts[Part]):
         return one.union(other)
 
 
-def _collected(cells: DataFrame) -> list[Any]:
+def _collect(cells: DataFrame) -> list[Any]:
     parts = [pickle.loads(row[0]) for row in cells.select("contents").collect()]  # One a partition.
     if errors := [part for part in parts if isinstance(part, InputError)]:
         raise min(errors, key=str)
@@ -122,15 +125,16 @@ def _collected(cells: DataFrame) -> list[Any]:
 
 
 def _forget_archives() -> None:
-    """Before each task, Spark has every importer of a zip file read its whole directory again.
-    They come back on demand.
+    """Drops Python's importers of zip files, which come back on demand.
+
+    Before each task, Spark makes every one of them read its archive's whole directory again.
     """
     for path, importer in list(sys.path_importer_cache.items()):
         if isinstance(importer, zipimport.zipimporter):
             del sys.path_importer_cache[path]
 
 
-def _wrapped(
+def _pickle_cells(
     run_id: str, read: Callable[[Batches], Iterable[Any]], slots: np.ndarray | None, batches: Batches
 ) -> Iterator[pa.RecordBatch]:
     def cell(address: int, part: Any) -> pa.RecordBatch:
@@ -148,8 +152,8 @@ def _wrapped(
     _forget_archives()
 
 
-def _gathered(gather: Callable[[int, Iterator[Any]], Iterable[Other]], batches: Batches) -> Iterator[Other]:
-    for address, pairs in groupby(opened(batches), itemgetter(0)):
+def _gather_by_address(gather: Callable[[int, Iterator[Any]], Iterable[Other]], batches: Batches) -> Iterator[Other]:
+    for address, pairs in groupby(unpickle_cells(batches), itemgetter(0)):
         yield from gather(address, map(itemgetter(1), pairs))
 
 
@@ -157,6 +161,8 @@ def _gathered(gather: Callable[[int, Iterator[Any]], Iterable[Other]], batches: 
 def _slots(count: int) -> np.ndarray:
     """For each address, a number that Spark's hash sends to the partition of that number and to no other."""
     tried = count
-    while len(slots := np.unique(shard_of(np.arange(tried), count), return_index=True)[1]) < count:
+    while True:
+        _, slots = np.unique(shard_of(np.arange(tried), count), return_index=True)
+        if len(slots) == count:
+            return slots
         tried *= 2
-    return slots

@@ -13,7 +13,7 @@ from typing import Any
 import pyspark
 from pyspark.sql import SparkSession
 
-from spark_lax.engines.files import on_platform
+from spark_lax.engines.files import on_databricks, on_platform
 from spark_lax.errors import InputError
 
 _LOCAL = {
@@ -41,14 +41,14 @@ def spark_session(
         return
     properties = {"spark.app.name": f"spark-lax {name}", **properties}
     if on_platform():
-        yield _quiet(_started(properties, wants_tables), verbose)
+        yield _quieten(_start(properties, wants_tables), verbose)
         return
     _require_java()
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     is_local = properties.get("spark.master", "local").startswith("local")
     defaults = (_LOCAL if is_local else {}) | (_delta_properties() if wants_delta else {})
     with _jvm_output_hidden(verbose):
-        spark = _quiet(_started(defaults | properties, wants_tables), verbose)
+        spark = _quieten(_start(defaults | properties, wants_tables), verbose)
     try:
         yield spark
     finally:
@@ -70,9 +70,9 @@ def delta_package() -> str | None:
     return f"io.delta:delta-spark_{'.'.join(pyspark.__version__.split('.')[:2])}_2.13:{version}"
 
 
-def _started(properties: dict[str, str], wants_tables: bool) -> SparkSession:
+def _start(properties: dict[str, str], wants_tables: bool) -> SparkSession:
     """Spark's own default is a catalog that forgets its tables, so a command that names one takes the metastore."""
-    is_managed = "SPARK_REMOTE" in os.environ or "DATABRICKS_RUNTIME_VERSION" in os.environ
+    is_managed = "SPARK_REMOTE" in os.environ or on_databricks()
     if wants_tables and not is_managed and "spark.remote" not in properties:
         context: Any = pyspark.SparkContext.getOrCreate(pyspark.SparkConf().setAll(list(properties.items())))
         has_hive = type(context._jvm.org.apache.hadoop.hive.conf.HiveConf).__name__ == "JavaClass"
@@ -86,15 +86,15 @@ def _delta_properties() -> dict[str, str]:
     return DELTA | {"spark.jars.packages": package} if package else {}
 
 
-def _quiet(spark: SparkSession, verbose: bool) -> SparkSession:
-    if is_classic(spark) and not verbose and "DATABRICKS_RUNTIME_VERSION" not in os.environ:
+def _quieten(spark: SparkSession, verbose: bool) -> SparkSession:
+    if is_classic(spark) and not verbose and not on_databricks():
         spark.sparkContext.setLogLevel("ERROR")
     return spark
 
 
 def _require_java() -> None:
     home = os.environ.get("JAVA_HOME")
-    if not (shutil.which("java", path=str(Path(home, "bin"))) if home else shutil.which("java")):
+    if not shutil.which("java", path=str(Path(home, "bin")) if home else None):
         raise InputError(
             "Spark needs Java 17, and none was found. Install it: sudo apt-get install openjdk-17-jre-headless"
         )
