@@ -13,6 +13,7 @@ from spark_lax import limits
 from spark_lax.core.arrays import NONE, Array, map_entries, mask, numbers, positions, sort_order, taken, whole
 from spark_lax.core.exact import on_grid
 from spark_lax.core.hashing import hash_longs, text_keys
+from spark_lax.core.large_arrays import dictionary_encode, sort_integers
 from spark_lax.core.shard import Shard, Vocabulary
 from spark_lax.core.value_shard import opened
 from spark_lax.errors import InputError
@@ -176,7 +177,7 @@ def _sort_votes(task: _Recoded, label: _Recoded, worker: _Recoded, merge_equal: 
     packed |= (label.positions << worker.bits).take(label.codes)
     keeps_worker_codes = worker.size == len(worker.positions)
     packed |= worker.codes if keeps_worker_codes else worker.positions.take(worker.codes)
-    packed.sort()
+    packed = sort_integers(packed)
     rows = None
     if merge_equal:
         packed, rows = np.unique(packed, return_counts=True)
@@ -207,7 +208,7 @@ def _summarise_votes(shard: Shard, rows: np.ndarray | None, is_open: bool) -> Vo
 def encode(column: Array) -> tuple[pa.Array, np.ndarray]:
     """The distinct texts, and each row's position among them; NONE where null or blank."""
     encoded = whole(column)
-    encoded = encoded if pa.types.is_dictionary(encoded.type) else encoded.dictionary_encode()
+    encoded = encoded if pa.types.is_dictionary(encoded.type) else dictionary_encode(encoded)
     codes = numbers(encoded.indices.fill_null(NONE) if encoded.null_count else encoded.indices)
     if (blank := mask(is_blank(encoded.dictionary))).any():
         codes = np.where(np.append(blank, False)[codes], NONE, codes)

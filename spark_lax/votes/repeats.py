@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax.core.arrays import last_of_runs, mask, numbers, sort_order, whole
+from spark_lax.core.large_arrays import sort_integers
 from spark_lax.core.ties import class_marks, tie_priority
 from spark_lax.errors import InputError
 from spark_lax.votes.coding import plain
@@ -25,7 +26,7 @@ def by_precedence(facts: Mapping[str, Any]) -> dict[str, Any]:
 
 def repeating(usable: np.ndarray, pair: np.ndarray) -> np.ndarray:
     """The usable rows whose task and worker, as one number, have another."""
-    in_order = np.sort(pair[usable])
+    in_order = sort_integers(pair[usable])
     repeated = in_order[1:][in_order[1:] == in_order[:-1]]
     if not len(repeated):
         return repeated
