@@ -55,7 +55,11 @@ class Benchmark:
         usual.write.format("delta").mode("ignore").save(path)
         tables = {"a Delta table": self.spark.read.format("delta").load(path), "a query": usual.where("task <> worker")}
         for name, votes in tables.items():
-            self._against_plain(votes, {f"`la-twopass` from {name}": partial(self.run, votes)})
+            self.run(votes)  # Warms this way of reading up, as the plain vote is warmed too.
+            plain_majority(self.spark, votes, self.folder)
+            methods = ("la-twopass", "la-confusion")
+            actions = {f"`{method}` from {name}": partial(self.run, votes, method=method) for method in methods}
+            self._against_plain(votes, actions)
 
     def tables(self):
         def uuid(name):

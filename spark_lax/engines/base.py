@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import Enum, auto
 from functools import partial
+from itertools import chain
 from typing import IO, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import pyarrow as pa
@@ -37,7 +38,7 @@ class Parts(ABC, Generic[Part]):
         return self.through(lambda parts: map(function, parts))
 
     def flat_map(self, function: Callable[[Part], Iterable[Other]]) -> Parts[Other]:
-        return self.through(lambda parts: (each for part in parts for each in function(part)))
+        return self.through(lambda parts: chain.from_iterable(map(function, parts)))
 
     @abstractmethod
     def union(self, other: Parts[Any]) -> Parts[Any]: ...
@@ -51,21 +52,25 @@ class Parts(ABC, Generic[Part]):
         """The sum of the parts, or None if there are none. The caller answers for a sum being small."""
 
     def total_of_sums(self, add: Callable[[list[Part]], Part]) -> Part | None:
-        """The same, where each run has at most one part."""
+        """Like `total`, for parts that are already the sums of their threads or tasks."""
         return self.total(add)
 
 
 def united(parts: Sequence[Parts[Part]]) -> Parts[Part]:
-    """By halves, which keeps Spark's plan shallow."""
+    """The union of all. It is made by halves, which keeps Spark's plan shallow."""
+    if len(parts) == 1:
+        return parts[0]
     half = len(parts) // 2
-    return united(parts[:half]).union(united(parts[half:])) if half else parts[0]
+    return united(parts[:half]).union(united(parts[half:]))
 
 
 def folded(add: Callable[[list[Part]], Part], fan_in: int, parts: Iterator[Part]) -> list[Part]:
     """The sum of the parts, if there are any, with no more than `fan_in` held at once."""
     waiting: list[Part] = []
     for part in parts:
-        waiting = [*waiting, part] if len(waiting) < fan_in else [add(waiting), part]
+        if len(waiting) >= fan_in:
+            waiting = [add(waiting)]
+        waiting.append(part)
     return [add(waiting)] if waiting else []
 
 
@@ -87,6 +92,11 @@ class Table(ABC):
 
     def count(self) -> int:
         return self.parts(self.names[:1]).map(len).total(sum) or 0
+
+    @property
+    def is_costly_to_count(self) -> bool:
+        """Whether `count` has to read the source, or run a query on it."""
+        return False
 
     def origin(self, name: str) -> tuple[Table, str] | None:
         """The user's frame, and its column, if this one is only a copy of that."""
@@ -120,7 +130,7 @@ class RunCache(ABC):
         self, pairs: Parts[tuple[Part, Other]], add: Callable[[list[Other]], Other]
     ) -> tuple[Parts[Part], Any]:
         """Holds the first of each pair, and adds up the second. The sum of none is None."""
-        sums, held = self.hold_apart(pairs.through(partial(_apart, add)), 2)
+        sums, held = self.hold_apart(pairs.through(partial(_address_sum_and_parts, add)), 2)
         return held, sums.total_of_sums(add)
 
     @abstractmethod
@@ -142,16 +152,22 @@ class RunCache(ABC):
 
 
 def _piece_at(address: int, pair: tuple[int, Any]) -> list[Any]:
-    return [pair[1]] if pair[0] == address else []
+    piece_address, piece = pair
+    return [piece] if piece_address == address else []
 
 
-def _apart(add: Callable[[list[Any]], Any], pairs: Iterator[tuple[Any, Any]]) -> Iterator[tuple[int, Any]]:
-    sums: list[Any] = []
-    for held, own in pairs:
-        yield 1, held
-        sums = [*sums, own] if len(sums) < FAN_IN else [add(sums), own]
-    if sums:
-        yield 0, add(sums)
+def _address_sum_and_parts(
+    add: Callable[[list[Any]], Any], pairs: Iterator[tuple[Any, Any]]
+) -> Iterator[tuple[int, Any]]:
+    """Sends the first of each pair to address 1, and the sum of the second ones to address 0."""
+    addends: list[Any] = []
+    for part, addend in pairs:
+        yield 1, part
+        if len(addends) >= FAN_IN:
+            addends = [add(addends)]
+        addends.append(addend)
+    if addends:
+        yield 0, add(addends)
 
 
 class NoCache(RunCache):

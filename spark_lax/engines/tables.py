@@ -21,6 +21,8 @@ Change = Callable[[Parts[pa.Table]], Parts[tuple[pa.Table, Made]]]
 
 @dataclass(frozen=True)
 class Computed(Table):
+    """A table whose rows come from a function."""
+
     engine: Engine
     made: Sequence[Column]
     # Gives at least the named columns.
@@ -43,12 +45,18 @@ class Computed(Table):
         return super().count() if self.size is None else self.size
 
     @property
+    def is_costly_to_count(self) -> bool:
+        return self.size is None
+
+    @property
     def order(self) -> str | None:
         return self.sorted_by
 
 
 @dataclass(frozen=True)
 class Derived(Table):
+    """A table that copies some columns of another, and may add columns or drop rows."""
+
     source: Table
     # For each column, the name of the source's column that it copies, or else the column that `change` makes.
     layout: Mapping[str, str | Column]
@@ -70,22 +78,28 @@ class Derived(Table):
     def column(self, name: str) -> Column:
         entry = self.layout[name]
         column = replace(self.source.column(entry) if isinstance(entry, str) else entry, name=name)
-        return (
-            replace(column, notes={**column.notes, **self.notes[name]}) if self.notes and name in self.notes else column
-        )
+        if self.notes and name in self.notes:
+            return replace(column, notes={**column.notes, **self.notes[name]})
+        return column
 
     def parts(self, names: Sequence[str]) -> Parts[pa.Table]:
         entries = {name: name if name == POSITION else self.layout[name] for name in names}
         copied = {name: entry for name, entry in entries.items() if isinstance(entry, str)}
-        arranged = partial(_arranged, list(names), copied)
+        arrange = partial(_arrange, list(names), copied)
         if self.change is None or (self.keeps_rows and len(copied) == len(names)):
-            return self.source.parts(list(dict.fromkeys(copied.values()))).map(lambda rows: arranged((rows, {})))
-        return self.change(self.source.parts(list(dict.fromkeys([*self.inputs, *copied.values()])))).map(arranged)
+            source_names = list(dict.fromkeys(copied.values()))
+            return self.source.parts(source_names).map(lambda rows: arrange((rows, {})))
+        source_names = list(dict.fromkeys([*self.inputs, *copied.values()]))
+        return self.change(self.source.parts(source_names)).map(arrange)
 
     def count(self) -> int:
         if self.size is not None:
             return self.size
         return self.source.count() if self.keeps_rows else super().count()
+
+    @property
+    def is_costly_to_count(self) -> bool:
+        return self.size is None and (not self.keeps_rows or self.source.is_costly_to_count)
 
     def origin(self, name: str) -> tuple[Table, str] | None:
         entry = self.layout[name]
@@ -136,27 +150,28 @@ def rows_where(table: Table, inputs: Sequence[str], keep: Callable[[pa.Table], A
 
 def presented(table: Table, shown: Mapping[str, Column | str], is_sorted: bool = True) -> Table:
     """Our columns under the user's names. Text is turned back into the type of a user's column."""
-    columns = {
-        ours: table.column(ours).named(theirs) if isinstance(theirs, str) else theirs.named(theirs.name)
-        for ours, theirs in shown.items()
-    }
-    plan = {column.name: (ours, column.type) for ours, column in columns.items()}
+    columns = {}
+    for ours, theirs in shown.items():
+        columns[ours] = table.column(ours).named(theirs) if isinstance(theirs, str) else theirs.named(theirs.name)
+    # For each name that the user sees: our column, and the type that it gets.
+    sources = {column.name: (ours, column.type) for ours, column in columns.items()}
 
     def load(names: Sequence[str]) -> Parts[pa.Table]:
-        wanted = {name: plan[name] for name in names}
-        return table.parts([ours for ours, _ in wanted.values()]).map(partial(_typed, wanted))
+        wanted = {name: sources[name] for name in names}
+        return table.parts([ours for ours, _ in wanted.values()]).map(partial(_rename_and_cast, wanted))
 
     size = table.size if isinstance(table, Computed) else None
-    return Computed(table.engine, list(columns.values()), load, size, next(iter(plan)) if is_sorted else None)
+    first_name = next(iter(sources))
+    return Computed(table.engine, list(columns.values()), load, size, sorted_by=first_name if is_sorted else None)
 
 
-def _typed(plan: Mapping[str, tuple[str, pa.DataType]], rows: pa.Table) -> pa.Table:
-    columns = {name: (rows[ours], kind) for name, (ours, kind) in plan.items()}
-    return pa.table(
-        {name: each if each.type == kind else from_text(each, kind) for name, (each, kind) in columns.items()}
-    )
+def _rename_and_cast(sources: Mapping[str, tuple[str, pa.DataType]], rows: pa.Table) -> pa.Table:
+    columns = {}
+    for name, (ours, data_type) in sources.items():
+        columns[name] = rows[ours] if rows[ours].type == data_type else from_text(rows[ours], data_type)
+    return pa.table(columns)
 
 
-def _arranged(names: list[str], copied: Mapping[str, str], changed: tuple[pa.Table, Made]) -> pa.Table:
+def _arrange(names: list[str], copied: Mapping[str, str], changed: tuple[pa.Table, Made]) -> pa.Table:
     rows, made = changed
     return pa.table({name: rows[copied[name]] if name in copied else made[name] for name in names})

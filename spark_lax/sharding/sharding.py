@@ -10,7 +10,6 @@ from spark_lax import limits
 from spark_lax.core.counts import CELLS
 from spark_lax.core.shard import Vocabulary
 from spark_lax.engines.base import Engine, Parts, RunCache, Table
-from spark_lax.engines.grouping import shards_for
 from spark_lax.errors import InputError
 from spark_lax.methods import method_limits
 from spark_lax.methods.base import Method
@@ -47,22 +46,20 @@ class Sharding:
         vocabularies: Mapping[str, Vocabulary],
     ) -> Sharded:
         """`vocabularies` hold the classes of an earlier model, by question."""
-        row_count = votes.count()
-        if not row_count:
-            raise InputError("The table of votes has no rows. Check the source and any filter on it.")
         continues_model = any(vocabulary.classes for vocabulary in vocabularies.values())
         is_fresh_fit = len(self.methods) == 1 and gold is None and not continues_model
         shuffled = shuffle_votes(
             votes,
             rows,
             gold=gold,
-            # The count follows the table alone, so that the same votes give the same answer anywhere.
-            shard_count=self.shards or shards_for(row_count * rows.answers.size),
+            shard_count=self.shards,
             seed=self.seed,
             cache=cache,
             first_pass=self.methods[0].first_pass if is_fresh_fit else None,
         )
         total = sum((question.summary for question in shuffled.values()), VoteSummary())
+        if not total.votes and not total.rejected:
+            raise InputError("The table of votes has no rows. Check the source and any filter on it.")
         checks.require_votes(total)
         if gold is not None:
             checks.check_gold(total)

@@ -14,7 +14,7 @@ from spark_lax.core.passes import Statistic, counts_of_workers
 from spark_lax.core.placement import by_address
 from spark_lax.core.shard import Shard
 from spark_lax.engines.base import Parts, RunCache, Table
-from spark_lax.engines.grouping import Sides, grouped
+from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.errors import InputError
 from spark_lax.votes.coding import coded
 from spark_lax.votes.packing import encode, pack, too_many_classes
@@ -55,21 +55,28 @@ def shuffle_votes(
     votes: Table,
     rows: VoteRows,
     *,
-    shard_count: int,
+    shard_count: int | None,
     seed: int,
     cache: RunCache,
     gold: Parts[pa.Table] | None = None,
     first_pass: Statistic | None = None,
 ) -> dict[str, Shuffled]:
-    """The shards of each question, held in the cache. NO_QUESTION is always among the questions."""
+    """The shards of each question, held in the cache. NO_QUESTION is always among the questions.
+
+    By default `shard_count` follows from the number of rows alone, so that the same votes give one answer anywhere.
+    """
     parts = votes.parts(rows.columns.inputs).map(rows)
     if rows.answers.is_class:
         parts = parts.map(_refuse_free_text)
-    if shard_count > 1:
-        parts = parts.map(partial(coded, shard_count))
-    by_task = grouped("task", shard_count, int(seed), limits.MAX_SHARD_ROWS, votes=parts, gold=gold)
     packer = _Packer(rows, int(seed), first_pass, most_workers=votes.engine.driver_workers)
-    packed, sums = cache.hold_and_total(by_task.flat_map(packer.pack), packer.add_sums)
+    with votes.engine.cache() as until_shuffled:
+        if shard_count is None:
+            parts, row_count = _count_rows(votes, parts, until_shuffled)
+            shard_count = shards_for(row_count * rows.answers.size)
+        if shard_count > 1:
+            parts = parts.map(partial(coded, shard_count))
+        by_task = grouped("task", shard_count, int(seed), limits.MAX_SHARD_ROWS, votes=parts, gold=gold)
+        packed, sums = cache.hold_and_total(by_task.flat_map(packer.pack), packer.add_sums)
     # NumPy cannot use the memory that Arrow keeps from the shuffled pieces.
     pa.default_memory_pool().release_unused()
 
@@ -84,6 +91,14 @@ def shuffle_votes(
         )
         for question, (summary, counts) in sorted(sums.items())
     }
+
+
+def _count_rows(votes: Table, parts: Parts[pa.Table], cache: RunCache) -> tuple[Parts[pa.Table], int]:
+    """Where a count would run Spark's query a second time, the rows are counted as they are read, and kept."""
+    if votes.engine.name == "memory" or not votes.is_costly_to_count:
+        return parts, votes.count()
+    kept, row_count = cache.hold_and_total(parts.map(lambda rows: (coded(1, rows), len(rows))), sum)
+    return kept, row_count or 0
 
 
 def by_question(rows: pa.Table | None) -> dict[str, pa.Table]:

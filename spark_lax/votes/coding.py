@@ -8,18 +8,28 @@ _LOOKED_AT = 50_000
 
 
 def coded(shards: int, rows: pa.Table) -> pa.Table:
-    """Each shard's piece carries all the distinct texts, so a column stays plain unless those are few."""
+    """Each shard's piece carries all the distinct texts, so a column is plain unless those are few.
+
+    The rows may already be coded for fewer shards.
+    """
+    most_distinct = len(rows) // (2 * shards)
     for name in ("worker", "label"):
-        values = whole(rows[name])
-        most = len(rows) // (2 * shards)
-        if len(rows) < 2 * _LOOKED_AT or len(values[:_LOOKED_AT].unique()) > min(most, _LOOKED_AT // 2):
-            continue
-        encoded = values.dictionary_encode()
-        if (size := len(encoded.dictionary)) <= min(most, 2**15):
-            codes = encoded.indices.cast(pa.int8() if size <= 2**7 else pa.int16(), safe=False)
-            values = pa.DictionaryArray.from_arrays(codes, encoded.dictionary, safe=False)
-            rows = rows.set_column(rows.column_names.index(name), name, values)
+        values = _coded_column(whole(rows[name]), most_distinct)
+        rows = rows.set_column(rows.column_names.index(name), name, values)
     return rows
+
+
+def _coded_column(values: pa.Array, most_distinct: int) -> pa.Array:
+    if pa.types.is_dictionary(values.type):
+        return values if len(values.dictionary) <= most_distinct else plain(values)
+    if len(values) < 2 * _LOOKED_AT or len(values[:_LOOKED_AT].unique()) > min(most_distinct, _LOOKED_AT // 2):
+        return values
+    encoded = values.dictionary_encode()
+    distinct = len(encoded.dictionary)
+    if distinct > min(most_distinct, 2**15):
+        return values
+    codes = encoded.indices.cast(pa.int8() if distinct <= 2**7 else pa.int16(), safe=False)
+    return pa.DictionaryArray.from_arrays(codes, encoded.dictionary, safe=False)
 
 
 def joined(pieces: list[pa.Table]) -> pa.Table:

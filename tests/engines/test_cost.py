@@ -3,7 +3,8 @@
 import pytest
 
 import spark_lax as sl
-from tests.frames import crowd, frame
+from spark_lax import limits
+from tests.frames import crowd, frame, in_order
 from tests.spark_metrics import cached_tables, stages_during
 
 pytestmark = pytest.mark.classic
@@ -18,12 +19,24 @@ def votes(spark, tmp_path_factory):
 
 
 @pytest.mark.parametrize("settings", [{}, {"method": "dawid-skene", "max_iterations": 4}])
-def test_the_source_is_counted_once_read_once_and_shuffled_once(spark, votes, settings):
+def test_the_source_is_read_once_and_shuffled_once(spark, votes, settings):
     with stages_during(spark) as stages, sl.aggregate(votes, shards=2, **settings) as result:
         result.labels.write.format("noop").mode("overwrite").save()
         assert result.rejected.count() == 0
-    assert sum(stage["read"] >= ROWS for stage in stages) == 2
+    assert sum(stage["read"] >= ROWS for stage in stages) == 1
     assert [stage["shuffled"] for stage in stages if stage["shuffle_bytes"] > ROWS] == [2]  # One block for each shard.
+
+
+def test_a_query_is_run_once_and_gives_the_shards_that_a_count_would(spark, votes, monkeypatch):
+    monkeypatch.setattr(limits, "VOTES_PER_SHARD", ROWS // 3)
+    cached_before = cached_tables(spark)
+    with stages_during(spark) as stages, sl.aggregate(votes.where("task <> worker")) as result:
+        labels = in_order(result.labels)
+    assert sum(stage["read"] >= ROWS for stage in stages) == 1
+    assert labels == in_order(sl.aggregate(votes.toPandas(), shards=4).labels)
+    assert cached_tables(spark) == cached_before
+    with pytest.raises(sl.InputError, match="has no rows"):
+        sl.aggregate(votes.where("task = worker"))
 
 
 def test_a_small_table_takes_few_jobs(spark, votes):

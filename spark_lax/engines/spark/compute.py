@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
-from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
@@ -18,14 +17,13 @@ from spark_lax.engines.memory.engine import MemoryEngine
 from spark_lax.engines.spark.cache import ScratchCache, SparkCache
 from spark_lax.engines.spark.frames import SparkTable, as_frame
 from spark_lax.engines.spark.parts import Batches, SparkParts
+from spark_lax.engines.spark.result_frames import computed_table, result_frame
 from spark_lax.engines.spark.session import is_classic
 from spark_lax.engines.tables import Computed
 from spark_lax.errors import InputError
 
 _MOST_PARTITIONS = 100_000
 _MOST_BROADCAST_KEYS = 2_000_000
-# The attribute in which a DataFrame that we made remembers its table.
-_OUR_TABLE = "_lax_table"
 
 
 class SparkCompute(Compute):
@@ -46,17 +44,10 @@ class SparkCompute(Compute):
             return self._from_memory(MemoryEngine().table(frame, name))
         if frame.isStreaming:
             raise InputError(f"{name} is a streaming DataFrame. Pass it to LabelStore.stream.")
-        # Spark cannot leave out columns that Python makes, and a table of ours can. The user's cache is quicker still.
-        our_table = vars(frame).get(_OUR_TABLE)
-        if our_table is not None and not _is_cached(frame):
-            return our_table
-        return SparkTable(self.engine, frame)
+        return computed_table(frame) or SparkTable(self.engine, frame)
 
     def frame(self, table: Table) -> DataFrame:
-        frame = as_frame(table)
-        if not isinstance(table, SparkTable):
-            vars(frame)[_OUR_TABLE] = table
-        return frame
+        return as_frame(table) if isinstance(table, SparkTable) else result_frame(table)
 
     def parts(self, values: Sequence[Part]) -> Parts[Part]:
         def read(batches: Batches) -> Sequence[Part]:
@@ -123,14 +114,6 @@ class SparkCompute(Compute):
 def _ids(batches: Batches) -> Iterator[int]:
     for batch in batches:
         yield from batch["id"].to_pylist()
-
-
-def _is_cached(frame: DataFrame) -> bool:
-    """A classic session keeps a flag. Spark Connect asks the server, and serverless refuses the question."""
-    try:
-        return bool(frame.is_cached)
-    except PySparkException:
-        return False
 
 
 def _failure_loggers() -> list[logging.Logger]:

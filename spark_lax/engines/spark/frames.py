@@ -15,6 +15,7 @@ from spark_lax.engines.memory.arrow_frames import in_plain_type
 from spark_lax.engines.spark.catalog import quoted
 from spark_lax.engines.spark.parquet_scan import plan_direct_scan
 from spark_lax.engines.spark.parts import Batches, SparkParts
+from spark_lax.engines.spark.scan_plan import count_reads_rows
 from spark_lax.engines.tables import Derived
 from spark_lax.steps import log
 from spark_lax.votes.columns import Column, plain_type
@@ -22,7 +23,7 @@ from spark_lax.votes.names import distinct_names
 
 # Stands for a type that no rule can use. Such a column can still be carried along.
 _OPAQUE = pa.struct([])
-_BYTES_A_BATCH = 16_000_000
+_BYTES_PER_BATCH = 16_000_000
 
 
 class SparkTable(Table):
@@ -53,6 +54,10 @@ class SparkTable(Table):
     def count(self) -> int:
         return self.frame.count()
 
+    @property
+    def is_costly_to_count(self) -> bool:
+        return count_reads_rows(self.frame)
+
     def origin(self, name: str) -> tuple[Table, str]:
         return self, name
 
@@ -75,8 +80,11 @@ def spark_type(column: Column) -> T.DataType:
 def as_frame(table: Table) -> DataFrame:
     if (native := native_frame(table)) is not None:
         return native
-    parts, columns = table.parts(table.names), table.columns
-    fields = [T.StructField(f"c{at}", spark_type(each), metadata=dict(each.notes)) for at, each in enumerate(columns)]
+    parts = table.parts(table.names)
+    columns = table.columns
+    fields = [
+        T.StructField(f"c{at}", spark_type(column), metadata=dict(column.notes)) for at, column in enumerate(columns)
+    ]
     batches = parts.flat_map(_as_batches)
     assert isinstance(batches, SparkParts)
     # One call for all columns: an alias for each would take 3 ms a column.
@@ -98,16 +106,20 @@ def _named(frame: DataFrame, names: list[str], columns: list[Column]) -> DataFra
 
 
 def _as_rows(types: dict[str, pa.DataType], batches: Batches) -> Iterator[pa.Table]:
-    for run in runs_of_rows(batches):
-        pairs = zip(types.items(), run.columns, strict=True)
-        yield pa.table({name: each if _is_carried(kind) else in_plain_type(each, kind) for (name, kind), each in pairs})
+    for rows in runs_of_rows(batches):
+        columns = {}
+        for (name, data_type), values in zip(types.items(), rows.columns, strict=True):
+            columns[name] = values if _is_only_carried(data_type) else in_plain_type(values, data_type)
+        yield pa.table(columns)
 
 
-def _is_carried(kind: pa.DataType) -> bool:
-    is_flat_list = pa.types.is_list(kind) and not pa.types.is_nested(kind.value_type)
-    return bool(pa.types.is_nested(kind) and not pa.types.is_map(kind) and not is_flat_list)
+def _is_only_carried(data_type: pa.DataType) -> bool:
+    """Whether values of this type are passed on as Spark lays them out."""
+    is_flat_list = pa.types.is_list(data_type) and not pa.types.is_nested(data_type.value_type)
+    return bool(pa.types.is_nested(data_type) and not pa.types.is_map(data_type) and not is_flat_list)
 
 
 def _as_batches(rows: pa.Table) -> list[pa.RecordBatch]:
     rows = rows.rename_columns([f"c{at}" for at in range(rows.num_columns)]).combine_chunks()
-    return [batch for batch in rows.to_batches(max(len(rows) * _BYTES_A_BATCH // max(rows.nbytes, 1), 1)) if len(batch)]
+    rows_per_batch = max(len(rows) * _BYTES_PER_BATCH // max(rows.nbytes, 1), 1)
+    return [batch for batch in rows.to_batches(rows_per_batch) if len(batch)]

@@ -1,4 +1,4 @@
-"""Finding out from Spark's plan whether a DataFrame is just some columns of some Parquet files."""
+"""What Spark's plan says of a DataFrame: whether it is just some Parquet files, and what counting it costs."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -24,6 +24,8 @@ _SETTINGS_THAT_CHANGE_READS = (
 )
 # A column with one of these is not found by its name alone.
 _COLUMN_METADATA = ("EXISTS_DEFAULT", "parquet.field.id")
+_KEEP_ALL_ROWS = ("Project", "SubqueryAlias", "View")
+_TEXT_FORMATS = ("CSV", "JSON", "Text", "XML")
 # The driver reads the footer of each.
 _MOST_FILES = 2_000
 
@@ -41,6 +43,21 @@ class PlannedScan(NamedTuple):
 
 def direct_parquet_is_on(spark: SparkSession) -> bool:
     return is_classic(spark) and str(spark.conf.get(DIRECT_PARQUET, "true")).strip().lower() == "true"
+
+
+def count_reads_rows(frame: DataFrame) -> bool:
+    """False for a whole table whose format records its number of rows. Spark Connect does not show the plan."""
+    if not is_classic(frame.sparkSession):
+        return False
+    plan = frame._jdf.queryExecution().withCachedData()
+    while plan.nodeName() in _KEEP_ALL_ROWS:
+        plan = plan.child()
+    if plan.children().size():
+        return True
+    if plan.nodeName() != "LogicalRelation":
+        return False
+    relation = plan.relation()
+    return _class_of(relation) != "HadoopFsRelation" or relation.fileFormat().toString() in _TEXT_FORMATS
 
 
 def is_on_large_parquet(frame: DataFrame) -> bool:
