@@ -73,7 +73,8 @@ class _Optimiser:
         self.priors = Priors()
         self.parameters = np.zeros(len(design.piece) + 2 * len(design.votes) + 1)
         self.variances: tuple[np.ndarray | None, np.ndarray | None] = (None, None)
-        self.has_wide_priors = np.zeros(len(design.votes), bool)
+        # Many votes speak for themselves, and a prior that kept changing would only cost passes.
+        self.has_wide_priors = design.votes >= _MANY_VOTES
         self.history: list[_Step] = []
         self.pass_count = 0
         self.derivatives = self._measure(self.parameters)

@@ -1,5 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import spark_lax as sl
 from spark_lax import limits
@@ -45,3 +48,26 @@ def test_a_rank_is_bounded_only_by_items_of_its_own_piece(covariance):
     uncertainty = Uncertainty(centre=np.array([1.0, 0.9, -1.9, 1.0, -1.0]), model=covariance)
     low, high = uncertainty.rank_bounds(np.array([0, 0, 0, 1, 1]))
     assert (list(low), list(high)) == ([1, 1, 3, 1, 2], [4, 4, 5, 4, 5])
+
+
+verdicts = st.lists(
+    st.tuples(*[st.integers(0, 3)] * 4, st.sampled_from(["left", "right", "tie"])).filter(lambda row: row[2] != row[3]),
+    min_size=1,
+    max_size=30,
+)
+
+
+@settings(max_examples=25)
+@given(verdicts, st.sampled_from([0, 1, 25]), st.sampled_from(["task", []]))
+def test_any_table_gets_finite_intervals_around_its_estimates(rows, gold_copies, task_col):
+    votes = pd.DataFrame(rows, columns=["task", "worker", "left", "right", "label"])
+    result = sl.rank(votes, task_col=task_col, gold=pd.concat([votes[:2]] * gold_copies) if gold_copies else None)
+    assert result.summary["converged"]
+    for table, columns in [
+        (result.items, ["low", "score", "high"]),
+        (result.items, ["rank_low", "rank", "rank_high"]),
+        (result.pairs, ["low", "win_rate", "high"]),
+        (result.workers, ["reliability_low", "reliability", "reliability_high"]),
+    ]:
+        assert np.isfinite(table[columns]).all().all()
+        assert (np.diff(table[columns]) >= -1e-9).all()

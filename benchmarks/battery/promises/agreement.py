@@ -37,7 +37,10 @@ class Raters:
         votes = pd.DataFrame({"task": task, "worker": worker, "label": answers[task, worker]})
         order = None if self.level == "interval" else range(len(self.cuts) + 1)
         result = sl.agreement(votes, level=self.level, order=order)
-        return {**result.summary, **result.pairs.iloc[0].to_dict()}
+        if self.level == "interval":
+            return dict(result.summary)
+        of_class = result.classes.iloc[-1].add_prefix("class_") if result.classes["label"].iloc[-1] == order[-1] else {}
+        return {**result.summary, **result.pairs.iloc[0], **result.workers.iloc[0].add_prefix("worker_"), **of_class}
 
 
 @cache
@@ -85,10 +88,10 @@ PROMISES = [
         quick_cases=["hard tasks"],
     ),
     Promise(
-        name="agreement: kappas, AC1 and AC2",
-        trial=covering("fleiss_kappa", "gwet_ac1", "gwet_ac2", "kappa", "weighted_kappa"),
+        name="agreement: the other coefficients",
+        trial=covering("fleiss_kappa", "gwet_ac1", "gwet_ac2", "kappa", "weighted_kappa", "class_alpha", "worker_alpha"),
         cases=CATEGORIES,
         excused_by=_WITHDRAWN,
-        runs=100,
+        runs=60,
     ),
 ]

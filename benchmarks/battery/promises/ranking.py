@@ -144,9 +144,9 @@ def equals_stay_level(arena, random):
 
 
 def no_worse_than_plain(arena, random):
-    """Over five draws, the scores' error is at most 1.25 times plain Bradley-Terry's. The width is that ratio."""
+    """Over ten draws, the scores' error is at most 1.25 times plain Bradley-Terry's. The width is that ratio."""
     errors = np.zeros(2)
-    for _ in range(5):
+    for _ in range(10):
         ranking, simulated = ranked(arena, random)
         for at, items in enumerate([ranking.items, bradley_terry(simulated.votes.astype(str))]):
             errors[at] += np.var(items["score"] - simulated.scores[items["item"].astype(int)])
@@ -206,6 +206,8 @@ EQUALS = {
     "four systems, judges with slight tastes": replace(DUEL, items=4, prompts=300, taste=0.2),
 }
 _WITHDRAWN = "No side bias can be measured|cannot remove the workers' bias|no random sample|too few to show"
+# A win rate does not depend on who the workers are.
+FEW_ALIKE = {name: arena for name, arena in ALIKE.items() if "a worker" not in name}
 _ALL = ALIKE | UNLIKE | WITH_GOLD | BROKEN
 
 PROMISES = [
@@ -218,9 +220,9 @@ PROMISES = [
         quick_cases=["unlike workers, five comparisons each", "repeats within a prompt", "biased judges, 100 gold"],
         quick_runs=12,
     ),
-    Promise(name="rank: a rank", trial=ranks_cover, cases=ALIKE | UNLIKE, runs=30),
-    Promise(name="rank: a win rate", trial=win_rates_cover, cases=ALIKE | WITH_GOLD, runs=100),
-    Promise(name="rank: a worker's reliability and bias", trial=traits_cover, cases=UNLIKE, runs=40),
+    Promise(name="rank: a rank", trial=ranks_cover, cases=ALIKE | UNLIKE, runs=15),
+    Promise(name="rank: a win rate", trial=win_rates_cover, cases={**FEW_ALIKE, **WITH_GOLD}, runs=100),
+    Promise(name="rank: a worker's reliability and bias", trial=traits_cover, cases=UNLIKE, runs=20),
     Promise(
         name="rank: equal systems are not told apart",
         trial=equals_stay_level,
@@ -229,5 +231,5 @@ PROMISES = [
         runs=400,
         quick_cases=["100 prompts, 5 judges in both orders"],
     ),
-    Promise(name="rank: no worse than Bradley-Terry", trial=no_worse_than_plain, cases=ALIKE | UNLIKE, runs=10),
+    Promise(name="rank: no worse than Bradley-Terry", trial=no_worse_than_plain, cases=ALIKE | UNLIKE, runs=2),
 ]

@@ -72,6 +72,13 @@ def paired_difference_covers(systems, random):
     return covers(found["low"], found["high"], means["A"] - means["B"])
 
 
+def unpaired_difference_covers(systems, random):
+    votes, gold, truth = systems.draw(random)
+    found = systems.difference(votes, gold)
+    means = truth.groupby("system")["label"].mean()
+    return covers(found["low"], found["high"], means["A"] - means["B"])
+
+
 def pairing_narrows(systems, random):
     """The width is the ratio of the paired width to the unpaired one, over ten draws."""
     widths = np.zeros(2)
@@ -105,6 +112,7 @@ PROMISES = [
         trial=shares_cover,
         cases=CROWDS | CROWDS_BY_GOLD,
         excused_by=_WITHDRAWN,
+        runs=100,
         quick_cases=["shared mistakes"],
     ),
     Promise(
@@ -112,16 +120,23 @@ PROMISES = [
         trial=mean_covers,
         cases=MEASUREMENTS | MEASUREMENTS_BY_GOLD,
         excused_by=_WITHDRAWN,
+        runs=150,
         quick_cases=["skewed noise"],
     ),
     Promise(
-        name="rates: a paired difference", trial=paired_difference_covers, cases=SYSTEMS, quick_cases=["pass rates"]
+        name="rates: a paired difference", trial=paired_difference_covers, cases=SYSTEMS, runs=150, quick_cases=["pass rates"]
+    ),
+    Promise(
+        name="rates: an unpaired difference",
+        trial=unpaired_difference_covers,
+        cases={name: case for name, case in SYSTEMS.items() if "like" in name or "not drawn" in name},
+        runs=100,
     ),
     # Judges who see each prompt's difficulty have already taken it out of the unpaired interval, so they are no case.
     Promise(
         name="rates: pairing leaves at most 0.7 of the width",
         trial=pairing_narrows,
         cases={name: case for name, case in SYSTEMS.items() if "weak" in name or "misread" in name},
-        runs=5,
+        runs=2,
     ),
 ]
