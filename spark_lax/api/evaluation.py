@@ -5,6 +5,7 @@ from typing import Any, Literal, cast
 
 from spark_lax.api.arguments import DecimalMark, KindName
 from spark_lax.api.frames import AnyTable
+from spark_lax.api.ranking import Ranking
 from spark_lax.api.result import Result
 from spark_lax.api.summaries import Scores
 from spark_lax.engines import table_of
@@ -19,7 +20,7 @@ from spark_lax.wording import no_effect
 
 
 def evaluate(
-    labels: Result[Any] | AnyTable,
+    labels: Result[Any] | Ranking[Any] | AnyTable,
     truth: AnyTable,
     *,
     task_col: str | Sequence[str] = "task",
@@ -33,7 +34,7 @@ def evaluate(
     """Scores labels against the truth, on the tasks that have both. Tasks that were given as gold are left out.
 
     Args:
-        labels: A result, which knows its kind and its columns, or a table of labels.
+        labels: A result, which knows its kind and its columns, a ranking, or a table of labels.
         truth: A table of task and true label. For a ranking, a table of item and score.
         task_col: A table's column of tasks, or a list of columns that together name a task.
         label_col: A table's column of labels.
@@ -48,7 +49,7 @@ def evaluate(
         For classes, the accuracy with its 95% interval, and each class's precision, recall and F1. For sets, micro and
         macro F1. For numbers and ratings, their errors and the coverage of their intervals. For spans and
         boxes, `f1`, `exact_f1` and `overlap_f1` of the objects. For text, `word_error`. For paths, hierarchical F1.
-        For a ranking, Spearman's correlation.
+        For a ranking, Spearman's correlation. If the truth is on unusually hard or easy tasks, also `warnings`.
 
     Raises:
         InputError: No task has both a label and a truth, or a task has several labels.
@@ -67,7 +68,7 @@ def evaluate(
         _warn_unused([*named_columns, *(["kind"] if kind else [])], "a result knows its own kind and columns")
         return cast(Scores, labels._score(truth, **given_settings))
 
-    table = table_of(labels, "labels")
+    table = table_of(labels.items if isinstance(labels, Ranking) else labels, "labels")
     truth_table = table.engine.table(truth, "truth")
     if kind == PAIRWISE or (kind is None and recognition.is_ranking(table, label_col)):
         _warn_unused([*named_columns, *given_settings], "a ranking is scored by its columns item and score")

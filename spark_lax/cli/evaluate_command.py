@@ -10,7 +10,7 @@ from spark_lax.api.summaries import Scores
 from spark_lax.cli import inputs
 from spark_lax.cli.arguments import Arguments
 from spark_lax.cli.destination import destination_of
-from spark_lax.cli.printing import figure, print_table
+from spark_lax.cli.printing import figure, print_table, print_warnings
 from spark_lax.engines.base import Engine
 from spark_lax.errors import InputError
 from spark_lax.io.side_tables import SideTables
@@ -54,6 +54,7 @@ def _score(engine: Engine, arguments: Arguments) -> Scores:
         print(f"  Not scored: {counted(scores['truths_without_label'], 'truth')} with no label.")
     if scores["gold_left_out"]:
         print(f"  Not scored: {counted(scores['gold_left_out'], 'task')} that the run was given as gold.")
+    print_warnings(scores.get("warnings", []))
     return scores
 
 

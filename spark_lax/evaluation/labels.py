@@ -15,10 +15,12 @@ from spark_lax.core.arrays import NONE, positions, taken
 from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.engines.tables import Derived
-from spark_lax.errors import InputError
+from spark_lax.errors import InputError, ReliabilityWarning
+from spark_lax.evaluation import truth_sample
 from spark_lax.io.classes import count_spellings
 from spark_lax.kinds.base import Kind, add_counters
 from spark_lax.sharding.shuffle import NO_QUESTION, by_question, require_few_questions
+from spark_lax.steps import announce
 from spark_lax.votes.columns import Column
 from spark_lax.votes.gold_marks import gold_mark, is_marked
 from spark_lax.votes.keys import key_texts
@@ -43,7 +45,7 @@ class _Pairs(NamedTuple):
     question: str
     # `label`, `truth` and the kind's `scored_columns`, as text.
     rows: pa.Table
-    # The number of each of `_COUNTS`.
+    # The number of each of `_COUNTS`, and the sums of the labels' confidence.
     counts: Counter[Any]
 
 
@@ -68,7 +70,10 @@ class Scorer:
             if sums["tasks"]
         }
         if scores:
-            return _over_questions(scores) if self.question else scores[NO_QUESTION]
+            total = _over_questions(scores) if self.question else scores[NO_QUESTION]
+            if truth_sample.is_unlike_the_rest(sums_by_question.values()):
+                total["warnings"] = announce([ReliabilityWarning(truth_sample.NOT_RANDOM)])
+            return total
         if gold_tasks := sum(sums["gold_left_out"] for sums in sums_by_question.values()):
             raise InputError(
                 f"Every task with a truth ({gold_tasks:,}) was given to the run as gold, and has that as its label. "
@@ -80,6 +85,7 @@ class Scorer:
         mark = gold_mark(labels, self.label)
         scored = self.kind.scored_columns if set(self.kind.scored_columns) <= set(labels.names) else ()
         answer_names = {"label": self.label.name} | {name: name for name in scored}
+        confidence = truth_sample.CONFIDENCE if truth_sample.has_confidence(labels) else None
 
         def as_rows(part: pa.Table) -> pa.Table:
             columns = {"task": key_texts(part, self.task), "is_gold": is_marked(part, mark)}
@@ -87,9 +93,12 @@ class Scorer:
                 columns[ours] = self.kind.answers.texts(part[name], part[name].type)
             if self.question:
                 columns["question"] = as_text(part[self.question.name])
+            if confidence:
+                columns[confidence] = part[confidence]
             return pa.table(columns)
 
-        names = [*self.task.source_names, *answer_names.values(), mark, self.question.name if self.question else None]
+        question = self.question.name if self.question else None
+        names = [*self.task.source_names, *answer_names.values(), mark, question, confidence]
         return labels.parts([name for name in dict.fromkeys(names) if name]).map(as_rows)
 
     def _truth_rows(self, labels: Table, truth: Table) -> Parts[pa.Table]:
@@ -141,6 +150,7 @@ def _pairs_of(question: str, labels: pa.Table, truth: pa.Table) -> _Pairs:
     counts = Counter(
         tasks=len(pairs), truths_without_label=len(truth) - len(matched), gold_left_out=len(matched) - len(pairs)
     )
+    counts.update(truth_sample.confidence_sums(labels, pairs))
     return _Pairs(question, pairs, counts)
 
 

@@ -28,14 +28,16 @@ def as_counts(
     *, items: pa.Array, scores: np.ndarray, workers: pa.Array, reliability: np.ndarray, bias: np.ndarray
 ) -> Counts:
     names = pa.concat_arrays([_marked(_ITEM, items), _marked(_WORKER, workers)])
-    cells = np.append(scores, reliability - 1), np.append(np.zeros(len(items)), bias)
-    return tally(names, [*np.zeros((CELLS, len(names))), *cells])
+    first_cell = np.append(scores, reliability - 1)
+    second_cell = np.append(np.zeros(len(items)), bias)
+    return tally(names, [*np.zeros((CELLS, len(names))), first_cell, second_cell])
 
 
 def left_wins(counts: Counts, left: pa.Array, right: pa.Array) -> np.ndarray:
     """The probability, for a worker of the usual reliability and no bias. An unknown item is average."""
-    logit = np.subtract(*(counts.rows_of(_marked(_ITEM, side))[:, CELLS] for side in (left, right)))
-    return (1 + np.tanh(logit / 2)) / 2
+    left_scores = counts.rows_of(_marked(_ITEM, left))[:, CELLS]
+    right_scores = counts.rows_of(_marked(_ITEM, right))[:, CELLS]
+    return (1 + np.tanh((left_scores - right_scores) / 2)) / 2
 
 
 def _marked(mark: str, names: pa.Array) -> pa.Array:

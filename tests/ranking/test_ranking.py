@@ -22,7 +22,7 @@ def test_it_recovers_scores_reliabilities_and_position_biases():
     assert ((items["low"] < truth["score"]) & (truth["score"] < items["high"])).mean() >= 0.85
     assert (items["high"] - items["low"]).max() < 0.6
     assert np.abs(result.workers.set_index("worker")[list(workers)] - workers).max().max() < 0.35
-    assert sl.evaluate(result.items, truth)["spearman"] > 0.98
+    assert sl.evaluate(result, truth)["spearman"] == sl.evaluate(result.items, truth)["spearman"] > 0.98
     assert "5 workers favour one side" in result.report().html
 
 

@@ -50,7 +50,7 @@ def test_excluded_workers_and_abstentions_do_not_count():
         sl.rank(votes, exclude=["c"])
 
 
-@pytest.mark.parametrize(("repeats", "rejected_time"), [("latest", "1")])
+@pytest.mark.parametrize(("repeats", "rejected_time"), [("latest", "1"), ("first", "2")])
 def test_a_repeat_has_the_same_task_worker_and_sides(repeats, rejected_time):
     votes = comparisons("p x y x 1; p x y y 2; p y x x 3; q x y x 4", "task left right label at")
     result = sl.rank(votes, repeats=repeats, time_col="at")

@@ -89,7 +89,9 @@ PROMISES = [
     ),
     Promise(
         name="agreement: the other coefficients",
-        trial=covering("fleiss_kappa", "gwet_ac1", "gwet_ac2", "kappa", "weighted_kappa", "class_alpha", "worker_alpha"),
+        trial=covering(
+            "fleiss_kappa", "gwet_ac1", "gwet_ac2", "kappa", "weighted_kappa", "class_alpha", "worker_alpha"
+        ),
         cases=CATEGORIES,
         excused_by=_WITHDRAWN,
         runs=60,

@@ -124,7 +124,11 @@ PROMISES = [
         quick_cases=["skewed noise"],
     ),
     Promise(
-        name="rates: a paired difference", trial=paired_difference_covers, cases=SYSTEMS, runs=150, quick_cases=["pass rates"]
+        name="rates: a paired difference",
+        trial=paired_difference_covers,
+        cases=SYSTEMS,
+        runs=150,
+        quick_cases=["pass rates"],
     ),
     Promise(
         name="rates: an unpaired difference",
