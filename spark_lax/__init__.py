@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from spark_lax.errors import (
     ArgumentWarning,
+    BudgetWarning,
     ConcurrentWriteError,
     GateError,
     InputError,
@@ -25,15 +26,18 @@ if TYPE_CHECKING:
     from spark_lax.api.evaluation import evaluate
     from spark_lax.api.fairness import FairResult, Rule, fair_crowd, load_rule
     from spark_lax.api.model import Model, load_model
+    from spark_lax.api.planning import Plan
     from spark_lax.api.rank_model import RankModel
     from spark_lax.api.ranking import Ranking, RankingSummary, rank
     from spark_lax.api.rates import Rates, RatesSummary, estimate_rates
     from spark_lax.api.reading import read_votes
+    from spark_lax.api.replaying import Replay, ReplaySummary, replay
     from spark_lax.api.result import Result, ResultColumns
     from spark_lax.api.simulation import simulate
     from spark_lax.api.summaries import MethodScore, Scores, Summary
     from spark_lax.fairness.summaries import AuditSummary, FairSummary
     from spark_lax.pipeline.threshold import Threshold
+    from spark_lax.planning.planner import PlanSummary
     from spark_lax.report import charts
     from spark_lax.store.explanation import Explanation
     from spark_lax.store.store import LabelStore
@@ -47,6 +51,7 @@ __all__ = [
     "Audit",
     "AuditSummary",
     "BatchSummary",
+    "BudgetWarning",
     "CleanUpSummary",
     "ConcurrentWriteError",
     "Explanation",
@@ -61,6 +66,8 @@ __all__ = [
     "MethodScore",
     "Model",
     "PerformanceWarning",
+    "Plan",
+    "PlanSummary",
     "PublishSummary",
     "RankModel",
     "Ranking",
@@ -68,6 +75,8 @@ __all__ = [
     "Rates",
     "RatesSummary",
     "ReliabilityWarning",
+    "Replay",
+    "ReplaySummary",
     "Result",
     "ResultColumns",
     "Rule",
@@ -91,11 +100,17 @@ __all__ = [
     "load_rule",
     "rank",
     "read_votes",
+    "replay",
     "simulate",
 ]
 
 # Imported on first use, so that executors load only what they run, and Spark is loaded only where it is used.
 _HOMES = {
+    "Plan": "api.planning",
+    "PlanSummary": "planning.planner",
+    "Replay": "api.replaying",
+    "ReplaySummary": "api.replaying",
+    "replay": "api.replaying",
     "Audit": "api.auditing",
     "AuditSummary": "fairness.summaries",
     "FairResult": "api.fairness",

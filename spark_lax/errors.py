@@ -38,5 +38,9 @@ class ReliabilityWarning(SparkLaxWarning):
     """On this data, a label, interval, probability or threshold may not keep its promise."""
 
 
+class BudgetWarning(SparkLaxWarning):
+    """A part of a budget of votes is not worth spending, or cannot be spent."""
+
+
 class PerformanceWarning(SparkLaxWarning):
     """The result is right, but it takes longer than it needs to."""

@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FrameType
 
 from spark_lax.errors import SparkLaxWarning
@@ -13,6 +14,7 @@ from spark_lax.errors import SparkLaxWarning
 log = logging.getLogger("spark_lax")
 # Without a handler, logging would print each warning a second time.
 log.addHandler(logging.NullHandler())
+_is_quiet = ContextVar("is_quiet", default=False)
 
 
 class Steps:
@@ -22,15 +24,28 @@ class Steps:
     @contextmanager
     def step(self, name: str, message: str) -> Iterator[None]:
         """The record's `step` lets the command line name Spark's jobs; the library leaves the session alone."""
-        log.info(message, extra={"step": name})
+        if not _is_quiet.get():
+            log.info(message, extra={"step": name})
         started = time.perf_counter()
         yield
         self.seconds[name] = round(self.seconds.get(name, 0) + time.perf_counter() - started, 3)
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """For runs that the user did not ask for one by one, such as a replay's: they neither warn nor report steps."""
+    token = _is_quiet.set(True)
+    try:
+        yield
+    finally:
+        _is_quiet.reset(token)
+
+
 def announce(raised: Iterable[SparkLaxWarning]) -> list[str]:
     """Logs each distinct warning and gives it to Python's `warnings`. Returns the texts, for the summary."""
     by_text = {str(warning): warning for warning in raised}
+    if _is_quiet.get():
+        return list(by_text)
     for text, warning in by_text.items():
         log.warning(text)
         warnings.warn(warning, stacklevel=_depth_of_caller())

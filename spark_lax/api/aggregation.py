@@ -21,6 +21,7 @@ from spark_lax.pipeline.choices import choose_candidates, unused_arguments
 from spark_lax.pipeline.fitting import fit_votes
 from spark_lax.pipeline.priors import as_prior
 from spark_lax.pipeline.summary import as_summary, describe_run
+from spark_lax.pipeline.tasks import describe_tasks, open_tasks, with_a_worker
 from spark_lax.sharding.known_column import with_known_column
 from spark_lax.sharding.opening import VoteOptions, open_votes
 from spark_lax.steps import Steps, announce
@@ -64,7 +65,10 @@ def aggregate(
     min_confidence: float | None = None,
     label_separator: str | None = None,
     decimal: DecimalMark | None = None,
-    corrections: AnyTable | None = None,
+    tasks: AnyTable | None = None,
+    keep: str | Sequence[str] | None = None,
+    features: str | Sequence[str] | None = None,
+    corrections: AnyTable | PathLike | None = None,
     **settings: Any,
 ) -> Result[Any]:
     """Turns a table with one row for each vote into one label for each task, and a quality for each worker.
@@ -110,9 +114,15 @@ def aggregate(
         label_separator: For "multi", what stands between the classes of an answer that is text. For "path", what
             stands between its levels, if not ">".
         decimal: The decimal mark of numbers that are text, where they do not show it.
-        corrections: An expert's answers on doubtful tasks, as a table of task and `correction` or label. They are kept
-            as labels and inform the workers' qualities. Unlike gold, they are no sample of all tasks, so nothing is
-            calibrated or measured on them. Rows without an answer are skipped.
+        tasks: A table with one row for each task, from which `keep` and `features` take their columns. It may name
+            tasks that have no vote yet, which `next_votes` then asks about first.
+        keep: Columns of `tasks`, or else of the votes, to carry into the labels, the queues and the report.
+        features: Numeric columns of `tasks`, or else of the votes, or a column of vectors: embeddings, or a
+            classifier's probabilities. A cross-fitted linear model of them gives each task a prior, whose weight is
+            learnt. With features, votes without a column of workers are taken for one worker's.
+        corrections: An expert's answers on doubtful tasks: the file of `save_review` once it is filled in, or a table
+            of task and `correction` or label. They are kept as labels and inform the workers' qualities. Unlike gold,
+            they are no sample of all tasks, so nothing is calibrated or measured on them.
         **settings: The method's own settings, such as `alpha` and `beta` (docs/methods.md).
 
     Returns:
@@ -146,7 +156,7 @@ def aggregate(
         seed=seed,
         scratch=scratch,
     )
-    opened = open_votes(votes, options, answer_kind.answers)
+    opened = open_votes(votes if features is None else with_a_worker(votes, worker_col), options, answer_kind.answers)
     priors = _priors_by_question(prior, opened.columns)
     if gold is not None and gold_col is not None:
         gold = with_known_column(opened.engine.table(gold, "gold"), gold_col, "gold")
@@ -165,7 +175,8 @@ def aggregate(
         answer_kind,
         candidates,
         gold=gold,
-        corrections=None if corrections is None else opened.engine.table(corrections, "corrections"),
+        corrections=corrections,
+        tasks=open_tasks(opened, tasks, keep, features),
         priors=priors,
         calibrate=calibrate,
         steps=steps,
@@ -175,6 +186,7 @@ def aggregate(
     description.warnings += argument_warnings + unused_arguments(opened, answer_kind, method, candidates, calibrate)
     if gold is None and gold_col is not None:
         description.warnings.append(ArgumentWarning(no_effect("gold_col", "there is no gold")))
+    description.extend(describe_tasks(run, method))
     announce(description.warnings)
     result = Result[Any](run, Model(opened.engine, run.model_state(priors)), cast(Summary, as_summary(description)))
     if opened.engine.name == "memory" and not isinstance(votes, Table) and result.summary["rows_rejected"]:

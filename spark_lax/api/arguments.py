@@ -83,4 +83,7 @@ class AggregateArguments(MethodSettings, total=False):
     min_confidence: float | None
     label_separator: str | None
     decimal: DecimalMark | None
-    corrections: AnyTable | None
+    tasks: AnyTable | None
+    keep: str | Sequence[str] | None
+    features: str | Sequence[str] | None
+    corrections: AnyTable | PathLike | None

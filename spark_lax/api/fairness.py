@@ -146,6 +146,22 @@ class FairResult:
     labels: Any
     rule: Rule
     summary: FairSummary
+    _result: Result[Any] | None = None
+
+    def training_set(self) -> Any:
+        """Gives the fair labels and soft labels as flat columns, as `Result.training_set` describes.
+
+        Raises:
+            InputError: `fair_crowd` was given a table. Call `result.training_set(fair)` then.
+
+        Examples:
+            >>> result = sl.aggregate(sl.simulate(tasks=200, classes=2, groups=2).votes, group_col="group")
+            >>> list(sl.fair_crowd(result, epsilon=0.05, positive=1).training_set())[:3]
+            ['task', 'label', 'weight']
+        """
+        if self._result is None:
+            raise InputError("fair_crowd was given a table. Give it the result, or call result.training_set(fair).")
+        return self._result.training_set(self)
 
     def __repr__(self) -> str:
         summary = self.summary
@@ -249,7 +265,12 @@ def fair_crowd(
             for name, value in unused.items()
             if value is not None
         )
-    return FairResult(labels=engine.frame(apply_rule(rule, table, columns)), rule=Rule(engine, rule), summary=summary)
+    return FairResult(
+        labels=engine.frame(apply_rule(rule, table, columns)),
+        rule=Rule(engine, rule),
+        summary=summary,
+        _result=labels if isinstance(labels, Result) else None,
+    )
 
 
 @session_optional

@@ -7,16 +7,22 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, cast
 
 from spark_lax.api.frames import AnyTable, Frame
 from spark_lax.api.model import Model
+from spark_lax.api.planning import Plan, make_plan
 from spark_lax.api.saving import Contents, Destination, OutputFormat, Saveable
 from spark_lax.api.summaries import Summary
 from spark_lax.engines.base import Table
 from spark_lax.engines.files import PathLike
 from spark_lax.evaluation.labels import Scorer
+from spark_lax.io.review_files import locate_review_file, write_review_file
 from spark_lax.kinds.registry import kind_named
 from spark_lax.pipeline.explanation import explain_task
-from spark_lax.pipeline.review import review_tasks
 from spark_lax.pipeline.run import Run
 from spark_lax.pipeline.threshold import Threshold, find_threshold
+from spark_lax.planning.doubtful import doubtful_tasks
+from spark_lax.planning.expert import review_sheet
+from spark_lax.planning.review import review_tasks
+from spark_lax.planning.state import state_of_run
+from spark_lax.planning.training import training_table
 
 if TYPE_CHECKING:
     from spark_lax.api.fairness import FairResult
@@ -164,6 +170,138 @@ class Result(Generic[Frame]):
         if tasks is None and budget is None:
             tasks = _REVIEWED_TASKS
         return self._frame(review_tasks(self._run, tasks, budget))
+
+    def next_votes(
+        self,
+        budget: int,
+        available: AnyTable | None = None,
+        confidence: float | None = None,
+        *,
+        min_gain: float | None = None,
+    ) -> Frame:
+        """Plans the next round of votes: which tasks to ask about, and of whom.
+
+        Tasks without a vote come first, if `aggregate` was given them in `tasks`. Nobody is asked about a task that
+        they have answered. If a part of the budget is not worth spending, a BudgetWarning says why.
+
+        Args:
+            budget: The most votes to buy. Several small rounds gain about twice as much as one large one.
+            available: Who may be asked: a table of `worker`, or of the pairs of task and worker that are allowed.
+                A column `capacity` limits each worker's votes. Without it, the plan names no workers.
+            confidence: A task whose label has reached this confidence gets no more votes.
+            min_gain: A vote that would gain less is not worth its price. The default is 0.001, or one more right label
+                for a thousand votes. For numbers and ratings it is 0, in the unit of the answers.
+
+        Returns:
+            A row for each vote, the best first: the task, the worker, the `expected_gain`, and the kept columns. The
+            gain is the rise in the chance that the label is right. For numbers and ratings it is how much narrower the
+            interval gets.
+
+        Raises:
+            InputError: A number is out of its range, or `available` has no column of workers.
+
+        Examples:
+            >>> result = sl.aggregate(sl.simulate(tasks=200, workers=10, votes_per_task=2).votes)
+            >>> available = pd.DataFrame({"worker": ["w8", "w9"], "capacity": [3, 2]})
+            >>> result.next_votes(5, available)["worker"].value_counts().to_dict()
+            {'w8': 3, 'w9': 2}
+        """
+        votes: Frame = self.plan(budget, available, confidence, min_gain=min_gain).votes
+        return votes
+
+    def plan(
+        self,
+        budget: int,
+        available: AnyTable | None = None,
+        confidence: float | None = None,
+        *,
+        min_gain: float | None = None,
+    ) -> Plan:
+        """Gives `next_votes` together with its forecast in all, and the reason why it stops.
+
+        Args:
+            budget: The most votes to buy. Several small rounds gain about twice as much as one large one.
+            available: Who may be asked: a table of `worker`, or of the pairs of task and worker that are allowed.
+                A column `capacity` limits each worker's votes. Without it, the plan names no workers.
+            confidence: A task whose label has reached this confidence gets no more votes.
+            min_gain: A vote that would gain less is not worth its price. The default is 0.001, or one more right label
+                for a thousand votes. For numbers and ratings it is 0, in the unit of the answers.
+
+        Returns:
+            The plan, with its `votes` and its `summary`.
+
+        Examples:
+            >>> sl.aggregate(sl.simulate(tasks=200).votes).plan(20).summary["stopped_because"]
+            'budget spent'
+        """
+        return make_plan(state_of_run(self._run), budget, available, confidence, min_gain)
+
+    def doubtful(self, tasks: int = _REVIEWED_TASKS) -> Frame:
+        """Lists the labels that are most likely wrong, for an expert to check. Gold and corrected tasks are left out.
+
+        Args:
+            tasks: How many to list.
+
+        Returns:
+            The most doubtful first: the task, its label, the `doubt`, the votes as text in `answers`, and the kept
+            columns. The doubt is the chance that the label is wrong or, where features have overruled all votes, that
+            those are. For numbers and ratings it is the width of the interval.
+
+        Raises:
+            InputError: The number is not from 1 to 1,000,000.
+
+        Examples:
+            >>> rows = [(1, "a", "cat"), (1, "b", "cat"), (2, "a", "cat"), (2, "b", "dog")]
+            >>> result = sl.aggregate(pd.DataFrame(rows, columns=["task", "worker", "label"]), method="majority")
+            >>> result.doubtful(1)[["task", "doubt", "answers"]]
+               task  doubt         answers
+            0     2    0.5  a: cat; b: dog
+        """
+        return self._frame(doubtful_tasks(self._run, tasks))
+
+    def save_review(self, path: PathLike, tasks: int = _REVIEWED_TASKS, *, overwrite: bool = False) -> list[str]:
+        """Writes the `doubtful` labels as a file for an expert. Once filled in, it goes into `corrections=`.
+
+        Args:
+            path: A workbook (.xlsx) with a drop-down for the answer, a .csv file, or Label Studio's tasks (.json).
+            tasks: How many to list.
+            overwrite: Whether to replace a file that is there.
+
+        Returns:
+            The files that were written. Label Studio's tasks come with a labeling configuration.
+
+        Raises:
+            InputError: The file exists already, or has another ending.
+
+        Examples:
+            >>> _ = sl.aggregate(sl.simulate(tasks=200).votes).save_review("review.csv", 20)
+            >>> list(pd.read_csv("review.csv"))
+            ['task', 'label', 'confidence', 'votes', 'doubt', 'answers', 'correction']
+        """
+        file = locate_review_file(self._run.votes.engine, path, overwrite)
+        return [str(written) for written in write_review_file(review_sheet(self._run, tasks), file)]
+
+    def training_set(self, fair: FairResult | None = None) -> Frame:
+        """Gives the labels as flat columns, which scikit-learn and Spark ML take as they are.
+
+        Args:
+            fair: The result of `fair_crowd` on these labels. Its labels and soft labels take their place. All then have
+                the weight 1, because weights by confidence would bring the gap back.
+
+        Returns:
+            The task, its label, and a `weight` from 0 to 1: the confidence or, for numbers, the precision. Classes also
+            have `label_index`. Classes and sets have a column `probability_<class>` for each class, in scikit-learn's
+            order. The kept columns and the features come last.
+
+        Raises:
+            InputError: The run has several questions. Take one of `questions`.
+
+        Examples:
+            >>> list(sl.aggregate(sl.simulate(tasks=200, classes=2).votes).training_set())
+            ['task', 'label', 'weight', 'label_index', 'probability_0', 'probability_1']
+        """
+        fair_labels = None if fair is None else self._run.votes.engine.table(fair.labels, "fair")
+        return self._frame(training_table(self._run, fair_labels))
 
     def threshold(self, accuracy: float) -> Threshold:
         """Finds the confidence from which labels reach an accuracy, so that the others can go to an expert.

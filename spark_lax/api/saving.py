@@ -104,7 +104,7 @@ class Destination:
                 write_summary(staging, summary)
         if self._file:
             with steps.step("file", f"Writing {self._file.file}"):
-                self._file.write(tables)
+                self._file.write(tables, contents.ordered)
         return summary
 
     def _write_parts(self, staging: Location, tables: Mapping[str, Table], contents: Contents) -> None:

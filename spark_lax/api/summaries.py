@@ -2,6 +2,8 @@
 
 from typing import Any, TypedDict
 
+from spark_lax.kinds.base import FeatureSummary
+
 
 class CalibrationSummary(TypedDict):
     """Logits are multiplied by `scale` / (1 + `overlap` · (votes − 1)), and the share `doubt` is spread evenly."""
@@ -130,6 +132,10 @@ class Summary(_SummaryOfEveryRun, total=False):
     converged: bool | None
     # Only where corrections were given.
     corrected_tasks: int
+    # Only with a table of tasks: those of them that have no vote yet.
+    tasks_without_votes: int
+    # Only with features.
+    features: FeatureSummary
     # Classes.
     calibration: CalibrationSummary | None
     chosen_because: str | None

@@ -38,4 +38,4 @@ def next_step(summary: Mapping[str, Any], arguments: Arguments) -> str:
         return (
             f"open {arguments['output'].rstrip('/')}/report.html for the weakest workers and the least certain tasks."
         )
-    return "see why a task got its label with spark-lax explain."
+    return "send the likeliest mistakes to an expert with spark-lax review, or buy more votes with spark-lax plan."

@@ -10,8 +10,8 @@ class Command:
     module: str
     # The options that it cannot do without.
     required: tuple[str, ...] = ()
-    # An option that, if given, makes INPUT unnecessary.
-    instead_of_input: str | None = None
+    # The options that, if given, make INPUT unnecessary.
+    instead_of_input: tuple[str, ...] = ()
     # What follows the command's name.
     examples: tuple[str, ...]
 
@@ -33,13 +33,41 @@ JOBS: dict[str, dict[str, Command]] = {
             summary="Show the votes on one task, and what each weighed.",
             module="explain_command",
             required=("input", "task"),
-            instead_of_input="store",
+            instead_of_input=("store",),
             examples=("votes.csv --task 1234", "--store labels-store --task 1234"),
         ),
         "demo": Command(
-            summary="Aggregate simulated votes, and show the gain over majority vote.",
+            summary="Aggregate simulated votes, and show what weighing and planning them gains.",
             module="demo_command",
             examples=("-o demo-output",),
+        ),
+    },
+    "Get better labels for less": {
+        "plan": Command(
+            summary="Say which tasks to ask about next, and of whom.",
+            module="loop_commands",
+            required=("input", "budget"),
+            instead_of_input=("store",),
+            examples=(
+                "votes.csv --budget 500 --output-file next.csv",
+                "votes.csv --budget 500 --tasks items.csv --keep text --available workers.csv -o next",
+                "--store labels-store --budget 500 --confidence 0.9 -o next",
+            ),
+        ),
+        "review": Command(
+            summary="Write the likeliest mistakes as a file for an expert to correct.",
+            module="loop_commands",
+            required=("input",),
+            examples=(
+                "votes.csv --tasks items.csv --keep text --output-file review.xlsx",
+                "data.csv --worker-from-file --features f0..f63 --top 20",
+            ),
+        ),
+        "replay": Command(
+            summary="Show what past votes would have given, had fewer been bought: evenly, or by a plan.",
+            module="loop_commands",
+            required=("input",),
+            examples=("votes.csv --truth truth.csv -o replay",),
         ),
     },
     "Measure": {
@@ -84,7 +112,7 @@ JOBS: dict[str, dict[str, Command]] = {
             summary="Add one batch of votes to a label store.",
             module="store_commands",
             required=("input", "store", "batch_id"),
-            instead_of_input="gold",
+            instead_of_input=("gold", "corrections"),
             examples=(
                 "votes-2026-01-05.csv --store labels-store --batch-id 2026-01-05",
                 "raw.votes --store /data/store --batch-id 2026-01-05 --publish gold.labels",

@@ -48,6 +48,9 @@ def read_config(path: str, command: str) -> dict[str, Any]:
             close = difflib.get_close_matches(key.lower().replace("-", "_"), names, 1)
             remedy = f"Did you mean '{close[0]}'?" if close else f"See spark-lax {command} --help."
             raise InputError(f"The config '{path}' has the unknown key '{key}'. {remedy}")
+        # A number of batches is for cleanup, and a list of columns for the others.
+        if key == "keep" and isinstance(value, list if command == "cleanup" else int):
+            continue
         if key in command_options:
             values[key] = _converted(command_options[key], value, path)
         elif len(meanings) == 1:

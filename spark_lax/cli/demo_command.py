@@ -2,6 +2,7 @@
 
 from spark_lax.api.aggregation import aggregate
 from spark_lax.api.evaluation import evaluate
+from spark_lax.api.replaying import replay
 from spark_lax.api.simulation import simulate
 from spark_lax.cli.arguments import Arguments
 from spark_lax.cli.printing import figure, print_table
@@ -24,5 +25,22 @@ def run_demo(engine: Engine, arguments: Arguments) -> None:
     )
     rows = [[method, figure(value), f"{value - accuracy['majority']:+.4f}"] for method, value in accuracy.items()]
     print_table(["method", "accuracy", "gain over majority"], rows)
+    _show_saving(arguments)
     if page:
         print(f"The report of la-twopass is {page}")
+
+
+def _show_saving(arguments: Arguments) -> None:
+    """On a smaller crowd of the same kind, in memory, as a replay aggregates its votes many times."""
+    crowd = simulate(tasks=2_000, workers=50, classes=3, **arguments.pick("seed"))
+    replayed = replay(crowd.votes, crowd.truth, shares=[0.5], **arguments.pick("seed"))
+    summary = replayed.summary
+    half = replayed.table.iloc[-1]
+    print(f"What half of the votes would buy, on {summary['tasks']:,} such tasks:")
+    rows = [
+        ["all, by majority", f"{summary['votes']:,}", figure(summary["majority_of_all_votes"])],
+        ["half, spread evenly", f"{half['votes']:,.0f}", figure(half["even"])],
+        ["half, on the tasks of a plan", f"{half['votes']:,.0f}", figure(half["planned"])],
+        ["half, from its workers too", f"{half['votes']:,.0f}", figure(half["routed"])],
+    ]
+    print_table(["buying", "votes", "accuracy"], rows)

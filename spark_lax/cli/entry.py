@@ -47,7 +47,7 @@ def _execute(arguments: Arguments) -> None:
     name = arguments["command"]
     command = COMMANDS[name]
     verbose = arguments.get("verbose", False)
-    needs_no_input = command.instead_of_input in arguments
+    needs_no_input = bool(arguments.pick(*command.instead_of_input))
     arguments.require(*(option for option in command.required if option != "input" or not needs_no_input))
     # These take long to import, which a wrong call and --help are spared.
     from spark_lax.cli.engine_choice import chosen_engine

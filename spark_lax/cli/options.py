@@ -1,5 +1,7 @@
 """Every option, once, in the groups and the order in which `--help` shows them."""
 
+from dataclasses import replace
+
 from spark_lax.cli.commands import COMMANDS
 from spark_lax.cli.option import Option, option_for_setting, settings_of
 from spark_lax.kinds.registry import KINDS
@@ -87,6 +89,23 @@ GROUPS: dict[str, list[Option]] = {
         Option("gold_col", str, _TAKE_GOLD, "the column of --gold with the known labels", "COL"),
         Option("truth_col", str, "aggregate audit evaluate", "the column of --truth with the true labels", "COL"),
         Option("tasks", str, "aggregate update audit rates explain", "per-task columns, joined on the task", "FILE"),
+    ],
+    "the labelling loop": [
+        Option("budget", int, "plan", "the most votes to buy"),
+        Option("available", str, "plan", "who may be asked: worker, and any capacity or task", "FILE"),
+        Option("confidence", float, "plan", "a task that has reached this confidence is done"),
+        Option("min_gain", float, "plan", "the least that a vote must gain (default 0.001; for numbers 0)"),
+        Option("top", int, "review", "how many labels to list (default 100)"),
+        Option("output_file", str, "plan", "the plan as one .csv or .xlsx file", "FILE"),
+        Option("output_file", str, "review", "a .xlsx workbook, a .csv file, or Label Studio's .json", "FILE"),
+        Option("keep", list, "aggregate", "columns of --tasks or INPUT to carry along, such as the item's text"),
+        Option("features", list, "aggregate explain", "numeric columns, as A,B or FIRST..LAST, or one of vectors"),
+        Option(
+            "corrections", str, "aggregate explain update", "an expert's answers, such as a filled-in review", "FILE"
+        ),
+        Option("shares", list, "replay", "the shares of all votes at which to score (default 0.1 to 1)"),
+        Option("strategies", list, "replay", "some of even, planned and routed (default: all)"),
+        Option("max_votes", int, "replay", "a larger table is sampled by task (default 100,000)"),
     ],
     "reading": [
         Option(
@@ -186,6 +205,32 @@ GROUPS: dict[str, list[Option]] = {
         Option("verbose", bool, _ALL, "show Spark's own log, and tracebacks"),
     ],
 }
+# `plan` and `review` begin with a run of `aggregate`, so they take its options, but for those about its output.
+_ONLY_FOR_AGGREGATE = {
+    *("output", "output_file", "output_table", "output_format", "report", "review", "budget", "accuracy", "truth"),
+    *("truth_col", "epsilon", "criterion", "max_gap", "min_agreement", "max_rejected_share"),
+}
+_ALSO_FOR_PLAN = {"output", "output_format", "store"}
+# Besides these, `replay` takes the options that say how to read the votes.
+_ALSO_FOR_REPLAY = {
+    *("input", "output", "output_format", "overwrite", "report", "kind", "method", "truth", "truth_col", "task_col"),
+    *("worker_col", "label_col", "time_col", "abstain", "exclude", "order", "label_separator", "decimal", "seed"),
+    *(option.name for option in GROUPS["reading"]),
+}
+
+
+def _with_loop_commands(option: Option) -> Option:
+    commands = option.commands.split()
+    if option.is_for("aggregate") and option.name not in _ONLY_FOR_AGGREGATE:
+        commands += ["plan", "review"]
+    if option.name in _ALSO_FOR_PLAN:
+        commands.append("plan")
+    if option.name in _ALSO_FOR_REPLAY:
+        commands.append("replay")
+    return replace(option, commands=" ".join(dict.fromkeys(commands)))
+
+
+GROUPS = {title: [_with_loop_commands(option) for option in options] for title, options in GROUPS.items()}
 OPTIONS = [option for options in GROUPS.values() for option in options]
 
 

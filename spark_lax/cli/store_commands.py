@@ -89,7 +89,8 @@ def _add_input(engine: Engine, store: LabelStore, arguments: Arguments, batch_id
     votes = _read_input(engine, store, arguments)
     gold = inputs.known_labels(arguments, "gold", votes, "label", store.summary["classes"])
     votes = _under_stored_names(votes, store.settings)
-    summary = store.update(votes, batch_id, gold=gold, gates=inputs.gates_of(arguments), **arguments.pick("overlap"))
+    gates = inputs.gates_of(arguments)
+    summary = store.update(votes, batch_id, gold=gold, gates=gates, **arguments.pick("overlap", "corrections"))
     return summary, votes
 
 
@@ -110,8 +111,8 @@ def _add_changes(
         whole_table = _read_input(engine, store, arguments)
         gold = inputs.known_labels(arguments, "gold", whole_table, "label", store.summary["classes"])
     gates = inputs.gates_of(arguments)
-    resync = arguments.get("resync", False)
-    summary = store.follow(arguments["input"], batch_id, gold=gold, gates=gates, resync=resync, prepare=read_rows)
+    options = arguments.pick("resync", "corrections")
+    summary = store.follow(arguments["input"], batch_id, gold=gold, gates=gates, prepare=read_rows, **options)
     return summary, votes
 
 

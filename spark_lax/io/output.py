@@ -13,7 +13,7 @@ from spark_lax.errors import ConcurrentWriteError, InputError
 SUMMARY = "summary.json"
 TABLES = ("labels", "workers", "rejected", "confusion", "review")
 _FIRST_ENTRIES = (*TABLES, "model", "rule.json", "report.html")
-_ENTRIES = (*_FIRST_ENTRIES, "panel", "items", "classes", "pairs", "changes")
+_ENTRIES = (*_FIRST_ENTRIES, "panel", "items", "classes", "pairs", "changes", "plan", "replay")
 # The summary is the first to go and the last to come, so a folder that has one is whole.
 _OURS = (SUMMARY, *_ENTRIES)
 _STAGING = r"_staging-[0-9a-f]{12}"

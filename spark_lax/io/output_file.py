@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from math import isfinite
 from typing import Any
 
@@ -43,17 +43,17 @@ class OutputFile:
             raise InputError(f"The output file '{text}' already exists. Choose another name, or pass --overwrite.")
         engine.require_lasting(self.file.parent, "output folder")
 
-    def write(self, tables: Mapping[str, Table]) -> None:
-        """The file appears whole, or not at all."""
+    def write(self, tables: Mapping[str, Table], ordered: Collection[str] = ()) -> None:
+        """The file appears whole, or not at all. The tables are sorted, but for those that are `ordered`."""
         if self.file.name.lower().endswith(".xlsx"):
             for name, table in tables.items():
                 self._require_few_rows(name, table)
-            data = _workbook_bytes({name: _collect(table) for name, table in tables.items()})
+            data = _workbook_bytes({name: _collect(table, name in ordered) for name, table in tables.items()})
         else:
             name, table = next(iter(tables.items()))
             if self._engine.name == "spark":
                 self._require_few_rows(name, table)
-            data = csv_bytes(_collect(as_csv_cells(table, in_one_part=True), is_sorted=True))
+            data = csv_bytes(_collect(as_csv_cells(table, in_one_part=name not in ordered), is_sorted=True))
         self.file.write_bytes(data)
 
     def _is_same_file(self, source: PathLike) -> bool:
@@ -99,18 +99,18 @@ def _workbook_bytes(tables: Mapping[str, pa.Table]) -> bytes:
 
     workbook = Workbook(write_only=True)
     for name, rows in tables.items():
-        columns = [_sheet_values(whole(column)) for column in rows.columns]
+        columns = [sheet_values(whole(column)) for column in rows.columns]
         _require_short_cells(name, rows.column_names, columns)
         sheet = workbook.create_sheet(name)
         sheet.freeze_panes = "A2"
         for row in [rows.column_names, *zip(*columns, strict=True)]:
-            sheet.append([_text_cell(sheet, value) if isinstance(value, str) else value for value in row])
+            sheet.append([text_cell(sheet, value) if isinstance(value, str) else value for value in row])
     data = io.BytesIO()
     workbook.save(data)
     return data.getvalue()
 
 
-def _sheet_values(values: pa.Array) -> list[Any]:
+def sheet_values(values: pa.Array) -> list[Any]:
     """Numbers stay numbers, unless Excel would change them, as it does to ids of 16 digits."""
     if pa.types.is_boolean(values.type):
         return list(values.to_pylist())
@@ -132,7 +132,7 @@ def _require_short_cells(table: str, names: list[str], columns: list[list[Any]])
             )
 
 
-def _text_cell(sheet: Any, text: str) -> Any:
+def text_cell(sheet: Any, text: str) -> Any:
     """Left to itself, openpyxl would take text that starts with = for a formula."""
     from openpyxl.cell import WriteOnlyCell
 

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, ClassVar, Generic, Self
+from typing import Any, ClassVar, Generic, Self, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,7 @@ from spark_lax.core.counts import Counts, SummedCounts, WorkerCounts
 from spark_lax.core.passes import Passes
 from spark_lax.core.probabilities import Calibration
 from spark_lax.core.shard import Vocabulary
-from spark_lax.core.value_of_votes import gains_over_rivals
+from spark_lax.core.value_of_votes import VoteValue, skill_from_agreement
 from spark_lax.core.value_shard import ValueShard
 from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.tables import Computed, of_rows
@@ -61,6 +61,24 @@ class Description:
     notes: list[str] = field(default_factory=list)
     warnings: list[SparkLaxWarning] = field(default_factory=list)
 
+    def extend(self, other: Description) -> None:
+        self.facts |= other.facts
+        self.notes += other.notes
+        self.warnings += other.warnings
+
+
+class FeatureSummary(TypedDict):
+    """What was learnt from the features."""
+
+    # The tasks that have both votes and features.
+    tasks: int
+    dimensions: int
+    # False if they did not predict held-out votes. The labels are then those of a run without them.
+    used: bool
+    model: str | None
+    # The factor on the model's log odds or, for numbers, its share of a usual label.
+    weight: float
+
 
 @dataclass(frozen=True, kw_only=True)
 class Kind(ABC, Generic[AnyMethod]):
@@ -84,6 +102,10 @@ class Kind(ABC, Generic[AnyMethod]):
     @property
     def settings(self) -> dict[str, Any]:
         return setting_values(self)
+
+    @property
+    def has_confidence(self) -> bool:
+        return any(column.name == "confidence" for column in self.label_columns(Column("label")))
 
     # Before the shuffle.
 
@@ -150,12 +172,11 @@ class Kind(ABC, Generic[AnyMethod]):
         """The answers of the votes at these positions, in the type of its column `label`."""
         return from_text(shard.answers.take(shard.label[votes]), self.label_columns(label)[0].type)
 
-    def gains(self, labels: pa.Table, class_count: int, most_votes: int) -> np.ndarray:
+    def gains(self, labels: pa.Table, value: VoteValue, most_votes: int) -> np.ndarray:
         """[task, number of votes]: what from 0 to `most_votes` more votes are expected to gain on each label."""
         if "confidence" not in labels.column_names:
             raise InputError(f"The kind {self.name} has no confidence, so it cannot say which tasks need more votes.")
-        confidence = numbers(labels["confidence"])
-        return gains_over_rivals(confidence, np.arange(len(labels)), 1 - confidence, 2, most_votes)
+        return value.gains_if_right_or_wrong(numbers(labels["confidence"]), numbers(labels["votes"]), most_votes)
 
     def distances(self, shard: Any, one: np.ndarray, other: np.ndarray) -> np.ndarray:
         """From 0 to 1, for pairs of positions in the shard's answers. Only the `DISTANCE_LEVELS` of alpha use it."""
@@ -247,6 +268,7 @@ class Fitted(Generic[AnyMethod]):
     options: FitOptions[AnyMethod]
     solution: Solution[AnyMethod]
     krippendorff_alpha: float | None
+    features: FeatureSummary | None = None
     # Tables that a kind has made once, and reads several times.
     memo: dict[str, Any] = field(default_factory=dict)
 
@@ -260,6 +282,20 @@ class Fitted(Generic[AnyMethod]):
             has_groups=self.columns.group is not None,
             has_gold=self.shards.summary.gold_tasks > 0,
             has_corrections=self.shards.summary.corrected_tasks > 0,
+        )
+
+    @property
+    def vote_value(self) -> VoteValue:
+        """What more votes from these workers would be worth."""
+        has_priors = self.columns.prior is not None or bool(self.features and self.features["used"])
+        if not self.kind.answers.is_class:
+            return VoteValue(has_other_evidence=has_priors)
+        summary = self.shards.summary
+        return VoteValue(
+            class_count=max(self.shards.vocabulary.class_count, 2),
+            skill=skill_from_agreement(self.krippendorff_alpha, summary.votes, summary.tasks),
+            calibration=self.solution.calibration,
+            has_other_evidence=has_priors,
         )
 
     def labels(self) -> Table:

@@ -6,10 +6,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import pyarrow as pa
+
 from spark_lax.core.passes import Passes
-from spark_lax.engines.base import Table
+from spark_lax.engines.base import Parts
 from spark_lax.errors import InputError
+from spark_lax.features.classes import method_with_priors
+from spark_lax.features.fitting import fit_with_features, require_learner
 from spark_lax.formats.model import ModelState
+from spark_lax.io.classes import count_spellings
+from spark_lax.io.corrections import read_corrections
 from spark_lax.kinds.base import Fitted, Kind, parse_answers
 from spark_lax.methods.agreeing import TooManyAnswersError, alpha_of
 from spark_lax.methods.base import AnyMethod, Method
@@ -19,6 +25,7 @@ from spark_lax.pipeline.run import Run
 from spark_lax.sharding.corrections import CORRECTION, correction_rows, gold_and_corrections
 from spark_lax.sharding.opening import Votes
 from spark_lax.sharding.shards import VoteShards
+from spark_lax.sharding.task_table import TaskTable
 from spark_lax.steps import Steps
 from spark_lax.votes.anonymous import is_anonymous
 from spark_lax.votes.columns import VoteColumns
@@ -30,7 +37,8 @@ def fit_votes(
     candidates: Sequence[Method],
     *,
     gold: Any,
-    corrections: Table | None = None,
+    corrections: Any = None,
+    tasks: TaskTable | None = None,
     priors: Mapping[str, ModelState],
     calibrate: bool,
     steps: Steps,
@@ -40,24 +48,50 @@ def fit_votes(
     if gold is not None:
         gold_rows = kind.respell_known(votes.known_labels(gold, "gold"), votes.columns.label)
     if corrections is not None:
-        corrected = correction_rows(corrections, votes.columns, kind.answers)
-        if not corrected.map(len).total(sum):
-            raise InputError(f"No row of the corrections has an answer. Fill in the column '{CORRECTION}'.")
-        gold_rows = gold_and_corrections(gold_rows, kind.respell_known(corrected, votes.columns.label))
+        gold_rows = gold_and_corrections(gold_rows, _read_corrections(votes, kind, corrections))
+    if tasks and tasks.features:
+        require_learner(kind, candidates[0])
+    methods = list(candidates)
+    if tasks and tasks.features and kind.answers.is_class:
+        if priors and not candidates[0].has_confusion:
+            raise InputError("With features, only la-confusion can continue a model. Leave prior= (--prior) out.")
+        # The shards are checked against its limits too.
+        methods.append(method_with_priors(candidates[0]))
     columns = replace(votes.columns, question=None)
     method_name = candidates[0].name if len(candidates) == 1 else "auto"
     cache = votes.new_cache()
     with cache.released_on_error():
         with steps.step("shard", "Checking the votes and sharding them by task"):
             vocabularies = {question: prior.vocabulary for question, prior in priors.items()}
-            sharded = votes.shard(cache, candidates, gold_rows, vocabularies)
+            sharded = votes.shard(cache, methods, gold_rows, vocabularies)
         fits = {}
         with steps.step("fit", f"Learning the workers' qualities with {method_name}"):
             for question, shards in sharded.questions.items():
                 prior = priors.get(question)
                 prior_counts = widened(prior, shards.vocabulary, votes.engine).counts if prior else None
                 fits[question] = fit_question(kind, shards, columns, FitOptions(candidates, prior_counts, calibrate))
-    return Run(votes, kind, fits, sharded.unanswered)
+        if tasks and tasks.features:
+            with steps.step("features", "Learning from the features"):
+                refit = partial(_fit_again, kind, columns)
+                fits = {
+                    name: fit_with_features(fit, tasks, int(votes.options.seed), refit) for name, fit in fits.items()
+                }
+    return Run(votes, kind, fits, sharded.unanswered, tasks)
+
+
+def _read_corrections(votes: Votes, kind: Kind[Any], corrections: Any) -> Parts[pa.Table]:
+    label = votes.columns.label
+    has_text_classes = kind.answers.is_class and label.is_text
+    classes = partial(count_spellings, votes.table, label.name) if has_text_classes else None
+    table = read_corrections(votes.engine, corrections, votes.columns, classes)
+    rows = correction_rows(table, votes.columns, kind.answers)
+    if not rows.map(len).total(sum):
+        raise InputError(f"No row of the corrections has an answer. Fill in the column '{CORRECTION}'.")
+    return kind.respell_known(rows, label)
+
+
+def _fit_again(kind: Kind[Any], columns: VoteColumns, shards: VoteShards, options: FitOptions[Any]) -> Fitted[Any]:
+    return fit_question(kind, shards, columns, options)
 
 
 def fit_question(

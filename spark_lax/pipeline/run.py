@@ -23,6 +23,7 @@ from spark_lax.sharding.questions import all_questions, with_overall_quality
 from spark_lax.sharding.rejected import rejected_table
 from spark_lax.sharding.shards import repeating_tasks
 from spark_lax.sharding.shuffle import NO_QUESTION, by_question
+from spark_lax.sharding.task_table import TaskTable
 from spark_lax.votes.anonymous import is_anonymous, require_worker_ids
 from spark_lax.votes.blanks import null_if_blank
 from spark_lax.votes.columns import Column, VoteColumns
@@ -42,6 +43,7 @@ class Run:
     fits: Mapping[str, Fitted[Any]]
     # What was found in the rows of the questions that have no usable vote.
     unanswered: Mapping[str, VoteSummary]
+    tasks: TaskTable | None = None
 
     @property
     def has_questions(self) -> bool:
@@ -54,7 +56,7 @@ class Run:
 
     def of_question(self, question: str) -> "Run":
         """The run that the votes on one question would have made alone."""
-        return Run(self.votes.of_question(question), self.kind, {NO_QUESTION: self.fits[question]}, {})
+        return Run(self.votes.of_question(question), self.kind, {NO_QUESTION: self.fits[question]}, {}, self.tasks)
 
     def tables(self) -> dict[str, Table]:
         """All that this run has."""
@@ -71,7 +73,8 @@ class Run:
             labels = shown_labels(fitted.labels(), fitted.labeller, fitted.columns)
             return uncrossed(labels, fitted.columns.group, self.votes.table)
 
-        return self.stacked(of_question)
+        labels = self.stacked(of_question)
+        return self.tasks.attach(labels, self.tasks.kept) if self.tasks else labels
 
     def workers(self) -> Table:
         def of_question(question: str, fitted: Fitted[Any]) -> Table:

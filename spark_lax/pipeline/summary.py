@@ -9,6 +9,7 @@ import pyarrow as pa
 from spark_lax.engines.base import united
 from spark_lax.engines.grouping import grouped, shards_for
 from spark_lax.errors import InputWarning, PerformanceWarning, ReliabilityWarning, SparkLaxWarning
+from spark_lax.features.fitting import describe_features
 from spark_lax.kinds.base import Description, Fitted
 from spark_lax.pipeline.run import Run
 from spark_lax.sharding import checks
@@ -43,6 +44,7 @@ def describe_question(fitted: Fitted[Any]) -> Description:
     method = fitted.solution.method
     fit = fitted.solution.fit
     of_kind = fitted.kind.describe(fitted)
+    of_kind.extend(describe_features(fitted))
     from_reader = fitted.columns.label.notes
 
     warnings: list[SparkLaxWarning] = [InputWarning(text) for text in from_reader.get(WARNINGS, [])]

@@ -19,6 +19,7 @@ from spark_lax.report.classes.confusion_facts import gather_confusion_facts
 from spark_lax.report.classes.report import report_of
 from spark_lax.report.findings import alpha_finding, by_importance, rejected_finding
 from spark_lax.report.html import Card, Finding, Page, remarks
+from spark_lax.report.kept_columns import with_kept_columns
 from spark_lax.report.tables import SHOWN_TASKS, SHOWN_WORKERS, Rows, listing, top_rows
 from spark_lax.sharding.shuffle import NO_QUESTION
 from spark_lax.votes.columns import SOURCE
@@ -38,7 +39,7 @@ _HEADLINE_SCORES = {"mean_absolute_error": "The mean error", "micro_f1": "Micro 
 def report_of_run(run: Run, summary: dict[str, Any], fairness: Any) -> Page:
     """It names the input where the votes came from `read_votes`."""
     source = run.votes.columns.label.notes.get(SOURCE)
-    return _untitled_report(run, summary, fairness).titled(source=source)
+    return with_kept_columns(_untitled_report(run, summary, fairness), run.tasks).titled(source=source)
 
 
 def _untitled_report(run: Run, summary: dict[str, Any], fairness: Any) -> Page:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
+from spark_lax.api.planning import Plan, make_plan
 from spark_lax.engines import engine_for, is_session
 from spark_lax.engines.files import PathLike, path_text
 from spark_lax.errors import InputError
@@ -18,6 +19,7 @@ from spark_lax.store.erasure.traces import remove_traces
 from spark_lax.store.explanation import Explanation, explain_task
 from spark_lax.store.handle import StoreHandle
 from spark_lax.store.log.damage import require_whole
+from spark_lax.store.planning import state_of_store
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.store.summaries import BatchSummary, CleanUpSummary, HistoryEntry, PublishSummary, StoreSummary
 from spark_lax.store.update import operations
@@ -461,6 +463,74 @@ class LabelStore:
             ['blank worker']
         """
         return self._handle.engine.frame(operations.rejected_rows(self._handle, votes))
+
+    def next_votes(
+        self,
+        budget: int,
+        available: Any = None,
+        confidence: float | None = None,
+        *,
+        min_gain: float | None = None,
+        tasks: Any = None,
+        keep: str | Sequence[str] | None = None,
+    ) -> Any:
+        """Plans the next round of votes from the stored labels, as `Result.next_votes` does. It changes nothing.
+
+        Args:
+            budget: The most votes to buy.
+            available: Who may be asked: a table of `worker`, or of the pairs of task and worker that are allowed.
+                A column `capacity` limits each worker's votes. Excluded and erased workers are never asked.
+            confidence: A task whose label has reached this confidence gets no more votes.
+            min_gain: A vote that would gain less is not worth its price. The default is 0.001, and for numbers 0.
+            tasks: A table with one row for each task. Those that have no vote yet come first.
+            keep: Columns of `tasks` to carry into the plan.
+
+        Returns:
+            A row for each vote, the best first: the task, the worker, the `expected_gain`, and the kept columns.
+
+        Raises:
+            InputError: The store has no vote yet, or is to name workers although it keeps no votes.
+
+        Examples:
+            >>> store = sl.LabelStore("store")
+            >>> _ = store.update(sl.simulate(tasks=100).votes, "monday")
+            >>> store.next_votes(10).shape
+            (10, 3)
+        """
+        return self.plan(budget, available, confidence, min_gain=min_gain, tasks=tasks, keep=keep).votes
+
+    def plan(
+        self,
+        budget: int,
+        available: Any = None,
+        confidence: float | None = None,
+        *,
+        min_gain: float | None = None,
+        tasks: Any = None,
+        keep: str | Sequence[str] | None = None,
+    ) -> Plan:
+        """Gives `next_votes` together with its forecast in all, and the reason why it stops.
+
+        Args:
+            budget: The most votes to buy.
+            available: Who may be asked: a table of `worker`, or of the pairs of task and worker that are allowed.
+                A column `capacity` limits each worker's votes. Excluded and erased workers are never asked.
+            confidence: A task whose label has reached this confidence gets no more votes.
+            min_gain: A vote that would gain less is not worth its price. The default is 0.001, and for numbers 0.
+            tasks: A table with one row for each task. Those that have no vote yet come first.
+            keep: Columns of `tasks` to carry into the plan.
+
+        Returns:
+            The plan, with its `votes` and its `summary`.
+
+        Examples:
+            >>> store = sl.LabelStore("store")
+            >>> _ = store.update(sl.simulate(tasks=100).votes, "monday")
+            >>> store.plan(10).summary["stopped_because"]
+            'budget spent'
+        """
+        state = state_of_store(self._handle.latest_whole(), tasks, keep, names_workers=available is not None)
+        return make_plan(state, budget, available, confidence, min_gain)
 
     def report(self) -> Page:
         """The report on the last batch, on all workers, and on the trend of the latest batches.

@@ -23,7 +23,7 @@ def test_help_opens_with_examples_that_are_whole_calls(name):
     for example in COMMANDS[name].examples:
         arguments = parse([name, *shlex.split(example)])
         lacking = set(COMMANDS[name].required) - arguments.keys()
-        assert lacking <= ({"input"} if COMMANDS[name].instead_of_input in arguments else set())
+        assert lacking <= ({"input"} if arguments.pick(*COMMANDS[name].instead_of_input) else set())
 
 
 def test_no_command_has_an_option_twice_and_no_option_names_an_unknown_command():

@@ -9,7 +9,7 @@ from tests.sessions import ROOT
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "name", ["quick_start", "fairness", "judges", pytest.param("nightly", marks=pytest.mark.delta)]
+    "name", ["quick_start", "fairness", "judges", "loop", pytest.param("nightly", marks=pytest.mark.delta)]
 )
 def test_a_notebook_runs(spark, tmp_path, monkeypatch, name):
     notebook, tables, pages = ROOT / "notebooks" / f"{name}.py", [], []

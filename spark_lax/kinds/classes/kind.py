@@ -13,7 +13,7 @@ from spark_lax.core.arrays import Array, map_entries, mask, numbers
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.passes import Passes
 from spark_lax.core.shard import Shard
-from spark_lax.core.value_of_votes import gains_over_rivals
+from spark_lax.core.value_of_votes import VoteValue
 from spark_lax.engines.base import Parts, Table
 from spark_lax.kinds.base import AnswerParser, Columns, Description, Fitted, Kind, Labeller
 from spark_lax.kinds.charts import Chart, class_balance
@@ -81,11 +81,11 @@ class Classes(Kind[VotingMethod]):
     def vote_answers(self, label: Column, shard: Shard, votes: np.ndarray) -> Array:
         return typed_classes(shard.vocabulary.classes, label).take(shard.label[votes])
 
-    def gains(self, labels: pa.Table, class_count: int, most_votes: int) -> np.ndarray:
+    def gains(self, labels: pa.Table, value: VoteValue, most_votes: int) -> np.ndarray:
         task, classes, chances = map_entries(labels["probabilities"])
         is_rival = mask(pc.not_equal(classes, labels["label"].take(task)))
         confidence = numbers(labels["confidence"])
-        return gains_over_rivals(confidence, task[is_rival], numbers(chances)[is_rival], class_count, most_votes)
+        return value.gains(confidence, numbers(labels["votes"]), task[is_rival], numbers(chances)[is_rival], most_votes)
 
     def charts(self, fitted: Fitted[VotingMethod]) -> list[Chart]:
         return [class_balance(fitted.labels())]

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from spark_lax.core.arrays import Array, lists_of_sizes, numbers, whole
 from spark_lax.core.counts import WorkerCounts
-from spark_lax.core.value_of_votes import gains_of_many_parts
+from spark_lax.core.value_of_votes import VoteValue, gains_of_many_parts
 from spark_lax.errors import InputWarning
 from spark_lax.kinds.base import AnswerParser, Columns, Description, Fitted, Kind, Labeller
 from spark_lax.kinds.charts import Chart, WorkerScatter
@@ -114,7 +114,7 @@ class MarkKind(Kind[MarkMethod]):
         marks = shard.vote_marks.of(votes)
         return self._as_lists(shard, marks, len(votes), [pa.nulls(len(marks.owner), type) for _, type in _BELIEFS])
 
-    def gains(self, labels: pa.Table, class_count: int, most_votes: int) -> np.ndarray:
+    def gains(self, labels: pa.Table, value: VoteValue, most_votes: int) -> np.ndarray:
         return gains_of_many_parts(numbers(labels["confidence"]), numbers(labels["votes"]), most_votes)
 
     def charts(self, fitted: Fitted[MarkMethod]) -> list[Chart]:

@@ -12,6 +12,7 @@ import pyarrow as pa
 from spark_lax.core.arrays import NONE, Array, numbers, whole
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.passes import Passes
+from spark_lax.core.value_of_votes import VoteValue
 from spark_lax.core.value_shard import ValueShard
 from spark_lax.engines.base import Parts
 from spark_lax.errors import InputError
@@ -121,7 +122,7 @@ class Numbers(Kind[NumberMethod]):
     def vote_answers(self, label: Column, shard: ValueShard, votes: np.ndarray) -> Array:
         return shard.answers.take(shard.label[votes])
 
-    def gains(self, labels: pa.Table, class_count: int, most_votes: int) -> np.ndarray:
+    def gains(self, labels: pa.Table, value: VoteValue, most_votes: int) -> np.ndarray:
         """How much narrower the 95% interval is expected to get. It shrinks with the root of the number of votes."""
         width = 2 * np.nan_to_num(numbers(labels["margin"]))[:, None]
         votes = numbers(labels["votes"])[:, None]

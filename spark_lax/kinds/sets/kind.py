@@ -14,7 +14,7 @@ from spark_lax import limits
 from spark_lax.core.arrays import Array, lists_of_sizes, map_entries, maps_of, numbers, whole
 from spark_lax.core.counts import CELLS, WorkerCounts
 from spark_lax.core.ticks import ticks
-from spark_lax.core.value_of_votes import gains_over_rivals
+from spark_lax.core.value_of_votes import VoteValue
 from spark_lax.core.value_shard import ValueShard
 from spark_lax.engines.base import Parts
 from spark_lax.errors import InputError, InputWarning
@@ -143,11 +143,11 @@ class Sets(Kind[SetMethod]):
         vote, ticked_class = ticks(shard.answers, shard.label[votes])
         return lists_of_sizes(np.bincount(vote, minlength=len(votes)), _typed_classes(shard, label).take(ticked_class))
 
-    def gains(self, labels: pa.Table, class_count: int, most_votes: int) -> np.ndarray:
+    def gains(self, labels: pa.Table, value: VoteValue, most_votes: int) -> np.ndarray:
         """Each class is a question of yes or no, and the set is right if all of them are."""
         task, _, chances = map_entries(labels["probabilities"])
         class_is_right = np.maximum(numbers(chances), 1 - numbers(chances))
-        class_gains = gains_over_rivals(class_is_right, np.arange(len(task)), 1 - class_is_right, 2, most_votes)
+        class_gains = value.gains_if_right_or_wrong(class_is_right, numbers(labels["votes"])[task], most_votes)
         log_growth = np.zeros((len(labels), most_votes + 1))
         np.add.at(log_growth, task, np.log1p(class_gains / class_is_right[:, None]))
         confidence = numbers(labels["confidence"])[:, None]

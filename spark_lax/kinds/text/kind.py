@@ -13,7 +13,7 @@ from spark_lax import limits
 from spark_lax.core.arrays import NONE, Array, numbers, taken, whole
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.exact import UNIT, fixed
-from spark_lax.core.value_of_votes import gains_of_many_parts
+from spark_lax.core.value_of_votes import VoteValue, gains_of_many_parts
 from spark_lax.core.value_shard import ValueShard
 from spark_lax.core.words import levenshtein, split_words
 from spark_lax.errors import InputError, ReliabilityWarning
@@ -79,7 +79,7 @@ class Text(Kind[TextMethod]):
             description.warnings.append(ReliabilityWarning(text))
         return description
 
-    def gains(self, labels: pa.Table, class_count: int, most_votes: int) -> np.ndarray:
+    def gains(self, labels: pa.Table, value: VoteValue, most_votes: int) -> np.ndarray:
         return gains_of_many_parts(numbers(labels["confidence"]), numbers(labels["votes"]), most_votes)
 
     def charts(self, fitted: Fitted[TextMethod]) -> list[Chart]:

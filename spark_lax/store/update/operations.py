@@ -8,6 +8,8 @@ from spark_lax.engines.tables import Computed, rows_where
 from spark_lax.errors import InputError, InputWarning, SparkLaxWarning
 from spark_lax.formats.store_state import SourcePosition
 from spark_lax.gates import Gates
+from spark_lax.io.corrections import read_corrections
+from spark_lax.sharding.corrections import answered_rows
 from spark_lax.sharding.crossing import crossed
 from spark_lax.sharding.opening import vote_rows
 from spark_lax.sharding.rejected import rejected_table
@@ -134,7 +136,10 @@ def _read_votes(votes: Table, update: Update, before: Snapshot, settings: StoreS
         keeps_votes=settings.keep_votes,
     )
     gold = None if update.gold is None else before.engine.table(update.gold, "gold")
-    corrections = None if update.corrections is None else before.engine.table(update.corrections, "corrections")
+    corrections = None
+    if update.corrections is not None:
+        classes = (lambda: before.state.classes) if kind.answers.is_class else None
+        corrections = answered_rows(read_corrections(before.engine, update.corrections, store_columns, classes))
     return reader.read(votes, gold, corrections, cache)
 
 

@@ -9,16 +9,17 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lax.core.arrays import lists_of, numbers, whole
+from spark_lax.core.value_of_votes import VoteValue
 from spark_lax.engines.base import Table, united
 from spark_lax.engines.grouping import first_rows
-from spark_lax.engines.tables import of_rows
 from spark_lax.kinds.base import Kind
-from spark_lax.pipeline.run import Run, shown_labels
+from spark_lax.pipeline.run import Run
+from spark_lax.planning.candidates import MOST_VOTES_PER_TASK
+from spark_lax.planning.queue import shown_queue
 from spark_lax.require import require_whole_number
 from spark_lax.votes.columns import Column
 
 MOST_TASKS = 1_000_000
-MOST_VOTES_PER_TASK = 7
 _NO_GAIN = 1e-9
 # Among tasks with equal gains, these columns decide, as far as the labels have them.
 _TIE_BREAKS = ("confidence", "votes", "task", "question")
@@ -38,7 +39,7 @@ def review_tasks(run: Run, tasks: int | None, budget: int | None) -> Table:
     candidates = [
         fitted.labels()
         .parts([column.name for column in columns])
-        .map(partial(_with_gains, fitted.kind, fitted.shards.vocabulary.class_count, most_votes, question))
+        .map(partial(_with_gains, fitted.kind, fitted.vote_value, most_votes, question))
         for question, fitted in run.fits.items()
     ]
     if run.has_questions:
@@ -55,13 +56,14 @@ def review_tasks(run: Run, tasks: int | None, budget: int | None) -> Table:
     if budget is not None:
         rows = rows.append_column("extra_votes", pa.array(extra_votes))
         columns.append(Column("extra_votes", pa.int64()))
-    table = of_rows(run.votes.engine, columns, rows.filter(extra_votes > 0).sort_by(order))
-    return shown_labels(table, labeller, run.votes.columns, is_sorted=False)
+    columns = [column for column in columns if column.name not in labeller.kind.hidden_columns]
+    rows = rows.filter(extra_votes > 0).sort_by(order).select([column.name for column in columns])
+    return shown_queue(run.votes.engine, rows, columns, run.votes.columns, run.tasks)
 
 
-def _with_gains(kind: Kind[Any], class_count: int, most_votes: int, question: str, labels: pa.Table) -> pa.Table:
+def _with_gains(kind: Kind[Any], value: VoteValue, most_votes: int, question: str, labels: pa.Table) -> pa.Table:
     """The tasks that can gain at all. For now, `expected_gain` is the most that each can gain for a vote."""
-    gains = kind.gains(labels, class_count, most_votes)
+    gains = kind.gains(labels, value, most_votes)
     gain_per_vote = (gains[:, 1:] / np.arange(1, most_votes + 1)).max(axis=1)
     labels = labels.append_column("question", pa.repeat(question, len(labels)))
     labels = labels.append_column("gains", lists_of(gains))

@@ -1,0 +1,1 @@
+"""Learning from what the tasks look like: embeddings, numeric columns, or a classifier's probabilities."""
