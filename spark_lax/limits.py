@@ -13,6 +13,7 @@ MAX_WORDS_IN_AN_ANSWER = 50_000
 MAX_ANSWERS_TO_ALIGN = 1_000
 MAX_PATH_LEVELS = 32
 MAX_PATH_NAMES = 200_000
+MAX_EXPORTED_TASKS = 250_000
 MAX_ITEMS = 1_000_000
 MAX_SHARDS = 1_000_000
 # A vote must fit in 63 bits: 24 for its task, 24 for its worker and 14 for its class.

@@ -42,8 +42,8 @@ def marks_error(where: str, example: str = "") -> InputError:
     such_as = f", such as {example[:80]}" if example else ""
     return InputError(
         f"The answers in {where} are spans or regions{such_as}. Their labels belong to places in the task, and not to "
-        "the task. Read a question about the whole task or, if all workers judged the same spans, save each span as a "
-        "task of its own."
+        "the task. To merge them, pass kind='spans' (--kind spans) or kind='boxes' (--kind boxes). Or read a question "
+        "about the whole task or, if all workers judged the same spans, save each span as a task of its own."
     )
 
 

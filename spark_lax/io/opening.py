@@ -11,6 +11,7 @@ from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.stacking import stacked
 from spark_lax.errors import InputError
 from spark_lax.io.exports.nested import sagemaker_jobs
+from spark_lax.io.exports.open_answers import OPEN_KINDS
 from spark_lax.io.exports.platforms import EXPORTS, FILE_COLUMN, recognise_export
 from spark_lax.io.layouts.lists import LABEL_NAMES, WORKER_NAMES
 from spark_lax.io.layouts.qualtrics import LEGACY_NAMES
@@ -19,7 +20,7 @@ from spark_lax.io.layouts.task_column import ID_NAMES
 from spark_lax.io.options import COUNTS, LISTS, SURVEY, WIDE, Query, Reading
 from spark_lax.io.source import CONTAINERS, TEXT_CONTAINERS, Source
 from spark_lax.io.tables import USUAL_NAMES, read_table
-from spark_lax.io.text.json_files import read_json
+from spark_lax.io.text.json_files import read_documents, read_json
 from spark_lax.io.text.json_records import unkeyed
 from spark_lax.votes import names
 from spark_lax.votes.columns import Column
@@ -131,7 +132,8 @@ def _open_files(files: Source, reading: Reading) -> OpenSource:
 
 def _find_files(engine: Engine, path: Any, format: str | None) -> Source:
     container = format if format in CONTAINERS else None
-    if format == "sagemaker":
+    # Whatever their names end in, these are read as records.
+    if format == "sagemaker" or (format in EXPORTS and EXPORTS[format].kind):
         container = "json"
     if isinstance(path, list):
         if not path:
@@ -169,6 +171,14 @@ def _read(source: Source, reading: Reading) -> Table:
         return read_table(source, _expected_names(reading), reading.text)
     if export is None:
         return read_json(source, unkeyed)
+    if export.kind and reading.kind != export.kind:
+        raise InputError(
+            f"The format {reading.format} holds {export.kind}. Pass kind='{export.kind}' (--kind {export.kind})."
+        )
+    if export.rows_of_file:
+        return read_documents(source, export.rows_of_file)
+    if export.flatten_open and reading.kind in OPEN_KINDS:
+        return read_json(source, partial(export.flatten_open, reading.kind))
     if export.flatten and reading.format == "sagemaker":
         return read_json(source, partial(export.flatten, jobs=sagemaker_jobs(source.files)))  # type: ignore[call-arg]
     return read_json(source, export.flatten)

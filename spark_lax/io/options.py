@@ -9,7 +9,7 @@ from spark_lax.votes.columns import split_task_names
 Format = Literal[
     "csv", "tsv", "json", "jsonl", "parquet", "orc", "delta", "xlsx", "table",
     "wide", "survey", "counts", "lists",
-    "mturk", "toloka", "appen", "label-studio", "sagemaker", "zooniverse", "prodigy", "doccano",
+    "mturk", "toloka", "appen", "label-studio", "sagemaker", "zooniverse", "prodigy", "doccano", "coco", "cvat", "bio",
 ]  # fmt: skip
 FORMATS: tuple[str, ...] = get_args(Format)
 

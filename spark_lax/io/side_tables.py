@@ -21,7 +21,7 @@ from spark_lax.io.tables import USUAL_NAMES, read_table
 from spark_lax.sharding.known_column import require_no_rival, with_known_column
 from spark_lax.steps import log
 from spark_lax.votes import names
-from spark_lax.votes.columns import Column, find_answers, find_id, find_task, split_task_names
+from spark_lax.votes.columns import Column, find_column, find_id, find_task, split_task_names
 from spark_lax.votes.keys import key_texts
 from spark_lax.votes.known_labels import label_in
 from spark_lax.votes.spelling import respelled, respellings
@@ -47,7 +47,7 @@ class SideTables:
         table, is_text = self.read(path, [self.label_col, known_col])
         table = with_known_column(table, known_col, what)
         task = self._task_in(table, f"{what} table")
-        label = label_in(table, what, [*names.SYNONYMS["truth"], self.label_col], find_answers).name
+        label = label_in(table, what, [*names.SYNONYMS["truth"], self.label_col], find_column).name
         require_no_rival(table, label, [*task.source_names, self.group_col or ""], what)
         layout = {"task": _KEY, "label": label} | {part.name: part.name for part in task.parts}
         labels = Derived(with_key_column(table, task, _KEY), layout)

@@ -136,7 +136,9 @@ def _as_label(column: Column) -> Column:
     kinds = (pa.types.is_string, is_number, pa.types.is_boolean, pa.types.is_date, pa.types.is_null)
     if not any(is_kind(column.type) for is_kind in kinds):
         remedy = "Turn it into text, a number, a boolean or a date."
-        if pa.types.is_list(column.type):
+        if pa.types.is_struct(getattr(column.type, "value_type", column.type)):
+            remedy += " If each answer is a list of marks, pass kind='spans' or kind='boxes' (--kind)."
+        elif pa.types.is_list(column.type):
             remedy += " If each answer is a list of classes, pass kind='multi' (--kind multi)."
         raise InputError(f"Column '{column.name}' has the type {column.type_name}, which cannot be used here. {remedy}")
     return column

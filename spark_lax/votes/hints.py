@@ -5,6 +5,11 @@ from collections.abc import Collection
 
 from spark_lax.votes.times import NUMBER
 
+_SIGNS_OF_MARKS = {
+    "spans": r"""\[\s*(\{.*["']start(_offset)?["']\s*:|[\[(]\d+,\s*\d+,\s*["'])""",
+    "boxes": r"""\[\s*\{.*["']width["']\s*:""",
+}
+
 _MOST_NUMBERED_CLASSES = 30
 _FEWEST_FRACTIONS = 3
 _MISSING_VALUE_CODE = r"-(1|9+)(\.0)?"
@@ -14,10 +19,15 @@ _LIST_OF_STRUCTURES = r"\[\s*(\[|\{(?!\s*\"(choices|labels?|choice)\"))"
 
 def other_kind(classes: Collection[str]) -> str:
     """A sentence to add to a message, or nothing."""
+    for kind, sign in _SIGNS_OF_MARKS.items():
+        if any(re.match(sign, text[:1000]) for text in classes):
+            return f" If the answers are {kind}, pass kind='{kind}' (--kind {kind})."
     if _are_numbers(classes):
         return " If they are quantities, pass kind='numeric' (--kind numeric)."
     if example_of_several(classes):
         return " If an answer names several classes, pass kind='multi' (--kind multi)."
+    if classes and all(len(text.split()) > 2 for text in classes):
+        return " If they are transcriptions or other free text, pass kind='text' (--kind text)."
     return ""
 
 

@@ -1,14 +1,15 @@
 """The exports of labelling platforms, each as a declaration. Column names here are glob patterns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from spark_lax.engines.base import Table
+from spark_lax.engines.base import Stretch, Table
 from spark_lax.engines.sampling import sample_table
-from spark_lax.io.exports import nested, zooniverse
+from spark_lax.io.exports import images, nested, open_answers, tagged_tokens, zooniverse
 from spark_lax.io.text.json_files import Flatten
+from spark_lax.io.text.json_records import Record
 from spark_lax.votes.choices import questions_in
 from spark_lax.votes.names import SYNONYMS, matching, plain
 
@@ -56,6 +57,12 @@ class Export:
     # A column of nested JSON, and a key within it, that mark a file as this export.
     json_signature: tuple[str, str] | None = None
     flatten: Flatten | None = None
+    # Takes the place of `flatten` for spans, boxes, text and paths. It is given the kind first.
+    flatten_open: Callable[[str, Record, str], Iterator[Record]] | None = None
+    # Reads a file that is neither JSON nor a table.
+    rows_of_file: Callable[[Stretch], Iterator[Record]] | None = None
+    # The only kind of answer that it can hold.
+    kind: str | None = None
 
     @property
     def header_names(self) -> list[str]:
@@ -99,7 +106,7 @@ EXPORTS = {
         proof=("lead_time",),
         not_label=(
             *("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"),
-            *("was_cancelled", "ground_truth", "data.*", "marks.*"),
+            *("was_cancelled", "ground_truth", "data.*", "marks.*", open_answers.LABEL_STUDIO_TASK),
         ),
         rejections=(Rejection("was_cancelled", "true", "cancelled"),),
         is_gold="ground_truth",
@@ -107,6 +114,7 @@ EXPORTS = {
         numbers_each_project=True,
         json_signature=("annotations", "result"),
         flatten=nested.label_studio_rows,
+        flatten_open=open_answers.label_studio_rows,
     ),
     "sagemaker": Export(
         task="index",
@@ -141,6 +149,7 @@ EXPORTS = {
         ),
         has_choices=True,
         flatten=nested.prodigy_rows,
+        flatten_open=open_answers.prodigy_rows,
     ),
     "doccano": Export(
         task="id",
@@ -151,9 +160,38 @@ EXPORTS = {
         proof=("Comments",),
         has_choices=True,
         flatten=nested.doccano_rows,
+        flatten_open=open_answers.doccano_rows,
         not_label=("Comments",),
         by_file=True,
         numbers_each_project=True,
+    ),
+    "coco": Export(
+        task="image",
+        worker=FILE_COLUMN,
+        label="boxes",
+        times=(),
+        signature=("images", "annotations", "categories"),
+        flatten=images.coco_rows,
+        by_file=True,
+        kind="boxes",
+    ),
+    "cvat": Export(
+        task="image",
+        worker=FILE_COLUMN,
+        label="boxes",
+        times=(),
+        rows_of_file=images.cvat_rows,
+        by_file=True,
+        kind="boxes",
+    ),
+    "bio": Export(
+        task="sentence",
+        worker=FILE_COLUMN,
+        label="tags",
+        times=(),
+        rows_of_file=tagged_tokens.sentence_rows,
+        by_file=True,
+        kind="spans",
     ),
 }
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from spark_lax.engines.base import Table
 from spark_lax.engines.sampling import sample_table
@@ -12,6 +13,8 @@ from spark_lax.io.exports import items
 from spark_lax.io.exports.answers import GOLD, LABEL, LEFT_OUT, TASK, AnswerReader
 from spark_lax.io.exports.forms import Form, with_questions
 from spark_lax.io.exports.nested import DATA, MARKS, QUESTION
+from spark_lax.io.exports.open_answers import OPEN_KINDS, read_open_answer
+from spark_lax.io.exports.rectangles import IMAGE_HEIGHT, IMAGE_WIDTH
 from spark_lax.io.exports.platforms import EXPORTS, FILE_COLUMN, Export, columns_like
 from spark_lax.io.layouts.picking import quoted, spelled_option
 from spark_lax.io.layouts.shape import Shape, time_column
@@ -21,6 +24,8 @@ from spark_lax.votes import names
 from spark_lax.votes.columns import GOLD_COL, LEFT_OUT_COL, Column
 from spark_lax.wording import listed, option
 
+# What tells a column of such answers from the other columns of a flat export.
+_SIGN_OF_KIND = {"spans": r'"start(_offset|Offset)?":', "boxes": r'"width":', "path": r'"taxonomy":'}
 _MOST_PROJECTS = 200
 _LOCAL_FILE = r"^/data/local-files/|^(https?|s3|gs|azure-blob)://"
 
@@ -43,12 +48,13 @@ def export_shapes(table: Table, reading: Reading, wanted_labels: Sequence[str | 
     tasks = _Tasks(table, sorted(_required(table, reading, "task", export.task), key=names.plain))
     workers = _required(table, reading, "worker", export.worker)
     worker = names.only_one(workers, table.names, "worker", "worker_col")
-    labels = [_label_column(form, export, wanted) for wanted in wanted_labels]
+    labels = [_label_column(form, export, wanted, reading.kind) for wanted in wanted_labels]
     if export.numbers_each_project and 1 < files <= _MOST_PROJECTS:
         tasks = _match_projects(tasks, export, reading, worker, labels)
 
     usual_times = [name for pattern in export.times for name in columns_like(table.names, pattern)]
     time = time_column(table, reading.named) or next(iter(usual_times), None)
+    is_label_studio = reading.format == "label-studio"
     shapes = []
     for label in labels:
         reader = AnswerReader(
@@ -60,6 +66,8 @@ def export_shapes(table: Table, reading: Reading, wanted_labels: Sequence[str | 
             gold=next(iter(names.matching(table.names, [export.gold(label)])), None) if export.gold else None,
             is_gold=next(iter(columns_like(table.names, export.is_gold)), None) if export.is_gold else None,
             is_multi=reading.kind == "multi",
+            read_open=partial(read_open_answer, reading.kind, is_label_studio) if reading.kind in OPEN_KINDS else None,
+            has_image_size=is_label_studio and reading.kind == "boxes",
         )
         shapes.append(_shape(tasks, worker, reader, time))
     return shapes
@@ -75,7 +83,7 @@ def _shape(tasks: _Tasks, worker: str, reader: AnswerReader, time: str | None) -
             "worker": worker,
             "label": LABEL if LABEL in made else reader.label,
         },
-        used=[worker, reader.label, items.ITEM, *made],
+        used=[worker, reader.label, items.ITEM, *(name for name in made if name not in (IMAGE_WIDTH, IMAGE_HEIGHT))],
         time=time,
         extras={public: name for public, name in ((LEFT_OUT_COL, LEFT_OUT), (GOLD_COL, GOLD)) if name in made},
         notes=tasks.notes,
@@ -95,7 +103,7 @@ def _required(table: Table, reading: Reading, role: str, pattern: str) -> list[s
     return columns
 
 
-def _label_column(form: Form, export: Export, wanted: str | None) -> str:
+def _label_column(form: Form, export: Export, wanted: str | None, kind: str) -> str:
     columns = form.table.names
     marks = [name for name in columns if name.startswith(MARKS)]
     if wanted is not None:
@@ -112,6 +120,12 @@ def _label_column(form: Form, export: Export, wanted: str | None) -> str:
     candidates = [name for name in columns_like(offered, export.label) if not columns_like([name], *export.not_label)]
     if not candidates and marks:
         raise marks_error(quoted([name.removeprefix(MARKS) for name in marks]))
+    if len(candidates) > 1 and kind in _SIGN_OF_KIND:
+        sample = sample_table(form.table, candidates)
+        sign = re.compile(_SIGN_OF_KIND[kind])
+        candidates = [name for name in candidates if any(map(sign.search, sample.filled(name)))] or candidates
+    if not candidates and kind in OPEN_KINDS:
+        raise InputError(f"The export has no answer of the kind {kind}. Check kind= (--kind).")
     if len(candidates) > 1 and export.numbers_each_project:
         candidates = _without_addresses(form.table, candidates) or candidates
     if len(candidates) > 1:

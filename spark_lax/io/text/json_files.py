@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from spark_lax.core.chunks import runs_of_rows
-from spark_lax.engines.base import Split, Stretch, Table
+from spark_lax.engines.base import Parts, Split, Stretch, Table
 from spark_lax.engines.files import Location
 from spark_lax.engines.tables import Computed
 from spark_lax.errors import InputError
@@ -40,7 +40,21 @@ def read_json(source: Source, flatten: Flatten | None = None) -> Table:
     if not places:
         raise NoRowsError(source.name)
     split = Split.AT_LINES if _is_json_lines(places[0]) else Split.NOWHERE
-    runs = source.engine.stretches(places, split).flat_map(partial(_runs_of_records, flatten))
+    return _table_of(source, source.engine.stretches(places, split).flat_map(partial(_runs_of_records, flatten)))
+
+
+def read_documents(source: Source, rows_of_file: Callable[[Stretch], Iterator[Record]]) -> Table:
+    """Files of another syntax, each of which is read as a whole."""
+
+    def runs_of_rows_in(stretch: Stretch) -> Iterator[list[Record]]:
+        rows = rows_of_file(stretch)
+        while run := list(islice(rows, _RECORDS_AT_ONCE)):
+            yield run
+
+    return _table_of(source, source.engine.stretches(source.places, Split.NOWHERE).flat_map(runs_of_rows_in))
+
+
+def _table_of(source: Source, runs: Parts[list[Record]]) -> Table:
     schema = runs.map(_schema_of).total(partial(_merge_schemas, source.name))
     if not schema or not schema.types:
         raise NoRowsError(source.name)

@@ -15,7 +15,8 @@ import pyarrow.json
 from spark_lax import limits
 from spark_lax.core.arrays import Array, numbers, positions, whole
 from spark_lax.errors import InputError
-from spark_lax.kinds.marks.shapes import FaultyAnswerError, Shape
+from spark_lax.kinds.marks.shapes import FaultyAnswerError, Shape, Span
+from spark_lax.kinds.marks.tags import are_tags, spans_of_tags
 from spark_lax.methods.marks.shard import Marks
 from spark_lax.votes.blanks import BLANKS
 from spark_lax.votes.columns import Column, HasColumns, find_column
@@ -93,7 +94,10 @@ def as_marks(shape: Shape, texts: pa.Array, changes: Mapping[str, str] | None = 
 def _read_answer(shape: Shape, answer: Any) -> list[tuple[Any, ...]] | None:
     """Each mark as its numbers and the JSON of its class. A mark that is given twice counts once."""
     if isinstance(answer, str):
-        answer = _load(answer.strip(BLANKS) or "[]")
+        answer = answer.strip(BLANKS)
+        answer = answer if are_tags(answer) else _load(answer or "[]")
+    if isinstance(shape, Span) and are_tags(answer):
+        answer = spans_of_tags(answer)
     if answer is None:
         return None
     if isinstance(answer, dict):
