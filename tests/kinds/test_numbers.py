@@ -222,3 +222,11 @@ def test_a_slip_among_uneven_levels_is_still_an_outlier():
 def test_intervals_without_gold_come_with_a_warning():
     with pytest.warns(sl.ReliabilityWarning, match="only the workers' own scatter"):
         sl.aggregate(measured(30)[0], kind="numeric")
+
+
+def test_gold_between_two_levels_is_no_level():
+    votes, truth = rated((1, 2, 3, 4, 5))
+    gold = truth[:30].assign(label=lambda rows: rows["label"] + 0.25)
+    labels = sl.aggregate(votes, kind="ordinal", gold=gold).labels
+    assert set(labels["label"]) == {1, 2, 3, 4, 5}
+    assert (list(labels["label"][:30]), list(labels["score"][:30])) == (list(truth["label"][:30]), list(gold["label"]))

@@ -80,7 +80,9 @@ class Ratings(Numbers):
         parse = as_numbers.parse
         assert parse
         values = shards.summarise(partial(_levels_in, parse), _distinct_levels)
-        return replace(as_numbers, vocabulary=shards.vocabulary.including(str(float_text(value)) for value in values))
+        vocabulary = shards.vocabulary.including(str(float_text(value)) for value in values)
+        _typed_levels(vocabulary.classes, label)
+        return replace(as_numbers, vocabulary=vocabulary)
 
     def ranks(self, passes: Passes) -> Ranks:
         return Ranks() if self.order else find_ranks(passes)
@@ -159,7 +161,12 @@ def _levels_in(parse: Callable[[ValueShard], ValueShard], shard: ValueShard) -> 
                 f"The level {text} has more digits than a floating-point number holds, so it would be changed. List "
                 "the levels from low to high with order= (--order)."
             )
-    return _distinct_levels([numbers(parse(shard).answers)])
+    parsed = parse(shard)
+    values = numbers(parsed.answers)
+    # Gold such as 3.67, the mean of some experts' ratings, lies between the levels and is none of them.
+    is_level = values == np.rint(values)
+    is_level[parsed.label] = True
+    return _distinct_levels([values[is_level]])
 
 
 def _distinct_levels(parts: list[np.ndarray]) -> np.ndarray:

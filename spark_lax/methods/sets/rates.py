@@ -8,7 +8,7 @@ from spark_lax.core.counts import CELLS, VOTES, WorkerCounts
 
 # How firmly a worker's rates, and a class's, are held at the crowd's, in votes.
 _WORKER_STRENGTH = 4.0
-_CLASS_STRENGTH = 20.0
+CLASS_STRENGTH = 20.0
 _RATE_OF_A_NEW_CROWD = 0.75
 
 
@@ -24,7 +24,8 @@ def rates_of(counts: WorkerCounts) -> Rates:
     crowd = counts.totals["workers"]
     class_count = counts.totals["fitted_classes"] / crowd[VOTES]
     usual = _shrunk(crowd[None, CELLS:], crowd[:1] * class_count, np.array(_RATE_OF_A_NEW_CROWD), _WORKER_STRENGTH)
-    of_classes = _shrunk(counts.totals["by_class"], crowd[VOTES], usual, _CLASS_STRENGTH)
+    class_strength = float(counts.totals.get("class_strength", CLASS_STRENGTH))
+    of_classes = _shrunk(counts.totals["by_class"], crowd[VOTES], usual, class_strength)
     of_workers = _shrunk(counts.rows[:, CELLS:], counts.votes * class_count, usual, _WORKER_STRENGTH)
     return Rates(of_workers, np.exp(logit(of_classes) - logit(usual)))
 
