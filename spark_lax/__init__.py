@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from spark_lax.api.auditing import Audit, audit
     from spark_lax.api.comparison import compare_methods
     from spark_lax.api.evaluation import evaluate
+    from spark_lax.api.exporting import export_labels
     from spark_lax.api.fairness import FairResult, Rule, fair_crowd, load_rule
     from spark_lax.api.model import Model, load_model
     from spark_lax.api.planning import Plan
@@ -95,6 +96,7 @@ __all__ = [
     "compare_methods",
     "estimate_rates",
     "evaluate",
+    "export_labels",
     "fair_crowd",
     "load_model",
     "load_rule",
@@ -145,6 +147,7 @@ _HOMES = {
     "compare_methods": "api.comparison",
     "estimate_rates": "api.rates",
     "evaluate": "api.evaluation",
+    "export_labels": "api.exporting",
     "fair_crowd": "api.fairness",
     "load_model": "api.model",
     "load_rule": "api.fairness",

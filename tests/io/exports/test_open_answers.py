@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import spark_lax as sl
-from tests.frames import ON_BOTH_ENGINES, keyed, records
+from tests.frames import keyed, records
+from tests.io.files import ON_BOTH_ENGINES
 
 TEXT = "  Acme opened in Oslo"
 SIZE = {"original_width": 200, "original_height": 100, "image_rotation": 0}
