@@ -109,7 +109,9 @@ def cohen(pair: np.ndarray, tasks: np.ndarray, distance: np.ndarray, by_chance: 
     ratio = observed / expected
     influence = distance - observed[pair] - ratio[pair] * (by_chance - 2 * expected[pair])
     variance = np.bincount(pair, tasks * influence**2) / (size * expected) ** 2
-    return _estimate(ratio, variance, size, np.minimum(expected, 1))
+    usual_distance = np.bincount(pair, tasks * distance**2) / _positive(size * observed)
+    chance_to_differ = expected / np.nan_to_num(usual_distance, nan=1)
+    return _estimate(ratio, variance, size, np.minimum(expected, 1), chance_to_differ)
 
 
 def distance_sums(group: np.ndarray, value: np.ndarray, count: np.ndarray, weights: Weights) -> np.ndarray:
@@ -177,20 +179,25 @@ def _coefficient(
         influence[:, mean.feature] += per_unit
         influence[:, mean.per] -= per_unit * _mean(sums, mean)
     variance = np.maximum(np.einsum("gi,gij,gj->g", influence, sums, influence), 0)
-    return _estimate(ratio, variance, sums[:, ONE, PAIRED], expected)
+    return _estimate(ratio, variance, sums[:, ONE, PAIRED], expected, expected)
 
 
-def _estimate(ratio: np.ndarray, variance: np.ndarray, units: np.ndarray, expected: np.ndarray) -> Estimate:
-    """1 − ratio, with a score interval. As for a count, the variance is taken to grow in proportion to the ratio."""
+def _estimate(
+    ratio: np.ndarray, variance: np.ndarray, units: np.ndarray, expected: np.ndarray, chance_to_differ: np.ndarray
+) -> Estimate:
+    """1 − ratio. Its lower end is that of a score interval: as for a count, the variance grows with the ratio."""
     degrees = _positive(units - 1)
     # Units that are all alike leave the doubt that the next would differ: by agreeing, or else by disagreeing.
-    variance = np.maximum(variance * units / degrees, (ratio / (units + 1)) ** 2)
+    # Only as many of them count as would disagree by chance, which for a rare class is few.
+    telling_units = units * np.minimum(chance_to_differ, 1)
+    variance = np.maximum(variance * units / degrees, (ratio / (telling_units + 1)) ** 2)
     variance_per_ratio = np.where(ratio > 1e-12, variance / np.maximum(ratio, 1e-12), 1 / (degrees * expected))
     reach = t_95(degrees) ** 2 * variance_per_ratio
-    centre = 1 - ratio - reach / 2
-    margin = np.sqrt(reach * np.maximum(ratio, 0) + reach**2 / 4)
-    lowest = np.minimum(1 - ratio, -1)
-    return Estimate(1 - ratio, np.maximum(centre - margin, lowest), np.minimum(centre + margin, 1))
+    value = 1 - ratio
+    low = value - reach / 2 - np.sqrt(reach * np.maximum(ratio, 0) + reach**2 / 4)
+    # A large ratio can also come from a low expected disagreement, so the variance is not taken to shrink above.
+    high = value + t_95(degrees) * np.sqrt(variance)
+    return Estimate(value, np.maximum(low, np.minimum(value, -1)), np.minimum(high, 1))
 
 
 def _positive(values: np.ndarray) -> np.ndarray:

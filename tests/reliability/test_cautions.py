@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import spark_lax as sl
+from tests.frames import pandas_votes
 from tests.reliability.test_agreement import long, matrix
 
 
@@ -24,3 +25,12 @@ def test_only_values_with_a_long_tail_get_the_warning_and_its_remedies_end_it():
 def test_the_report_gives_no_verdict_from_a_few_tasks():
     result = sl.agreement(long(matrix("1 2 1 2 / 1 2 1 2")))
     assert result.report().findings[0].startswith("The votes are too few to say")
+
+
+def test_a_class_with_two_votes_leaves_its_alpha_open():
+    rows = [(task, worker, task % 2) for task in range(60) for worker in "abc"]
+    rows[0] = (0, "a", 9)
+    rows[3] = (1, "a", 9)
+    classes = sl.agreement(pandas_votes(rows)).classes.set_index("label")
+    assert classes.loc[9, "alpha"] < 0 < 0.5 < classes.loc[9, "alpha_high"]
+    assert classes.loc[0, "alpha_low"] > 0.8
