@@ -27,7 +27,7 @@ _SIZE_STRENGTH = 100.0
 _SIZE_STRENGTH_FOR_ONE = 1.0
 _PASSES_FOR_ONE = 10
 # Votes on one task say much the same about a class, so its rates are then held at the crowd's by this many tasks.
-_CLASS_STRENGTH_IN_TASKS = 20.0
+_CLASS_STRENGTH_IN_TASKS = 5.0
 
 
 @dataclass(frozen=True, kw_only=True)
