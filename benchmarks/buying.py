@@ -1,4 +1,4 @@
-"""Accuracy at half of the votes, and forecast against real gains, replayed on the crowd sets: docs/loop.md."""
+"""Accuracy at half of the votes, and forecast against real gains, replayed on the crowd sets: docs/budget.md."""
 
 import warnings
 

@@ -1,4 +1,4 @@
-"""Accuracy with features at two votes a task, beside cleanlab's CROWDLAB on the same votes: docs/loop.md."""
+"""Accuracy with features at two votes a task, beside cleanlab's CROWDLAB on the same votes: docs/budget.md."""
 
 import subprocess
 import sys

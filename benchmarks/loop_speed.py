@@ -1,4 +1,4 @@
-"""The time of a plan, and of features, as ratios to `aggregate` on the same votes: docs/loop.md."""
+"""The time of a plan, and of features, as ratios to `aggregate` on the same votes: docs/budget.md."""
 
 import argparse
 import resource

@@ -1,7 +1,7 @@
 # Databricks notebook source
 # MAGIC %md
 # MAGIC # spark-lax: better labels from fewer votes
-# MAGIC Buy votes where they help, send what stays doubtful to an expert, learn from embeddings, and train on the result.
+# MAGIC Buy votes where they help, ask an expert about the rest, learn from embeddings, and train on the result.
 
 # COMMAND ----------
 

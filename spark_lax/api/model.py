@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, overload
 
-from spark_lax.api.frames import Frame
+from spark_lax.api.frames import AnyTable, Frame
 from spark_lax.api.rank_model import RankModel
 from spark_lax.api.sessions import session_optional
 from spark_lax.engines import engine_for, table_of
@@ -13,6 +13,7 @@ from spark_lax.engines.files import PathLike
 from spark_lax.errors import ArgumentWarning
 from spark_lax.formats.model import ModelState, QuestionStates, read_model, write_model
 from spark_lax.pipeline.prediction import predict_labels
+from spark_lax.pipeline.tasks import tasks_to_predict, with_a_worker
 from spark_lax.sharding.crossing import parts_of
 from spark_lax.sharding.opening import VoteOptions, open_votes
 from spark_lax.sharding.shuffle import NO_QUESTION
@@ -70,6 +71,8 @@ class Model:
         group_col: str | Sequence[str] | None = None,
         prior_col: str | None = None,
         question_col: str | None = None,
+        tasks: AnyTable | None = None,
+        keep: str | Sequence[str] | None = None,
     ) -> Frame:
         """Labels votes by the workers' qualities as they stand. New workers and classes get the prior.
 
@@ -84,6 +87,9 @@ class Model:
             group_col: The column of each task's group, or a list of columns to cross.
             prior_col: A column with a classifier's probabilities, for a method with confusion matrices.
             question_col: The column of questions, for a model that has several.
+            tasks: A table with one row for each task. A model that learnt from features finds them there, or else among
+                the votes, under the names that they had.
+            keep: Columns of `tasks`, or else of the votes, to carry into the labels.
 
         Returns:
             A row for each task, with the columns of `result.labels`.
@@ -98,6 +104,9 @@ class Model:
         """
         state = self._first
         assert state.kind
+        features = next((fitted.features.columns for fitted in self._states.values() if fitted.features), ())
+        if features:
+            votes = with_a_worker(votes, worker_col or state.columns["worker"])
         table = table_of(votes, "votes")
         given = {
             "task": task_col,
@@ -122,7 +131,8 @@ class Model:
         if prior_col is not None and not state.method.has_confusion:
             unused["prior_col"] = f"{state.method.name} takes no classifier's probabilities"
         announce(ArgumentWarning(no_effect(argument, cause)) for argument, cause in unused.items())
-        return predict_labels(self._states, replace(opened, rows=replace(opened.rows, columns=columns)))
+        opened = replace(opened, rows=replace(opened.rows, columns=columns))
+        return predict_labels(self._states, opened, tasks_to_predict(opened, tasks, keep, features))
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Writes the model as a folder, which `load_model` opens on either engine.

@@ -1,7 +1,7 @@
 """The expected rise in the chance that a label is right, if more votes are cast on its task.
 
 A label changes only where new votes put a rival class ahead of it. So the gain sums, over each rival and each way in
-which the votes can fall, how far that rival would then lead. docs/loop.md says how the constants were checked.
+which the votes can fall, how far that rival would then lead. docs/budget.md says how the constants were checked.
 """
 
 import math

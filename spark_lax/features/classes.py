@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from spark_lax.core.arrays import NONE
 from spark_lax.core.counts import Counts, WorkerCounts
+from spark_lax.core.feature_model import Predictor
 from spark_lax.core.probabilities import probabilities
 from spark_lax.core.shard import Shard
 from spark_lax.core.vote import task_priors
 from spark_lax.features.learner import Choice, FeatureLearner
-from spark_lax.features.linear import ClassifierScores, LinearScores, classifier_readings, discriminants
+from spark_lax.features.linear import classifier_readings, discriminants
 from spark_lax.features.moments import Examples, Moments, covariances
 from spark_lax.kinds.base import Fitted
 from spark_lax.kinds.classes.labels import typed_classes
@@ -79,26 +79,24 @@ class ClassLearner(FeatureLearner):
         classes = typed_classes(fitted.shards.vocabulary.classes, self.labeller.label)
         sorted_classes = np.argsort(np.array(classes.to_pylist()))
         choices = []
-        models: list[ClassifierScores | LinearScores] = [*classifier_readings(moments, sorted_classes)]
-        models += discriminants(moments)
-        for score in models:
-            scores = score(sample)
+        for model in [*classifier_readings(moments, sorted_classes), *discriminants(moments)]:
+            scores = model(sample.features, sample.fold)
             fits = [
                 np.log((_priors(scores, weight, class_shares) * likelihood).sum(axis=1)).sum() for weight in _WEIGHTS
             ]
             weight = float(_WEIGHTS[np.argmax(np.round(fits, 3))])
-            priors = partial(_priors_of, score, weight, class_shares)
-            choices.append(Choice(score.description, weight, round(max(fits) - without_features, 3), priors))
+            predictor = Predictor(scores=model, baseline=class_shares, weight=weight)
+            choices.append(Choice(predictor, weight, round(max(fits) - without_features, 3)))
         return max(choices, key=lambda choice: choice.evidence)
 
+    def priors(self, predictor: Predictor, examples: Examples) -> np.ndarray:
+        return _priors(predictor.scores(examples.features, examples.fold), predictor.weight, predictor.baseline)
+
+    def with_priors(self, method: Method) -> Method:
+        return method_with_priors(method)
+
     def apply(self, fitted: Fitted[Any], shards: VoteShards, refit: Callable[..., Fitted[Any]]) -> Fitted[Any]:
-        return refit(shards, replace(fitted.options, candidates=[method_with_priors(fitted.solution.method)]))
-
-
-def _priors_of(
-    score: Callable[[Examples], np.ndarray], weight: float, class_shares: np.ndarray, examples: Examples
-) -> np.ndarray:
-    return _priors(score(examples), weight, class_shares)
+        return refit(shards, replace(fitted.options, candidates=[self.with_priors(fitted.solution.method)]))
 
 
 def _priors(scores: np.ndarray, weight: float, class_shares: np.ndarray) -> np.ndarray:

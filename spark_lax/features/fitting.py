@@ -3,6 +3,7 @@
 The features are shuffled once and read twice: for their sums, and for the predictions.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,7 +13,8 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lax.core.arrays import NONE, lists_of, maps_of, positions, taken
-from spark_lax.core.counts import WorkerCounts
+from spark_lax.core.counts import SummedCounts, WorkerCounts
+from spark_lax.core.feature_model import FeatureModel, Predictor
 from spark_lax.core.hashing import task_keys
 from spark_lax.core.placement import by_address, shard_of
 from spark_lax.core.shard import Shard
@@ -22,10 +24,11 @@ from spark_lax.errors import InputError, InputWarning
 from spark_lax.features.classes import ClassLearner
 from spark_lax.features.learner import LEAST_EVIDENCE, FeatureLearner
 from spark_lax.features.matrix import as_matrix, vector_rows
-from spark_lax.features.moments import Examples, add_moments, examples_of, moments_of
+from spark_lax.features.moments import Examples, add_moments, covariances, examples_of, moments_of
 from spark_lax.features.numbers import NumberLearner
 from spark_lax.features.sets import SetLearner
-from spark_lax.kinds.base import Description, FeatureSummary, Fitted, Kind
+from spark_lax.formats.model import ModelState
+from spark_lax.kinds.base import Description, FeatureSummary, Fitted, Kind, Labeller
 from spark_lax.methods.base import Method
 from spark_lax.sharding.shards import VoteShards
 from spark_lax.sharding.task_table import TaskTable
@@ -54,10 +57,7 @@ def fit_with_features(
     """`fitted` knows nothing of the features. It is kept as it is, unless they predict held-out votes."""
     shards = fitted.shards
     learner = LEARNERS[fitted.kind.name](fitted.labeller)
-    votes = shards.map_shards(partial(_target_rows, learner), fitted.solution.deciding_counts)
-    features = tasks.rows(tasks.features).map(partial(vector_rows, [column.name for column in tasks.features]))
-    shard_count = -(-shards.summary.tasks // _TASKS_PER_SHARD)
-    examples = shards.cache.hold(grouped("task", shard_count, votes=votes, features=features).flat_map(examples_of))
+    examples = shards.cache.hold(_examples(learner, shards, fitted.solution.deciding_counts, tasks))
     moments = examples.map(partial(moments_of, _SAMPLED_TASKS / shards.summary.tasks)).total(add_moments, fan_in=4)
     if moments is None:
         raise InputError("No task that has a vote has features. Check their columns, and how the tasks are spelled.")
@@ -68,13 +68,45 @@ def fit_with_features(
         tasks=int(moments.count.sum()),
         dimensions=moments.sample.length,
         used=is_used,
-        model=choice.description if choice and is_used else None,
+        model=choice.predictor.scores.description if choice and is_used else None,
         weight=choice.weight if choice and is_used else 0.0,
     )
-    if choice and is_used:
-        priors = examples.map(partial(_prior_rows, choice.priors))
-        fitted = learner.apply(fitted, _with_priors(shards, priors, learner.prior_names(fitted), seed), refit)
-    return replace(fitted, features=summary)
+    if choice is None or not is_used:
+        return replace(fitted, features=summary)
+    priors = examples.map(partial(_prior_rows, learner, choice.predictor))
+    with_priors = _with_priors(shards, priors, learner.prior_names(shards.vocabulary), seed)
+    model = FeatureModel(
+        predictor=choice.predictor,
+        columns=tuple(column.name for column in tasks.features),
+        length=moments.sample.length,
+        means=covariances(moments).feature_mean,
+    )
+    return replace(learner.apply(fitted, with_priors, refit), features=summary, feature_model=model)
+
+
+def apply_features(
+    state: ModelState, labeller: Labeller[Any], shards: VoteShards, counts: SummedCounts, tasks: TaskTable
+) -> tuple[Labeller[Any], VoteShards]:
+    """New votes get the priors of a fitted model, and a labeller that heeds them. Nothing is learnt."""
+    assert state.features
+    learner = LEARNERS[labeller.kind.name](labeller)
+    examples = _examples(learner, shards, counts, tasks, state.features)
+    priors = examples.map(partial(_prior_rows, learner, state.features.predictor))
+    with_priors = _with_priors(shards, priors, learner.prior_names(state.vocabulary), state.seed)
+    return replace(labeller, method=learner.with_priors(labeller.method)), with_priors
+
+
+def _examples(
+    learner: FeatureLearner,
+    shards: VoteShards,
+    counts: SummedCounts | None,
+    tasks: TaskTable,
+    model: FeatureModel | None = None,
+) -> Parts[Examples]:
+    votes = shards.map_shards(partial(_target_rows, learner), counts)
+    features = tasks.rows(tasks.features).map(partial(vector_rows, [column.name for column in tasks.features]))
+    shard_count = max(math.ceil(shards.summary.tasks / _TASKS_PER_SHARD), 1)
+    return grouped("task", shard_count, votes=votes, features=features).flat_map(partial(examples_of, model=model))
 
 
 def _target_rows(learner: FeatureLearner, shard: Shard, counts: WorkerCounts) -> pa.Table:
@@ -82,9 +114,9 @@ def _target_rows(learner: FeatureLearner, shard: Shard, counts: WorkerCounts) ->
     return pa.table({"task": shard.tasks, "targets": lists_of(targets), "evidence": lists_of(evidence)})
 
 
-def _prior_rows(priors: Callable[[Examples], np.ndarray], examples: Examples) -> pa.Table:
+def _prior_rows(learner: FeatureLearner, predictor: Predictor, examples: Examples) -> pa.Table:
     # Rounded to single precision, so that the order of the sums decides no label.
-    return pa.table({"task": examples.tasks, "prior": lists_of(priors(examples).astype(np.float32))})
+    return pa.table({"task": examples.tasks, "prior": lists_of(learner.priors(predictor, examples).astype(np.float32))})
 
 
 def _with_priors(shards: VoteShards, priors: Parts[pa.Table], names: Sequence[str], seed: int) -> VoteShards:

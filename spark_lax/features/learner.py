@@ -1,15 +1,17 @@
 """What differs between the kinds of answer when features are learnt from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from spark_lax.core.arrays import map_entries, numbers
+from spark_lax.core.arrays import NONE, map_entries, numbers, positions
 from spark_lax.core.counts import WorkerCounts
-from spark_lax.core.shard import Shard
+from spark_lax.core.feature_model import Predictor
+from spark_lax.core.shard import Shard, Vocabulary
 from spark_lax.features.moments import Examples, Moments
 from spark_lax.kinds.base import Fitted, Labeller
 from spark_lax.methods.base import Method
@@ -22,13 +24,11 @@ LEAST_EVIDENCE = 5.0
 class Choice(NamedTuple):
     """The model that predicts held-out votes best."""
 
-    description: str
+    predictor: Predictor
     # How far its predictions are trusted.
     weight: float
     # The rise in the log likelihood of the sampled tasks' votes.
     evidence: float
-    # [task, one of `prior_names`]
-    priors: Callable[[Examples], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -44,24 +44,30 @@ class FeatureLearner(ABC):
     @abstractmethod
     def choose(self, moments: Moments, fitted: Fitted[Any]) -> Choice: ...
 
-    def prior_names(self, fitted: Fitted[Any]) -> tuple[str, ...]:
+    @abstractmethod
+    def priors(self, predictor: Predictor, examples: Examples) -> np.ndarray:
+        """[task, one of `prior_names`]"""
+
+    def prior_names(self, vocabulary: Vocabulary) -> tuple[str, ...]:
         """The keys of the maps in `Shard.priors`."""
-        return fitted.shards.vocabulary.classes
+        return vocabulary.classes
 
     @abstractmethod
+    def with_priors(self, method: Method) -> Method:
+        """The method that also heeds the priors."""
+
     def apply(self, fitted: Fitted[Any], shards: VoteShards, refit: Callable[..., Fitted[Any]]) -> Fitted[Any]:
-        """The fit that follows from shards with priors. `refit(shards, options)` fits a method to them."""
+        """The fit that follows from shards with priors. `refit(shards, options)` would learn the workers again."""
+        solution = replace(fitted.solution, method=self.with_priors(fitted.solution.method))
+        return replace(fitted, shards=shards, solution=solution, memo={})
 
 
-def prior_matrix(shard: Shard, width: int) -> np.ndarray:
-    """[task, one of `prior_names`]. The row of a task without features is NaN."""
-    matrix = np.full((len(shard.tasks), width), np.nan)
+def prior_matrix(shard: Shard, names: Sequence[str]) -> np.ndarray:
+    """[task, name]. It is NaN for a task without features, and for a class that came after the model."""
+    matrix = np.full((len(shard.tasks), len(names)), np.nan)
     if shard.priors is not None:
-        task, _, values = map_entries(shard.priors)
-        matrix[task[::width]] = numbers(values).reshape(-1, width)
+        task, keys, values = map_entries(shard.priors)
+        column = positions(keys, pa.array(names, pa.string()))
+        is_named = column != NONE
+        matrix[task[is_named], column[is_named]] = numbers(values)[is_named]
     return matrix
-
-
-def with_method(fitted: Fitted[Any], method: Method) -> Fitted[Any]:
-    """The same counts, read by a method that also heeds the priors."""
-    return replace(fitted, solution=replace(fitted.solution, method=method), memo={})

@@ -1,49 +1,21 @@
 """Cross-fitted linear models: each task is scored by the model that was fitted on the other folds."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from spark_lax.features.moments import FOLDS, Covariances, Examples, Moments, covariances
+from spark_lax.core.feature_model import FOLDS, LEAST_PROBABILITY, LinearScores
+from spark_lax.features.moments import Covariances, Moments, covariances
 
 # In units of a feature's variance.
 _RIDGES = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0)
-_LEAST_PROBABILITY = 1e-4
 
 
 class _Line(NamedTuple):
     # [feature, target]
     slopes: np.ndarray
     intercepts: np.ndarray
-
-
-@dataclass(frozen=True)
-class LinearScores:
-    description: str
-    lines_by_fold: list[_Line]
-
-    def __call__(self, examples: Examples) -> np.ndarray:
-        """[task, target]"""
-        scores = np.empty(examples.targets.shape)
-        for fold, line in enumerate(self.lines_by_fold):
-            is_in_fold = examples.fold == fold
-            scores[is_in_fold] = examples.features[is_in_fold] @ line.slopes + line.intercepts
-        return scores
-
-
-@dataclass(frozen=True)
-class ClassifierScores:
-    """The features are a classifier's probabilities already. Its own balance of the classes is divided out."""
-
-    column_of_class: np.ndarray
-    mean_probability: np.ndarray
-    description = "a classifier's probabilities"
-
-    def __call__(self, examples: Examples) -> np.ndarray:
-        ratios = examples.features.clip(_LEAST_PROBABILITY) / self.mean_probability.clip(_LEAST_PROBABILITY)
-        return np.log(ratios[:, self.column_of_class])
 
 
 def discriminants(moments: Moments) -> Iterator[LinearScores]:
@@ -56,7 +28,7 @@ def regressions(moments: Moments) -> Iterator[LinearScores]:
     return _ridge_family(moments, is_discriminant=False)
 
 
-def classifier_readings(moments: Moments, sorted_classes: np.ndarray) -> Iterator[ClassifierScores]:
+def classifier_readings(moments: Moments, sorted_classes: np.ndarray) -> Iterator[LinearScores]:
     """If the features are probabilities: in scikit-learn's order of the classes, and in the order that fits best."""
     from scipy.optimize import linear_sum_assignment  # It is slow to import.
 
@@ -64,8 +36,20 @@ def classifier_readings(moments: Moments, sorted_classes: np.ndarray) -> Iterato
     if features.shape[1] != len(sorted_classes) or features.min() < 0 or np.abs(features.sum(axis=1) - 1).max() > 0.02:
         return
     overall = covariances(moments)
-    yield ClassifierScores(np.argsort(sorted_classes), overall.feature_mean)
-    yield ClassifierScores(linear_sum_assignment(-overall.with_targets.T)[1], overall.feature_mean)
+    yield _classifier_scores(np.argsort(sorted_classes), overall.feature_mean)
+    yield _classifier_scores(linear_sum_assignment(-overall.with_targets.T)[1], overall.feature_mean)
+
+
+def _classifier_scores(column_of_class: np.ndarray, mean_probability: np.ndarray) -> LinearScores:
+    """The classifier's own balance of the classes is divided out."""
+    slopes = np.eye(len(column_of_class))[:, column_of_class]
+    intercepts = -np.log(mean_probability.clip(LEAST_PROBABILITY))[column_of_class]
+    return LinearScores(
+        description="a classifier's probabilities",
+        slopes=np.array([slopes] * FOLDS),
+        intercepts=np.array([intercepts] * FOLDS),
+        takes_logarithms=True,
+    )
 
 
 def _ridge_family(moments: Moments, is_discriminant: bool) -> Iterator[LinearScores]:
@@ -75,7 +59,11 @@ def _ridge_family(moments: Moments, is_discriminant: bool) -> Iterator[LinearSco
         lines = [list(_lines(fold, is_standardised, is_discriminant)) for fold in training]
         for ridge, lines_by_fold in zip(_RIDGES, zip(*lines, strict=True), strict=True):
             scaling = "standardised" if is_standardised else "unscaled"
-            yield LinearScores(f"a linear model of the {scaling} features, with ridge {ridge:g}", list(lines_by_fold))
+            yield LinearScores(
+                description=f"a linear model of the {scaling} features, with ridge {ridge:g}",
+                slopes=np.array([line.slopes for line in lines_by_fold]),
+                intercepts=np.array([line.intercepts for line in lines_by_fold]),
+            )
 
 
 def _lines(training: Covariances, is_standardised: bool, is_discriminant: bool) -> Iterator[_Line]:

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lax.core.arrays import NONE, numbers, positions, whole
+from spark_lax.core.feature_model import FOLDS, FeatureModel
 from spark_lax.core.hashing import hash_longs, salted, text_keys
 from spark_lax.engines.grouping import Sides
+from spark_lax.errors import InputError
 from spark_lax.features.matrix import as_matrix, unequal_lengths
-
-FOLDS = 5
 
 
 class Examples(NamedTuple):
@@ -57,7 +57,7 @@ class Covariances(NamedTuple):
     with_targets: np.ndarray
 
 
-def examples_of(group: tuple[int, Sides]) -> Iterator[Examples]:
+def examples_of(group: tuple[int, Sides], model: FeatureModel | None = None) -> Iterator[Examples]:
     """Joins a shard's `votes` (task, targets, evidence) with its `features` (task, vector, length)."""
     _, sides = group
     if sides.keys() != {"votes", "features"}:
@@ -70,13 +70,19 @@ def examples_of(group: tuple[int, Sides]) -> Iterator[Examples]:
     lengths = numbers(sides["features"]["length"])
     if lengths.min() != lengths.max():
         raise unequal_lengths(lengths.min(), lengths.max())
+    if model and lengths[0] != model.length:
+        raise InputError(
+            f"The model was fitted on {model.length:,} features a task, and these have {lengths[0]:,}. "
+            "Give the same features."
+        )
+    features = as_matrix(sides["features"]["vector"])[row[row != NONE]]
     tasks = whole(votes["task"])
     hashes = hash_longs(text_keys(tasks), salted("features"))
     yield Examples(
         tasks=tasks,
         draw=(hashes >> np.uint64(11)) / 2.0**53,
         fold=(hashes % np.uint64(FOLDS)).astype(np.int8),
-        features=_with_means_for_gaps(as_matrix(sides["features"]["vector"])[row[row != NONE]]),
+        features=_with_means_for_gaps(features, model.means if model else None),
         targets=as_matrix(votes["targets"]),
         evidence=as_matrix(votes["evidence"]),
         length=int(lengths[0]),
@@ -131,10 +137,11 @@ def covariances(moments: Moments, without_fold: int | None = None) -> Covariance
     )
 
 
-def _with_means_for_gaps(features: np.ndarray) -> np.ndarray:
-    """A shard is a random sample of the tasks, so its means stand for those of all."""
+def _with_means_for_gaps(features: np.ndarray, means: np.ndarray | None) -> np.ndarray:
     is_missing = np.isnan(features)
     if not is_missing.any():
         return features
-    means = np.nansum(features, axis=0, dtype=np.float64) / np.maximum((~is_missing).sum(axis=0), 1)
+    if means is None:
+        # A shard is a random sample of the tasks, so its means stand for those of all.
+        means = np.nansum(features, axis=0, dtype=np.float64) / np.maximum((~is_missing).sum(axis=0), 1)
     return np.where(is_missing, means.astype(features.dtype), features)

@@ -1,33 +1,34 @@
 """Features for numbers and ratings: a prediction is averaged with the votes, each by its precision."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from spark_lax.core.counts import WorkerCounts
+from spark_lax.core.feature_model import LinearScores, Predictor
+from spark_lax.core.shard import Vocabulary
 from spark_lax.core.value_shard import ValueShard
-from spark_lax.features.learner import Choice, FeatureLearner, prior_matrix, with_method
-from spark_lax.features.linear import LinearScores, regressions
+from spark_lax.features.learner import Choice, FeatureLearner, prior_matrix
+from spark_lax.features.linear import regressions
 from spark_lax.features.moments import Examples, Moments, covariances
 from spark_lax.kinds.base import Fitted
+from spark_lax.methods.base import Method
 from spark_lax.methods.numbers.base import Average, Estimate
 from spark_lax.methods.numbers.weighted import WeightedMean, WeightedMedian
-from spark_lax.sharding.shards import VoteShards
 
 # Half the width of a 95% interval, in standard deviations, for the few votes that a task usually has.
 _MARGIN_IN_DEVIATIONS = 2.5
 # The votes' noise explains a part of the residuals. At least this share is taken to be the model's own error.
 _LEAST_OWN_ERROR = 0.25
+_PRIOR_NAMES = ("shift", "variance")
 
 
 @dataclass(frozen=True, kw_only=True)
 class WeightedMeanWithPriors(WeightedMean):
     def estimate(self, average: Average, shard: ValueShard, counts: WorkerCounts) -> Estimate:
         value, margin = super().estimate(average, shard, counts)
-        shift, prior_variance = prior_matrix(shard, 2).T
+        shift, prior_variance = prior_matrix(shard, _PRIOR_NAMES).T
         variance = (margin / _MARGIN_IN_DEVIATIONS) ** 2
         # The share is 0 where a task has no features or no interval.
         share = np.nan_to_num(variance / (variance + prior_variance))
@@ -52,7 +53,7 @@ class NumberLearner(FeatureLearner):
         mean = covariances(moments).target_mean
 
         def squared_error(score: LinearScores) -> float:
-            return float(np.mean((sample.targets - mean - score(sample)) ** 2))
+            return float(np.mean((sample.targets - mean - score(sample.features, sample.fold)) ** 2))
 
         best = min(regressions(moments), key=squared_error)
         residual = max(squared_error(best), 1e-30)
@@ -60,23 +61,20 @@ class NumberLearner(FeatureLearner):
         own_error = max(residual - noise, _LEAST_OWN_ERROR * residual)
         evidence = len(sample.targets) / 2 * np.log(max(sample.targets.var(), 1e-30) / residual)
         return Choice(
-            description=best.description,
+            predictor=Predictor(scores=best, baseline=mean, variance=own_error),
             weight=round(noise / (noise + own_error), 4),
             # Where no task has two votes, nothing shows how far a prediction should move a label.
             evidence=0.0 if np.isnan(noise) else float(evidence),
-            priors=partial(_priors, best, mean, own_error),
         )
 
-    def prior_names(self, fitted: Fitted[Any]) -> tuple[str, ...]:
-        return ("shift", "variance")
+    def priors(self, predictor: Predictor, examples: Examples) -> np.ndarray:
+        """The prediction is given by its distance from the votes' value, which single precision holds well enough."""
+        shift = predictor.baseline + predictor.scores(examples.features, examples.fold) - examples.targets
+        return np.column_stack([shift, np.full(len(shift), predictor.variance)])
 
-    def apply(self, fitted: Fitted[Any], shards: VoteShards, refit: Callable[..., Fitted[Any]]) -> Fitted[Any]:
-        method = fitted.solution.method
-        with_priors = WeightedMedianWithPriors if isinstance(method, WeightedMedian) else WeightedMeanWithPriors
-        return with_method(replace(fitted, shards=shards), with_priors(**method.settings))
+    def prior_names(self, vocabulary: Vocabulary) -> tuple[str, ...]:
+        return _PRIOR_NAMES
 
-
-def _priors(score: LinearScores, mean: np.ndarray, variance: float, examples: Examples) -> np.ndarray:
-    """The prediction is given by its distance from the votes' value, which single precision holds well enough."""
-    shift = mean + score(examples) - examples.targets
-    return np.column_stack([shift, np.full(len(shift), variance)])
+    def with_priors(self, method: Method) -> Method:
+        heeding = WeightedMedianWithPriors if isinstance(method, WeightedMedian) else WeightedMeanWithPriors
+        return heeding(**method.settings)

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from spark_lax.core.arrays import lists_of, numbers, whole
 from spark_lax.core.counts import AGREED, CELLS, VOTES, Counts, SummedCounts, tally
+from spark_lax.core.feature_model import FeatureModel
 from spark_lax.core.probabilities import Calibration
 from spark_lax.core.shard import Vocabulary
 from spark_lax.engines import distributed_counts as distributed
@@ -18,9 +19,11 @@ from spark_lax.engines.files import Location, PathLike
 from spark_lax.engines.tables import Computed
 from spark_lax.errors import InputError
 from spark_lax.formats import shapes
+from spark_lax.formats.features import features_as_json, features_from_json
 from spark_lax.formats.shapes import damaged, number, require_shape, sorted_texts, text
 from spark_lax.formats.versions import require_format, stamp
 from spark_lax.kinds.base import Kind
+from spark_lax.kinds.numbers.kind import Numbers
 from spark_lax.kinds.registry import KINDS, PAIRWISE, SINGLE, split_settings
 from spark_lax.methods.base import AUTO, Learner
 from spark_lax.methods.ranking import Ranking
@@ -82,6 +85,7 @@ class ModelState:
     counting: Counting = PLAIN
     # None for a ranking.
     kind: Kind[Any] | None = None
+    features: FeatureModel | None = None
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -143,6 +147,7 @@ def _write_counts(engine: Engine, state: ModelState, folder: Location) -> dict[s
         },
         "workers": state.counts.size,
         "counts": counts,
+        **({"features": features_as_json(state.features)} if state.features else {}),
     }
 
 
@@ -213,6 +218,10 @@ def _read_state(engine: Engine, folder: Location, manifest: dict[str, Any]) -> M
     calibration = Calibration(*(manifest["calibration"][name] for name in shapes.CALIBRATION))
     counting = Counting.of(*(manifest["counting"][name] for name in asdict(PLAIN)))
     counts = replace(counts, totals=totals | counts.totals)
+    features = None
+    if "features" in manifest:
+        target_count = 1 if isinstance(kind, Numbers) else vocabulary.class_count
+        features = features_from_json(manifest["features"], target_count, folder / _MANIFEST)
     return ModelState(
         kind=kind,
         method=method,
@@ -223,6 +232,7 @@ def _read_state(engine: Engine, folder: Location, manifest: dict[str, Any]) -> M
         seed=manifest["seed"],
         positive=manifest["positive"],
         counting=counting,
+        features=features,
     )
 
 

@@ -17,7 +17,7 @@ from spark_lax.io.options import TextOptions
 from spark_lax.io.source import TEXT_CONTAINERS, Source
 from spark_lax.io.tables import USUAL_NAMES, read_table
 from spark_lax.io.writing import unguarded
-from spark_lax.sharding.corrections import CORRECTION
+from spark_lax.sharding.known_column import CORRECTION
 from spark_lax.votes.columns import Column, VoteColumns
 from spark_lax.votes.names import matching
 from spark_lax.votes.spelling import respelled, respellings

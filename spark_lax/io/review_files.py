@@ -19,7 +19,7 @@ from spark_lax.engines.tables import of_rows
 from spark_lax.errors import InputError
 from spark_lax.io.output_file import sheet_values, text_cell
 from spark_lax.io.writing import as_csv_cells, cell_texts
-from spark_lax.sharding.corrections import CORRECTION
+from spark_lax.sharding.known_column import CORRECTION
 from spark_lax.votes.columns import Column
 
 _SUFFIXES = (".xlsx", ".csv", ".json")

@@ -19,6 +19,7 @@ import pyarrow.compute as pc
 
 from spark_lax.core.arrays import NONE, Array, mask, numbers
 from spark_lax.core.counts import Counts, SummedCounts, WorkerCounts
+from spark_lax.core.feature_model import FeatureModel
 from spark_lax.core.passes import Passes
 from spark_lax.core.probabilities import Calibration
 from spark_lax.core.shard import Vocabulary
@@ -269,6 +270,8 @@ class Fitted(Generic[AnyMethod]):
     solution: Solution[AnyMethod]
     krippendorff_alpha: float | None
     features: FeatureSummary | None = None
+    # None unless the features were used.
+    feature_model: FeatureModel | None = None
     # Tables that a kind has made once, and reads several times.
     memo: dict[str, Any] = field(default_factory=dict)
 
@@ -287,7 +290,7 @@ class Fitted(Generic[AnyMethod]):
     @property
     def vote_value(self) -> VoteValue:
         """What more votes from these workers would be worth."""
-        has_priors = self.columns.prior is not None or bool(self.features and self.features["used"])
+        has_priors = self.columns.prior is not None or self.feature_model is not None
         if not self.kind.answers.is_class:
             return VoteValue(has_other_evidence=has_priors)
         summary = self.shards.summary

@@ -22,7 +22,8 @@ from spark_lax.methods.base import AnyMethod, Method
 from spark_lax.methods.selection.selection import FitOptions, Solution
 from spark_lax.pipeline.priors import widened
 from spark_lax.pipeline.run import Run
-from spark_lax.sharding.corrections import CORRECTION, correction_rows, gold_and_corrections
+from spark_lax.sharding.corrections import correction_rows, gold_and_corrections
+from spark_lax.sharding.known_column import CORRECTION
 from spark_lax.sharding.opening import Votes
 from spark_lax.sharding.shards import VoteShards
 from spark_lax.sharding.task_table import TaskTable

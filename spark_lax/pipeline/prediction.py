@@ -8,6 +8,7 @@ from spark_lax import limits
 from spark_lax.engines.base import NoCache, Table
 from spark_lax.engines.grouping import shards_for
 from spark_lax.errors import InputError
+from spark_lax.features.fitting import apply_features
 from spark_lax.formats.model import ModelState
 from spark_lax.kinds.base import Labeller, parse_answers
 from spark_lax.pipeline.native_prediction import can_predict_natively, predict_natively
@@ -17,16 +18,17 @@ from spark_lax.sharding.opening import Votes
 from spark_lax.sharding.questions import all_questions
 from spark_lax.sharding.shards import VoteShards
 from spark_lax.sharding.shuffle import NO_QUESTION, shuffle_votes
+from spark_lax.sharding.task_table import TaskTable
 from spark_lax.votes.columns import VoteColumns
 from spark_lax.votes.packing import too_many_classes
 from spark_lax.wording import listed
 
 
-def predict_labels(states: Mapping[str, ModelState], votes: Votes) -> Any:
+def predict_labels(states: Mapping[str, ModelState], votes: Votes, tasks: TaskTable | None = None) -> Any:
     """A frame of labels. `states` has the model of each question."""
     engine = votes.engine
     first_question = next(iter(states))
-    if can_predict_natively(states[first_question], votes):
+    if tasks is None and can_predict_natively(states[first_question], votes):
         return predict_natively(states[first_question], votes)
 
     # A frame of predictions has no `release`, so nothing would free Spark's cache.
@@ -52,11 +54,12 @@ def predict_labels(states: Mapping[str, ModelState], votes: Votes) -> Any:
             driver_limit=engine.driver_workers,
             row_width=0,
         )
-        tables[question] = _label_question(states[question], shards, replace(votes.columns, question=None))
-    return engine.frame(all_questions(tables, votes.columns.question))
+        tables[question] = _label_question(states[question], shards, replace(votes.columns, question=None), tasks)
+    labels = all_questions(tables, votes.columns.question)
+    return engine.frame(tasks.attach(labels, tasks.kept) if tasks else labels)
 
 
-def _label_question(state: ModelState, shards: VoteShards, columns: VoteColumns) -> Table:
+def _label_question(state: ModelState, shards: VoteShards, columns: VoteColumns, tasks: TaskTable | None) -> Table:
     assert state.kind
     if len(shards.summary.class_votes) > limits.MAX_CLASSES:
         raise too_many_classes(list(shards.summary.class_votes))
@@ -73,4 +76,6 @@ def _label_question(state: ModelState, shards: VoteShards, columns: VoteColumns)
         is_prediction=True,
     )
     counts = widened(state, shards.vocabulary, shards.engine).counts
+    if state.features and tasks and tasks.features:
+        labeller, shards = apply_features(state, labeller, shards, counts, tasks)
     return shown_labels(labeller.table(shards, counts), labeller, columns)

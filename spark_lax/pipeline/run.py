@@ -147,6 +147,7 @@ class Run:
                 seed=int(options.seed),
                 positive=options.positive,
                 counting=options.counting,
+                features=fitted.feature_model,
             )
             for question, fitted in self.fits.items()
         }

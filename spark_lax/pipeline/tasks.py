@@ -1,5 +1,6 @@
 """The arguments `tasks`, `keep` and `features` of a run, and what its summary says of them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -7,7 +8,7 @@ import pyarrow as pa
 from spark_lax.engines import table_of
 from spark_lax.engines.base import united
 from spark_lax.engines.tables import all_of, with_columns
-from spark_lax.errors import ArgumentWarning, InputError
+from spark_lax.errors import ArgumentWarning, InputError, InputWarning
 from spark_lax.features.matrix import require_features
 from spark_lax.kinds.base import Description
 from spark_lax.methods.base import AUTO
@@ -15,10 +16,13 @@ from spark_lax.methods.classes.registry import DEFAULT
 from spark_lax.pipeline.run import Run
 from spark_lax.sharding.opening import Votes
 from spark_lax.sharding.task_table import TaskTable, coverage_warnings
+from spark_lax.steps import announce
 from spark_lax.votes.anonymous import require_worker_ids
+from spark_lax.votes.blanks import null_if_blank
 from spark_lax.votes.columns import Column
 from spark_lax.votes.names import SYNONYMS, matching
-from spark_lax.wording import counted, no_effect, option
+from spark_lax.votes.text import as_text
+from spark_lax.wording import counted, listed, no_effect, option
 
 # The one worker of a data set that has a label for each task and does not say who gave it.
 _ONLY_WORKER = "given"
@@ -45,6 +49,26 @@ def open_tasks(votes: Votes, tasks: Any, keep: Any, features: Any) -> TaskTable 
             raise InputError("Both features and prior_col give each task a prior. Make the prior one of the features.")
         if opened.is_votes and votes.columns.label in opened.features:
             raise InputError(f"'{votes.columns.label.name}' is the column of labels. Take it out of the features.")
+    return opened
+
+
+def tasks_to_predict(votes: Votes, tasks: Any, keep: Any, features: Sequence[str]) -> TaskTable | None:
+    """`features` are the columns that a model was fitted on. It warns of the tasks that must do without them."""
+    table = None if tasks is None else votes.engine.table(tasks, "tasks")
+    if table is None and not all(matching(votes.table.names, [name]) for name in features):
+        text = (
+            f"The model learnt from the features {listed(features)}, which these votes lack, so only the votes decide. "
+            f"Give the features in {option('tasks')}."
+        )
+        announce([InputWarning(text)])
+        features = ()
+    if keep is None and not features:
+        return None
+    opened = TaskTable.of(table, votes.table, votes.columns, keep, features)
+    require_features(opened.features)
+    if table is not None:
+        voted = votes.parts().map(lambda rows: null_if_blank(as_text(rows["task"])).drop_null().unique())
+        announce(coverage_warnings(opened.coverage(voted, votes.table.count())))
     return opened
 
 

@@ -18,6 +18,7 @@ from spark_lax.kinds.base import Labeller
 from spark_lax.pipeline.run import Run
 from spark_lax.planning.queue import shown_queue
 from spark_lax.require import require_whole_number
+from spark_lax.votes.anonymous import is_anonymous
 from spark_lax.votes.columns import Column
 
 MOST_TASKS = 1_000_000
@@ -30,11 +31,10 @@ _ORDER = [("doubt", "descending"), ("votes", "ascending"), ("task", "ascending")
 def doubtful_tasks(run: Run, tasks: int) -> Table:
     """Gold and corrected tasks are left out."""
     require_whole_number("The number of doubtful tasks", tasks, 1, MOST_TASKS)
+    names_workers = not is_anonymous(run.votes.columns)
     parts = [
         fitted.shards.map_shards(
-            partial(
-                _most_doubtful, fitted.labeller, question, tasks, bool(fitted.features and fitted.features["used"])
-            ),
+            partial(_most_doubtful, fitted.labeller, question, tasks, fitted.feature_model is not None, names_workers),
             fitted.solution.deciding_counts,
         )
         for question, fitted in run.fits.items()
@@ -54,7 +54,13 @@ def _shown_columns(labeller: Labeller[Any]) -> list[Column]:
 
 
 def _most_doubtful(
-    labeller: Labeller[Any], question: str, most: int, has_features: bool, shard: Shard, counts: WorkerCounts
+    labeller: Labeller[Any],
+    question: str,
+    most: int,
+    has_features: bool,
+    names_workers: bool,
+    shard: Shard,
+    counts: WorkerCounts,
 ) -> pa.Table:
     names = ["task", *(column.name for column in _shown_columns(labeller))]
     if has_features and labeller.kind.answers.is_class:
@@ -69,7 +75,7 @@ def _most_doubtful(
     rows = labels.select(names).append_column("doubt", pa.array(doubt.round(12), from_pandas=True))
     rows = rows.append_column("position", pa.array(np.arange(len(rows))))
     rows = keeping_first(_ORDER, most)([rows.filter(shard.gold == NONE)])
-    rows = rows.append_column("answers", _answers_as_text(labeller, shard, numbers(rows["position"])))
+    rows = rows.append_column("answers", _answers_as_text(labeller, shard, numbers(rows["position"]), names_workers))
     return rows.append_column("question", pa.repeat(question, len(rows)))
 
 
@@ -82,7 +88,7 @@ def _chance_of_likeliest_vote(shard: Shard, probabilities: pa.ChunkedArray) -> n
     return np.maximum.reduceat(chances[entry], shard.voted.starts[:-1])
 
 
-def _answers_as_text(labeller: Labeller[Any], shard: Shard, tasks: np.ndarray) -> pa.Array:
+def _answers_as_text(labeller: Labeller[Any], shard: Shard, tasks: np.ndarray, names_workers: bool) -> pa.Array:
     """Such as "ann: cat; bob: cat; cy: dog", with equal answers side by side."""
     if not len(tasks):
         return pa.array([], pa.string())
@@ -90,6 +96,8 @@ def _answers_as_text(labeller: Labeller[Any], shard: Shard, tasks: np.ndarray) -
     row, votes = spans(shard.starts[tasks], sizes)
     workers = shard.workers.take(shard.worker[votes])
     answers = cell_texts(labeller.kind.vote_answers(labeller.label, shard, votes))
-    texts = pc.binary_join_element_wise(workers, answers.fill_null(""), ": ")
+    texts = answers.fill_null("")
+    if names_workers:
+        texts = pc.binary_join_element_wise(workers, texts, ": ")
     in_order = texts.take(sort_order(row=row, answer=answers, worker=workers))
     return pc.binary_join(lists_of_sizes(sizes, in_order), "; ")

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from spark_lax.core.arrays import NONE, numbers, taken, whole
 from spark_lax.engines.base import Table
-from spark_lax.errors import BudgetWarning, InputError, SparkLaxWarning
+from spark_lax.errors import BudgetWarning, InputError, InputWarning, SparkLaxWarning
 from spark_lax.planning.availability import Availability, read_availability
 from spark_lax.planning.candidates import MOST_VOTES_PER_TASK, Candidates, best_candidates
 from spark_lax.planning.queue import shown_queue
@@ -109,7 +109,14 @@ def plan_votes(
     names = rows.column_names if state.columns.question else [name for name in rows.column_names if name != "question"]
     columns = [Column(name, rows[name].type) for name in names]
     table = shown_queue(state.engine, rows.select(names), columns, state.columns, state.tasks)
-    return PlannedVotes(table, summary, _budget_warnings(summary, min_gain))
+    warnings = _budget_warnings(summary, min_gain)
+    if roster and roster.is_all_new:
+        text = (
+            f"None of the available workers, such as '{roster.names[0]}', has a vote so far. Unless all are new, spell "
+            "them as the votes do, or they may be asked about tasks that they have answered."
+        )
+        warnings.append(InputWarning(text))
+    return PlannedVotes(table, summary, warnings)
 
 
 def _buy(

@@ -53,6 +53,10 @@ class Roster:
         self._with_room = len(self._room)
 
     @property
+    def is_all_new(self) -> bool:
+        return bool(len(self.names)) and not self._past_votes.any()
+
+    @property
     def is_full(self) -> bool:
         return not self._with_room
 

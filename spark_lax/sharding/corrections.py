@@ -4,15 +4,13 @@ import pyarrow as pa
 
 from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.tables import rows_where
+from spark_lax.sharding.known_column import CORRECTION
 from spark_lax.sharding.opening import known_rows
 from spark_lax.votes.answers import ONE_CLASS, AnswerFormat
 from spark_lax.votes.blanks import null_if_blank
 from spark_lax.votes.columns import VoteColumns
 from spark_lax.votes.names import matching
 from spark_lax.votes.text import as_text
-
-# The column of a review file in which the expert answers. It comes before any `label`, which is the crowd's.
-CORRECTION = "correction"
 
 
 def correction_rows(table: Table, columns: VoteColumns, answers: AnswerFormat = ONE_CLASS) -> Parts[pa.Table]:

@@ -18,6 +18,8 @@ from spark_lax.votes import names
 from spark_lax.votes.spelling import spelling_key
 from spark_lax.wording import listed, option
 
+# The column of a review file in which the expert answers. It comes before any `label`, which is the crowd's.
+CORRECTION = "correction"
 _OUR_COLUMNS = {
     *("confidence", "probabilities", "votes", "agreement", "tied", "without_gold", "difficulty", "low", "high"),
     *("wild_votes", "expected_gain", "extra_votes", "original_label", "flipped", "fair_probabilities", "question"),
@@ -37,7 +39,7 @@ def with_known_column(table: Table, name: str | None, what: str) -> Table:
 
 def require_no_rival(table: Table, label: str, other_roles: Sequence[str], what: str) -> None:
     """Stops if `label` is our own and another column may hold the known answers. In any other table, says so."""
-    if names.matching([label], names.SYNONYMS["truth"]):
+    if names.matching([label], [*names.SYNONYMS["truth"], CORRECTION]):
         return
     ours = {name.removeprefix("lax_") for name in table.names} & _OUR_COLUMNS
     is_result = {"confidence", "votes"} <= ours or bool({"expected_gain", "wild_votes"} & ours)
@@ -49,6 +51,11 @@ def require_no_rival(table: Table, label: str, other_roles: Sequence[str], what:
     sample = sample_table(table, [label, *added])
     is_review = "expected_gain" in ours
     rivals = [name for name in added if _may_hold_answers(table, sample, name, label, is_review)]
+    if is_result and "doubt" in table.names and names.matching(added, [CORRECTION]):
+        raise InputError(
+            f"The {what} table is a review of doubtful tasks, which are no random sample and would bias estimates. "
+            f"Give it to aggregate or update as {option('corrections')}."
+        )
     if rivals and is_result:
         raise InputError(
             f"The {what} table is a result of spark-lax, so its '{label}' is the crowd's answer, and it has gained "

@@ -136,7 +136,38 @@ def test_gold_a_named_method_and_the_saved_model_work_with_features(tmp_path):
         )
     assert result.summary["held_out_accuracy"]["la-confusion"] == pytest.approx(accuracy(result, truth), abs=0.06)
     result.model.save(tmp_path / "model")
-    assert len(sl.load_model(tmp_path / "model").predict(votes)) == 600
+    with pytest.warns(sl.InputWarning, match="features embedding, which these votes lack"):
+        assert len(sl.load_model(tmp_path / "model").predict(votes)) == 600
+
+
+@pytest.mark.parametrize("kind", ["single", "multi", "ordinal", "numeric", "probabilities"])
+def test_a_saved_model_labels_with_its_features_as_the_run_did(tmp_path, kind):
+    votes, truth, vectors = world()
+    if kind == "probabilities":
+        kind = "single"
+        vectors = np.exp(vectors[:, :3]) / np.exp(vectors[:, :3]).sum(axis=1, keepdims=True)
+    if kind == "multi":
+        votes["label"] = votes["label"].astype(str)
+    tasks = with_vectors(truth, vectors).assign(text="a text")
+    result = sl.aggregate(votes, kind=kind, tasks=tasks, features="embedding")
+    assert result.summary["features"]["used"]
+    result.model.save(tmp_path / "model")
+    predicted = sl.load_model(tmp_path / "model").predict(votes, tasks=tasks, keep="text")
+    column = "low" if kind in ("numeric", "ordinal") else "confidence"
+    assert keyed(predicted, column) == pytest.approx(keyed(result.labels, column), abs=1e-5)
+    assert set(predicted["text"]) == {"a text"}
+
+
+def test_a_model_breaks_the_tie_of_one_new_task_by_its_features_also_beside_a_new_class():
+    votes, truth, vectors = world()
+    model = sl.aggregate(votes, tasks=with_vectors(truth, vectors), features="embedding").model
+    new = pd.DataFrame({"task": "new", "worker": ["x", "y", "z"], "label": [0, 1, 7]})
+    for label in (0, 1):
+        vector = 4 * np.eye(6)[label]
+        vector[5] = np.nan
+        assert list(model.predict(new.assign(embedding=[vector] * 3))["label"]) == [label]
+    with pytest.raises(sl.InputError, match="fitted on 6 features a task, and these have 2"):
+        model.predict(new.assign(embedding=[[1.0, 2.0]] * 3))
 
 
 @pytest.mark.parametrize(

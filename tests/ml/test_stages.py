@@ -4,7 +4,8 @@ import pytest
 from pyspark.ml import Pipeline, PipelineModel
 
 import spark_lax as sl
-from spark_lax.ml import FairCrowd, LabelAggregator
+from spark_lax.ml import FairCrowd, LabelAggregator, LabelAggregatorModel
+from tests.features.test_features import with_vectors, world
 from tests.frames import crowd, keyed
 
 pytestmark = pytest.mark.portable
@@ -59,3 +60,16 @@ def test_gold_and_a_prior_are_saved_with_the_stage(spark, tmp_path):
     labels = LabelAggregator.load(path).fit(spark.createDataFrame(votes)).transform(spark.createDataFrame(votes))
     expected = sl.aggregate(votes, task_col=["task", "half"], **options).model.predict(votes)
     assert keyed(labels, "confidence") == pytest.approx(keyed(expected, "confidence"))
+
+
+@pytest.mark.slow
+def test_a_fitted_stage_labels_with_its_features_and_keeps_columns(spark, tmp_path):
+    votes, truth, vectors = world()
+    tasks = with_vectors(truth, vectors.tolist()).assign(text="a text")
+    options = {"features": ["embedding"], "keep": ["text"], "corrections": truth[:5]}
+    frame = spark.createDataFrame(votes)
+    LabelAggregator(tasks=spark.createDataFrame(tasks), **options).fit(frame).save(str(tmp_path / "stage"))
+    labels = LabelAggregatorModel.load(str(tmp_path / "stage")).transform(frame)
+    expected = sl.aggregate(votes, tasks=tasks, **options).model.predict(votes, tasks=tasks)
+    assert keyed(labels, "confidence") == pytest.approx(keyed(expected, "confidence"), abs=1e-5)
+    assert labels.columns[-1] == "text"

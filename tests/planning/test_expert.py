@@ -168,3 +168,13 @@ def test_each_question_has_its_own_drop_down(tmp_path):
     workbook.save(path)
     labels = sl.aggregate(votes, label_col=["size", "hue"], corrections=path).labels
     assert keyed(labels, "corrected", "question") == {"hue": True, "size": False}
+
+
+def test_a_review_may_gain_a_column_of_notes_but_is_refused_as_gold(result, tmp_path):
+    result.save_review(tmp_path / "review.csv")
+    review = pd.read_csv(tmp_path / "review.csv", dtype=str)
+    review = review.assign(correction=review["label"], notes=None, label_was_right="yes")
+    review.to_csv(tmp_path / "review.csv", index=False)
+    assert sl.aggregate(VOTES, corrections=tmp_path / "review.csv").labels["corrected"].all()
+    with pytest.raises(sl.InputError, match=r"no random sample.*--corrections"):
+        sl.estimate_rates(VOTES, review)

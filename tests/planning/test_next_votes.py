@@ -171,3 +171,9 @@ def test_spark_plans_what_memory_plans(spark):
             training_set = sorted(records(result.training_set()), key=lambda row: row["task"])
             tables.append([*map(records, made), training_set])
     assert_close(tables[1], tables[0])
+
+
+def test_available_workers_who_are_all_spelled_otherwise_are_pointed_out():
+    result = sl.aggregate(sl.simulate(tasks=100, workers=5, votes_per_task=2).votes)
+    with pytest.warns(sl.InputWarning, match="such as 'W1', has a vote so far"):
+        result.next_votes(3, pd.DataFrame({"worker": ["W1", "W2"]}))

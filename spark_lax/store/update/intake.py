@@ -18,7 +18,7 @@ from spark_lax.engines.base import Parts, RunCache, Table, united
 from spark_lax.errors import InputError
 from spark_lax.formats.store import with_all_columns
 from spark_lax.kinds.base import Kind
-from spark_lax.sharding.corrections import CORRECTION
+from spark_lax.sharding.known_column import CORRECTION
 from spark_lax.sharding.opening import known_rows
 from spark_lax.store.question_keys import keyed, with_column
 from spark_lax.store.schema import require_storable
