@@ -14,6 +14,7 @@ from spark_lax.cli.destination import destination_of, has_destination, print_des
 from spark_lax.cli.option import flag_of
 from spark_lax.cli.options import METHOD_SETTINGS
 from spark_lax.cli.printing import print_records, print_run
+from spark_lax.cli.task_inputs import for_reading_votes, task_keywords
 from spark_lax.engines.base import Engine, Table
 from spark_lax.errors import InputError
 from spark_lax.formats.rule import ALL_CLASSES
@@ -58,7 +59,7 @@ def run_aggregate(engine: Engine, arguments: Arguments) -> None:
 def read_inputs(engine: Engine, arguments: Arguments) -> tuple[Table, dict[str, Any]]:
     """The votes, and the keywords with which `aggregate` does what the options ask."""
     prior = load_model(engine, arguments["prior"]) if "prior" in arguments else None
-    votes = inputs.votes_of(engine, arguments, classes=prior.classes if prior else ())
+    votes = inputs.votes_of(engine, for_reading_votes(arguments), classes=prior.classes if prior else ())
     columns = inputs.output_names(arguments)
     task_name = votes.column("label").notes.get(TASK_NAME)
     if task_name and not matching(votes.names, [task_name]):
@@ -70,7 +71,8 @@ def read_inputs(engine: Engine, arguments: Arguments) -> tuple[Table, dict[str, 
     # Otherwise --positive is for fairness.
     if "prior_col" in arguments or arguments.get("method") == "bayes" or not _has_groups(arguments):
         keywords |= arguments.pick("positive")
-    return inputs.renamed(votes, columns), keywords
+    votes = inputs.renamed(votes, columns)
+    return votes, keywords | task_keywords(engine, arguments, votes)
 
 
 def _check(arguments: Arguments) -> None:

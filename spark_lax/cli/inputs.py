@@ -84,7 +84,10 @@ def votes_of(engine: Engine, arguments: Arguments, key: str = "input", classes: 
     wanted = arguments.pick("group_col", "prior_col") if is_input else {}
     has_tasks_table = is_input and "tasks" in arguments
     if has_tasks_table and not wanted:
-        raise InputError("--tasks is given, but no column of it is used. Name one with --group-col or --prior-col.")
+        uses = "--group-col or --prior-col"
+        if arguments["command"] in ("aggregate", "review"):
+            uses = f"--keep, --features, {uses}"
+        raise InputError(f"--tasks is given, but no column of it is used. Name one with {uses}.")
 
     group = wanted.get("group_col")
     is_crossed = bool(arguments.pick("group_cols", "store") and parts_of(None, group))
