@@ -99,6 +99,8 @@ class Kind(ABC, Generic[AnyMethod]):
     worker_answer_columns: ClassVar[tuple[str, ...]] = ()
     # The columns of `labels`, besides the label, that `score_sums` is given. They hold answers too.
     scored_columns: ClassVar[tuple[str, ...]] = ()
+    # What the report says that a label's confidence is.
+    confidence_is: ClassVar[str] = "the chance that the whole label is right"
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from spark_lax.wording import counted
 
 # A table cell is cut to this many characters.
 LONGEST_TEXT = 120
 MISSING = "–"
+# How a piece of an answer stands to the merged one.
+PieceTone: TypeAlias = Literal["agrees", "differs", "missing"]
 
 
 @dataclass(frozen=True)
@@ -17,8 +21,22 @@ class Flagged:
     flags: Sequence[str]
 
 
+class Piece(NamedTuple):
+    text: str
+    tone: PieceTone | None = None
+    # A class, in small letters after the text.
+    tag: str = ""
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A cell of running text, some pieces of which are marked."""
+
+    pieces: tuple[Piece, ...]
+
+
 def cell(value: Any) -> str:
-    """A triple is a value with its interval, and a list is a set of classes."""
+    """A triple is a value with its interval, and a list is a set of classes, or of spans or boxes."""
     if value is None:
         return MISSING
     if isinstance(value, tuple):
@@ -28,6 +46,8 @@ def cell(value: Any) -> str:
         return _decimal(value)
     if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return counted(len(value), "object")
     if isinstance(value, list):
         value = ", ".join(map(str, value)) or "(none)"
     return str(value)[:LONGEST_TEXT]

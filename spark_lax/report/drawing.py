@@ -62,12 +62,17 @@ def intervals(rows: Sequence[Mapping[str, Any]], key: str, value: str, prefix: s
 
 
 def name_ticks(axis: Any, names: Sequence[str], positions: Any = None, **style: Any) -> None:
-    """Users' text is never read as mathematics, and control characters would break the SVG."""
-    printable = ["".join(letter if letter.isprintable() else " " for letter in name[:50]) for name in names]
-    short = [name if len(name) <= LONGEST_LABEL else name[: LONGEST_LABEL - 1] + "…" for name in printable]
+    """Users' text is never read as mathematics."""
+    short = [short_name(name) for name in names]
     axis.set_ticks(
         range(len(names)) if positions is None else positions, short, parse_math=False, usetex=False, **style
     )
+
+
+def short_name(name: str) -> str:
+    """Without control characters, which would break the SVG."""
+    printable = "".join(letter if letter.isprintable() else " " for letter in name[: LONGEST_LABEL + 1])
+    return printable if len(printable) <= LONGEST_LABEL else printable[: LONGEST_LABEL - 1] + "…"
 
 
 def count_ticks(axis: Any) -> None:

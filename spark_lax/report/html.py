@@ -14,7 +14,7 @@ import matplotlib
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
-from spark_lax.report.cells import Flagged, cell
+from spark_lax.report.cells import Flagged, Passage, cell
 from spark_lax.version import __version__
 from spark_lax.wording import input_name
 
@@ -100,6 +100,7 @@ class Page:
         )
         environment.filters["cell"] = cell
         environment.tests["flagged"] = lambda value: isinstance(value, Flagged)
+        environment.tests["passage"] = lambda value: isinstance(value, Passage)
         findings = [finding for finding in self.opening if finding]
         return environment.get_template("page.html").render(
             page=self, findings=findings, svg=_svg_of, version=__version__

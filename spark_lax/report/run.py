@@ -17,6 +17,7 @@ from spark_lax.report.cells import cell
 from spark_lax.report.classes.cards import confused_pairs_card
 from spark_lax.report.classes.confusion_facts import gather_confusion_facts
 from spark_lax.report.classes.report import report_of
+from spark_lax.report.disputes.cards import dispute_cards
 from spark_lax.report.findings import alpha_finding, by_importance, rejected_finding
 from spark_lax.report.html import Card, Finding, Page, remarks
 from spark_lax.report.kept_columns import with_kept_columns
@@ -61,7 +62,8 @@ def _untitled_report(run: Run, summary: dict[str, Any], fairness: Any) -> Page:
     alpha = alpha_finding(summary["krippendorff_alpha"], summary["tasks"]) if has_alpha else None
     findings = _findings(summary, Finding("note", *of_kind) if of_kind else None, alpha)
     label_cards, worker_cards = _cards(fitted, run.worker_rows(NO_QUESTION))
-    sections = [("Labels", label_cards), ("Workers", worker_cards)]
+    disputes = dispute_cards(fitted, run.tasks, has_worker_ids=summary["workers"] > 0)
+    sections = [("Labels", label_cards), ("Disputed examples", disputes), ("Workers", worker_cards)]
     return Page(f"Kind of answer: {summary['kind']}.", findings, _tiles(summary), sections)
 
 
@@ -79,7 +81,8 @@ def _questions_report(run: Run, summary: dict[str, Any]) -> Page:
     sections = [("Overview", listing("Questions", "The least agreement first.", rows, columns, texts=2))]
     for row in rows[:_SHOWN_QUESTIONS]:
         label_cards, worker_cards = _cards(run.fits[row["question"]], run.worker_rows(row["question"]))
-        sections.append((row["question"], label_cards + worker_cards))
+        disputes = dispute_cards(run.fits[row["question"]], run.tasks, has_worker_ids=row["workers"] > 0)
+        sections.append((row["question"], label_cards + disputes + worker_cards))
     return Page(f"{len(rows):,} questions.", findings, _tiles(summary), sections)
 
 
@@ -114,7 +117,9 @@ def _cards(fitted: Fitted[Any], workers: Table) -> tuple[list[Card], list[Card]]
     if fitted.kind.answers.is_class:
         confusion = gather_confusion_facts(fitted_tallies(fitted), fitted.shards.summary.class_votes)
         label_cards.append(confused_pairs_card(confusion))
-    return label_cards + _least_certain(fitted.labels()), _worst_workers(workers) + worker_cards
+    return label_cards + _least_certain(fitted.labels(), fitted.kind.confidence_is), _worst_workers(
+        workers
+    ) + worker_cards
 
 
 def _worst_workers(workers: Table) -> list[Card]:
@@ -143,12 +148,11 @@ def _card_of(chart: Chart, workers: Rows) -> Card:
     return Card(chart.title, chart.caption, partial(drawing.scatter, workers, chart.across, chart.up))
 
 
-def _least_certain(labels: Table) -> list[Card]:
+def _least_certain(labels: Table, confidence_is: str) -> list[Card]:
     title = "Least certain tasks"
     if "confidence" in labels.names:
         rows = top_rows(labels, [("confidence", "ascending"), ("task", "ascending")], SHOWN_TASKS)
-        caption = "Confidence is the chance that the whole label is right."
-        return listing(title, caption, rows, ["task", "label", "confidence"], texts=2)
+        return listing(title, f"Confidence is {confidence_is}.", rows, ["task", "label", "confidence"], texts=2)
     if "margin" in labels.names:
         rows = top_rows(labels, [("margin", "descending"), ("task", "ascending")], SHOWN_TASKS, _with_margin)
         rows = [row | {"label_low": row["low"], "label_high": row["high"]} for row in rows]

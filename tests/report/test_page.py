@@ -1,5 +1,4 @@
 import datetime
-import shutil
 
 import numpy as np
 import pandas as pd
@@ -8,8 +7,8 @@ from matplotlib.figure import Figure
 
 import spark_lax as sl
 from spark_lax.wording import input_name
-from tests import sessions
 from tests.frames import crowd, frame
+from tests.report.browser import opened
 
 ODD = {"c0": "<script>alert(1)</script>", "c1": "$x^2$ 猫", "c2": "</text><img src=x>\x00"}
 
@@ -34,19 +33,7 @@ def test_the_findings_are_in_plain_words(report):
 
 @pytest.mark.parametrize("width", [1280, 375])
 def test_in_a_browser_text_stays_text_and_nothing_overflows(report, tmp_path, width):
-    playwright = pytest.importorskip("playwright.sync_api")
-    chromium = (
-        shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or sessions.unavailable("Chromium is not installed")
-    )
-    (tmp_path / "report.html").write_text(report.html, encoding="utf-8")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
-        page, requests = browser.new_page(viewport={"width": width, "height": 900}), []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto((tmp_path / "report.html").as_uri())
-        page.screenshot(path=tmp_path / "report.png", full_page=True)
+    with opened(report, tmp_path, width) as (page, requests):
         assert len(requests) == 1
         assert page.locator("script, img, b, i").count() == 0
         assert page.locator("svg").count() == 7
@@ -54,7 +41,6 @@ def test_in_a_browser_text_stays_text_and_nothing_overflows(report, tmp_path, wi
         assert ODD["c1"] in page.locator("svg text").all_text_contents()
         assert "<i>{{7*7}}</i>" in page.inner_text("main")
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-        browser.close()
 
 
 def test_a_chart_draws_on_the_given_axes(report):

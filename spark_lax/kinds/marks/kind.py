@@ -43,6 +43,7 @@ class MarkKind(Kind[MarkMethod]):
     shape: ClassVar[Shape]
     # The overlap at which a mark counts as right: in `f1`, and in the agreement of two workers.
     usual_iou: ClassVar[float]
+    confidence_is = "the F1 that the objects of a task are expected to have"
 
     min_confidence: float = setting(0.5, "keep what is likelier than this; lower for recall, higher for precision")
 

@@ -35,6 +35,7 @@ class Paths(Kind[PathMethod]):
     level = "path"
     methods = (WeightedPaths, PathMajority)
     answers = AnswerFormat(to_checked_text=parsing.checked_texts, find_column=find_answers, size=4)
+    confidence_is = "the chance that the truth is this node or lies below it"
 
     min_confidence: float = setting(0.5, "go down the taxonomy for as long as a node is likelier than this")
     label_separator: str = setting(parsing.SEPARATOR, "what stands between the levels of a path")

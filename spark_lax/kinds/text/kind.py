@@ -43,6 +43,7 @@ class Text(Kind[TextMethod]):
     level = "text"
     methods = (WeightedWords, Medoid, WordMajority)
     answers = AnswerFormat(_trimmed, size=20)
+    confidence_is = "about the share of the weight that agrees with a word of the text"
 
     def parser(self, shards: VoteShards, label: Column) -> AnswerParser:
         shards.summarise(_check_limits, lambda _: True)

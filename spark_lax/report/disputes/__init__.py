@@ -1,0 +1,1 @@
+"""The tasks on which workers differ most, shown as what they are: spans on a text, boxes, or words."""
