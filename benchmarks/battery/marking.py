@@ -1,4 +1,4 @@
-"""Simulated crowds that mark spans, draw boxes, transcribe, and choose paths. Each can break the methods' assumptions."""
+"""Simulated crowds that mark spans, draw boxes, transcribe and choose paths, and break the methods' assumptions."""
 
 import json
 from dataclasses import dataclass
