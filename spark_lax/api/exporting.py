@@ -35,7 +35,7 @@ _TASK = "\0task"
 def export_labels(
     result: Result[Any],
     path: PathLike,
-    format: ExportFormat,
+    format: ExportFormat = "label-studio",
     *,
     data_cols: Sequence[str] | None = None,
     from_name: str | None = None,
@@ -53,7 +53,7 @@ def export_labels(
         format: "label-studio" for tasks with predictions, which Label Studio imports; it takes classes, sets, spans,
             boxes, text and paths. "coco" for a data set of boxes.
         data_cols: For Label Studio, the columns of the votes that are a task's data. By default the data is that of
-            the export that was read, or else the columns `text`, `image` and `audio`.
+            the export that was read, or else the columns `text`, `image`, `audio` and `filename`.
         from_name: For Label Studio, the name of the control in the project. By default it is that of the export that
             was read, or else that of Label Studio's template.
         to_name: Likewise, the name of the text, image or recording that the control is for.
@@ -69,7 +69,7 @@ def export_labels(
         ['cat.jpg']
     """
     run = result._run
-    file = export_file(run.votes.engine, path, format, result.kind, overwrite)
+    file = locate_export(run.votes.engine, path, format, result.kind, overwrite)
     if run.has_questions:
         raise InputError("An export holds the labels of one question. Give it one of result.questions.")
     if result.summary["tasks"] > limits.MAX_EXPORTED_TASKS:
@@ -89,7 +89,7 @@ def export_labels(
     file.write_bytes(json.dumps(document, default=str).encode())
 
 
-def export_file(engine: Engine, path: PathLike, format: str, kind: str, overwrite: bool) -> Location:
+def locate_export(engine: Engine, path: PathLike, format: str, kind: str, overwrite: bool) -> Location:
     """Refuses an export that cannot be written. A command calls it before any work."""
     if format not in get_args(ExportFormat):
         raise InputError(f"There is no export format {format!r}. Choose one of: {listed(get_args(ExportFormat))}.")

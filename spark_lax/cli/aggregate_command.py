@@ -11,6 +11,7 @@ from spark_lax.cli import inputs
 from spark_lax.cli.arguments import Arguments
 from spark_lax.cli.closing import first_labels, next_step
 from spark_lax.cli.destination import destination_of, has_destination, print_destination
+from spark_lax.cli.export_options import check_export, write_export
 from spark_lax.cli.option import flag_of
 from spark_lax.cli.options import METHOD_SETTINGS
 from spark_lax.cli.printing import print_records, print_run
@@ -32,11 +33,13 @@ def run_aggregate(engine: Engine, arguments: Arguments) -> None:
     _check(arguments)
     gates = inputs.gates_of(arguments)
     destination = destination_of(engine, arguments)
+    check_export(engine, arguments)
     votes, keywords = read_inputs(engine, arguments)
     with aggregate(votes, **keywords) as result:
         truth = inputs.known_labels(arguments, "truth", votes, result.columns.label)
         fair = _fair_crowd(result, arguments, truth) if _has_groups(arguments) else None
         gates.check(result.summary, fair.summary if fair else None)
+        write_export(result, arguments)
         summary = result.save(
             destination,
             fair=fair,

@@ -4,11 +4,15 @@ from spark_lax.api.saving import Destination
 from spark_lax.cli.arguments import Arguments
 from spark_lax.engines.base import Engine
 
-_OUTPUTS = ("output", "output_table", "output_file")
+_OUTPUTS = ("output", "output_table", "output_file", "export_file")
 
 
 def has_destination(arguments: Arguments) -> bool:
     return bool(arguments.pick(*_OUTPUTS))
+
+
+def input_paths(arguments: Arguments) -> list[str]:
+    return list(arguments.pick("input", "gold", "truth", "tasks", "votes", "corrections").values())
 
 
 def destination_of(engine: Engine, arguments: Arguments) -> Destination:
@@ -20,7 +24,7 @@ def destination_of(engine: Engine, arguments: Arguments) -> Destination:
         overwrite=arguments.get("overwrite", False),
         table_prefix=arguments.get("output_table"),
         file=arguments.get("output_file"),
-        inputs=arguments.pick("input", "gold", "truth", "tasks", "votes", "corrections").values(),
+        inputs=input_paths(arguments),
         source=arguments.get("input"),
         # Programs may rely on a wide table's output having a column `task`, whatever the table calls it.
         has_plain_task=arguments["command"] == "aggregate" and arguments.get("format") == "wide",

@@ -114,7 +114,7 @@ GROUPS: dict[str, list[Option]] = {
             _TABLE_READERS,
             "by default it follows from the file. Files: csv, tsv, json, jsonl, parquet, orc, delta, xlsx, table. "
             "Layouts: wide, survey, counts, lists. Exports: mturk, toloka, appen, label-studio, sagemaker, zooniverse, "
-            "prodigy, doccano",
+            "prodigy, doccano, coco, cvat, bio",
         ),
         Option("worker_from_file", bool, _READERS, "each file is one worker's, and named after them"),
         Option("worker_cols", list, _READERS, "wide: the workers' columns"),
@@ -151,6 +151,11 @@ GROUPS: dict[str, list[Option]] = {
             "parquet (default), csv, jsonl, orc, delta or, for --output-table, iceberg",
         ),
         Option("output_table", str, "aggregate", "write the tables PREFIX_labels, PREFIX_workers, ...", "PREFIX"),
+        Option("export_file", str, "aggregate", "the labels as one JSON file for another tool", "FILE"),
+        Option("export_format", str, "aggregate", "label-studio (default), as predictions; or coco, for boxes"),
+        Option("data_cols", list, "aggregate", "label-studio: the columns that are a task's data"),
+        Option("from_name", str, "aggregate", "label-studio: the project's control, if not that of INPUT", "NAME"),
+        Option("to_name", str, "aggregate", "label-studio: the text, image or recording that it is for", "NAME"),
         Option("report", bool, "aggregate update audit rank agreement rates", "write report.html (default)"),
         Option("review", int, "aggregate", "also write the N tasks most worth another vote"),
         Option("budget", int, "aggregate", "also write how N more votes are best spent"),
@@ -209,6 +214,7 @@ GROUPS: dict[str, list[Option]] = {
 _ONLY_FOR_AGGREGATE = {
     *("output", "output_file", "output_table", "output_format", "report", "review", "budget", "accuracy", "truth"),
     *("truth_col", "epsilon", "criterion", "max_gap", "min_agreement", "max_rejected_share"),
+    *("export_file", "export_format", "data_cols", "from_name", "to_name"),
 }
 _ALSO_FOR_PLAN = {"output", "output_format", "store"}
 # Besides these, `replay` takes the options that say how to read the votes.

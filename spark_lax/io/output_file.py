@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from spark_lax.core.arrays import whole
 from spark_lax.engines.base import Engine, Table
-from spark_lax.engines.files import PathLike, path_text
+from spark_lax.engines.files import Location, PathLike, path_text
 from spark_lax.engines.memory.writers import csv_bytes
 from spark_lax.errors import ArgumentWarning, InputError
 from spark_lax.io.writing import as_csv_cells, cell_texts, sorted_by_first_column
@@ -37,7 +37,7 @@ class OutputFile:
         self.file = engine.locate(text)
         if self.file.is_folder():
             raise InputError(f"The output file '{text}' is a folder. Remove it, or choose another name.")
-        if self.file.exists() and any(self._is_same_file(source) for source in inputs):
+        if is_an_input(engine, self.file, inputs):
             raise InputError(f"The output file '{text}' is also an input. Choose another name.")
         if self.file.exists() and not overwrite:
             raise InputError(f"The output file '{text}' already exists. Choose another name, or pass --overwrite.")
@@ -56,12 +56,6 @@ class OutputFile:
             data = csv_bytes(_collect(as_csv_cells(table, in_one_part=name not in ordered), is_sorted=True))
         self.file.write_bytes(data)
 
-    def _is_same_file(self, source: PathLike) -> bool:
-        other = self._engine.locate_source(source)
-        if self.file.local_path and other.local_path and other.exists():
-            return os.path.samefile(self.file.local_path, other.local_path)
-        return other.uri == self.file.uri
-
     def _require_few_rows(self, name: str, table: Table) -> None:
         rows = table.count()
         if rows > _MOST_ROWS:
@@ -69,6 +63,16 @@ class OutputFile:
                 f"The table '{name}' has {rows:,} rows, and '{self.file}' can take {_MOST_ROWS:,}. "
                 "Write a folder with --output and --output-format csv."
             )
+
+
+def is_an_input(engine: Engine, file: Location, inputs: Iterable[PathLike]) -> bool:
+    return file.exists() and any(_is_same_file(file, engine.locate_source(source)) for source in inputs)
+
+
+def _is_same_file(file: Location, other: Location) -> bool:
+    if file.local_path and other.local_path and other.exists():
+        return os.path.samefile(file.local_path, other.local_path)
+    return other.uri == file.uri
 
 
 def names_a_file(path: PathLike) -> bool:

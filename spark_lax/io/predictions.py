@@ -12,7 +12,7 @@ from spark_lax.io.exports.rectangles import IMAGE_HEIGHT, IMAGE_WIDTH, number_in
 from spark_lax.version import __version__
 
 # The columns that are a task's data, and the names of the control and its target, in Label Studio's own templates.
-USUAL_DATA = ("text", "image", "audio")
+USUAL_DATA = ("text", "image", "audio", "filename")
 _USUAL_CONTROLS = {
     "spans": ("label", "text"),
     "boxes": ("label", "image"),
@@ -21,6 +21,7 @@ _USUAL_CONTROLS = {
     "single": ("choice", "text"),
     "multi": ("choice", "text"),
 }
+_IMAGE_NAMES = ("image", DATA + "image", "filename")
 LABEL_STUDIO_KINDS = tuple(_USUAL_CONTROLS)
 
 
@@ -52,7 +53,9 @@ class Predictions:
         originals = [json.loads(task.facts.get(LABEL_STUDIO_TASK) or "{}") for task in tasks]
         targets = {name: target for original in originals for name, target in original.get("targets", {}).items()}
         if len(targets) > 1 and self.from_name is None:
-            raise InputError(f"The project has the controls {', '.join(targets)}. Name one with from_name= (--from-name).")
+            raise InputError(
+                f"The project has the controls {', '.join(targets)}. Name one with from_name= (--from-name)."
+            )
         usual_control, usual_target = _USUAL_CONTROLS[self.kind]
         from_name = (self.from_name or next(iter(targets), usual_control)).removeprefix(QUESTION)
         names = {"from_name": from_name, "to_name": self.to_name or targets.get(from_name) or usual_target}
@@ -91,7 +94,7 @@ def as_coco(tasks: Sequence[LabelledTask]) -> dict[str, Any]:
     annotations: list[dict[str, Any]] = []
     for image_id, task in enumerate(tasks, 1):
         size = dict(zip(("width", "height"), task.image_size or (), strict=False))
-        file_name = task.facts.get("image") or task.facts.get(DATA + "image") or task.task
+        file_name = next((task.facts[name] for name in _IMAGE_NAMES if name in task.facts), task.task)
         images.append({"id": image_id, "file_name": file_name, **size})
         for box in task.label:
             annotations.append(

@@ -11,8 +11,8 @@ from spark_lax.core.arrays import only_where, whole
 from spark_lax.engines.tables import Made
 from spark_lax.errors import InputError
 from spark_lax.io.exports.open_answers import OpenAnswer
-from spark_lax.io.exports.rectangles import IMAGE_HEIGHT, IMAGE_WIDTH
 from spark_lax.io.exports.platforms import Export, Rejection
+from spark_lax.io.exports.rectangles import IMAGE_HEIGHT, IMAGE_WIDTH
 from spark_lax.io.layouts.cells import parse_cell
 from spark_lax.io.marks import MAY_HOLD_MARKS, holds_marks, marks_error
 from spark_lax.votes.choices import SEVERAL, choices_in

@@ -61,7 +61,9 @@ def _xml_in(stream: IO[bytes], name: str) -> IO[bytes]:
 
 def _cvat_box(box: ElementTree.Element) -> Record:
     left, top, right, bottom = (number_in(box.get(edge)) for edge in ("xtl", "ytl", "xbr", "ybr"))
-    upright = upright_box(left, top, right - left, bottom - top, angle_in(box.get("rotation")), turns_about_corner=False)
+    upright = upright_box(
+        left, top, right - left, bottom - top, angle_in(box.get("rotation")), turns_about_corner=False
+    )
     return upright | {"label": box.get("label")}
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from spark_lax.errors import InputError
 from spark_lax.io.exports import nested
 from spark_lax.io.exports.nested import QUESTION
-from spark_lax.io.exports.rectangles import angle_in, number_in, upright_box
+from spark_lax.io.exports.rectangles import IMAGE_HEIGHT, IMAGE_WIDTH, angle_in, number_in, upright_box
 from spark_lax.io.text.json_records import Record
 from spark_lax.votes.choices import parsed
 from spark_lax.votes.text import encodable, json_text
@@ -59,6 +59,8 @@ def prodigy_rows(kind: str, example: Record, file: str) -> Iterator[Record]:
         answer = example.get("spans") or []
     else:
         answer = next((example[field] for field in _PRODIGY_TEXT_FIELDS if field in example), None)
+    if kind == "boxes":
+        row |= _prodigy_image(example)
     yield row | {"_task_hash": row["_input_hash"] or row["_task_hash"], QUESTION + "accept": json_text(answer)}
 
 
@@ -85,6 +87,15 @@ def read_open_answer(kind: str, is_label_studio: bool, cell: str) -> OpenAnswer:
     return _label_studio_spans(values, cell) if kind == "spans" else _label_studio_boxes(values, cell)
 
 
+def _prodigy_image(example: Record) -> Record:
+    """`image` is an address, or else holds the whole picture, which is left behind."""
+    name = example.get("path") or example.get("image")
+    if str(name).startswith("data:"):
+        name = (example.get("meta") or {}).get("file")
+    image = {"image": name, IMAGE_WIDTH: example.get("width"), IMAGE_HEIGHT: example.get("height")}
+    return {column: json_text(value) for column, value in image.items()}
+
+
 def _results_of_kind(kind: str, results: list[Record]) -> list[Record]:
     results = [result for result in results if result.get("from_name") and result.get("value")]
     if kind in ("text", "path"):
@@ -100,7 +111,9 @@ def _results_of_kind(kind: str, results: list[Record]) -> list[Record]:
     labelled = [result for result in regions if _classes_of(result["value"]) is not None]
     # A Rectangle gets its class from a separate Labels, whose result has the same id and repeats its place.
     ids = {result.get("id") for result in labelled}
-    return labelled + [result for result in regions if result.get("type") == "rectangle" and result.get("id") not in ids]
+    return labelled + [
+        result for result in regions if result.get("type") == "rectangle" and result.get("id") not in ids
+    ]
 
 
 def _classes_of(region: Record) -> Any:

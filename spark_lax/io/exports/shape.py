@@ -14,8 +14,8 @@ from spark_lax.io.exports.answers import GOLD, LABEL, LEFT_OUT, TASK, AnswerRead
 from spark_lax.io.exports.forms import Form, with_questions
 from spark_lax.io.exports.nested import DATA, MARKS, QUESTION
 from spark_lax.io.exports.open_answers import OPEN_KINDS, read_open_answer
-from spark_lax.io.exports.rectangles import IMAGE_HEIGHT, IMAGE_WIDTH
 from spark_lax.io.exports.platforms import EXPORTS, FILE_COLUMN, Export, columns_like
+from spark_lax.io.exports.rectangles import IMAGE_HEIGHT, IMAGE_WIDTH
 from spark_lax.io.layouts.picking import quoted, spelled_option
 from spark_lax.io.layouts.shape import Shape, time_column
 from spark_lax.io.marks import marks_error

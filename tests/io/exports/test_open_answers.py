@@ -33,6 +33,10 @@ def region(type, value, id="a", control="tag", **more):
     return {"id": id, "from_name": control, "to_name": "item", "type": type, "value": value, "origin": "manual", **more}
 
 
+def car(**place):
+    return region("rectanglelabels", place | {"rectanglelabels": ["car"]}, **SIZE)
+
+
 def label_studio(tmp_path, results_by_worker, flat):
     """The full JSON, or the CSV, in which a cell has the values of one control."""
     annotations = [
@@ -54,9 +58,9 @@ def label_studio(tmp_path, results_by_worker, flat):
 
 ACME = region("labels", {"start": 2, "end": 6, "text": "Acme", "labels": ["ORG"]})
 OSLO = region("labels", {"start": 17, "end": 21, "text": "Oslo", "labels": ["LOC"]}, "b")
-CAR = region("rectanglelabels", dict(x=10, y=20, width=30, height=40, rotation=0, rectanglelabels=["car"]), **SIZE)
+CAR = car(x=10, y=20, width=30, height=40, rotation=0)
 # The same place, as a rectangle of 40 by 60 pixels that is turned a quarter about its corner at (80, 20).
-TURNED = region("rectanglelabels", dict(x=40, y=20, width=20, height=60, rotation=90, rectanglelabels=["car"]), **SIZE)
+TURNED = car(x=40, y=20, width=20, height=60, rotation=90)
 LABEL_STUDIO = {
     "spans": ([[ACME, OSLO], [ACME], []], [(2, 6, "ORG")]),
     "boxes": ([[], [CAR], [TURNED]], [(20, 20, 60, 40, "car")]),
@@ -121,7 +125,10 @@ def test_label_studio_controls_beside_the_marks(tmp_path):
         ("boxes", region("rectanglelabels", CAR["value"] | {"width": 0}, **SIZE), "box with no area"),
         (
             "spans",
-            region("paragraphlabels", dict(start="0", end="1", startOffset=3, endOffset=2, paragraphlabels=["ORG"])),
+            region(
+                "paragraphlabels",
+                {"start": "0", "end": "1", "startOffset": 3, "endOffset": 2, "paragraphlabels": ["ORG"]},
+            ),
             "span within a paragraph or an element",
         ),
         ("text", region("textarea", {"text": ["one", "two"]}), "several texts"),
@@ -161,9 +168,16 @@ def test_prodigy_spans(tmp_path):
 
 
 def coco(first_id, *boxes, **more):
-    images = [{"id": first_id + n, "file_name": f"{name}.jpg", "width": 200, "height": 100} for n, name in enumerate("ab")]
+    images = [
+        {"id": first_id + n, "file_name": f"{name}.jpg", "width": 200, "height": 100} for n, name in enumerate("ab")
+    ]
     annotations = [{"id": 1, "image_id": first_id, "category_id": first_id, "bbox": box, **more} for box in boxes]
-    return {"licenses": [], "images": images, "annotations": annotations, "categories": [{"id": first_id, "name": "car"}]}
+    return {
+        "licenses": [],
+        "images": images,
+        "annotations": annotations,
+        "categories": [{"id": first_id, "name": "car"}],
+    }
 
 
 @ON_BOTH_ENGINES
@@ -190,11 +204,13 @@ def cvat(shapes):
 
 @ON_BOTH_ENGINES
 def test_cvat_as_xml_and_as_zip(session, tmp_path):
-    box = '<box label="car" occluded="0" xtl="20.0" ytl="20.0" xbr="80.0" ybr="60.0"><attribute name="a">b</attribute></box>'
+    box = '<box label="car" occluded="0" xtl="20.0" ytl="20" xbr="80" ybr="60"><attribute name="a">b</attribute></box>'
     write(tmp_path / "in" / "ann.xml", cvat(box + '<polygon label="car" points="1,1;2,2;3,1"/>'))
     write(tmp_path / "in" / "cho.xml", cvat('<box label="car" xtl="9" ytl="9" xbr="9" ybr="20"/>'))
     with zipfile.ZipFile(tmp_path / "in" / "bob.zip", "w") as archive:
-        archive.writestr("annotations.xml", cvat('<box label="car" xtl="30" ytl="10" xbr="70" ybr="70" rotation="90"/>'))
+        archive.writestr(
+            "annotations.xml", cvat('<box label="car" xtl="30" ytl="10" xbr="70" ybr="70" rotation="90"/>')
+        )
     labels, result = labels_of(tmp_path / "in", "boxes", "cvat", session)
     assert labels == {"a.jpg": [(20, 20, 60, 40, "car")], "b.jpg": []}
     assert [(row["worker"], row["reason"]) for row in records(result.rejected)] == [("cho", "box with no area")]
@@ -223,7 +239,8 @@ def test_bio_files_are_matched_by_their_sentences(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "tags", ["I-A I-A B-A O I-B", "B-A,L-A,U-A,O,U-B", ["B-A", "E-A", "I-A", "O", "B-B"], "['B-A', 'I-A', 'B-A', 'O', 'B-B']"]
+    "tags",
+    ["I-A I-A B-A O I-B", "B-A,L-A,U-A,O,U-B", ["B-A", "E-A", "I-A", "O", "B-B"], "['B-A', 'I-A', 'B-A', 'O', 'B-B']"],
 )
 def test_tags_in_a_table(tags):
     result = sl.aggregate(pd.DataFrame({"task": [1], "worker": ["ann"], "label": [tags]}), kind="spans")
@@ -252,3 +269,31 @@ def test_a_plain_table_without_its_kind_is_told_of_it(kind, answer):
     votes = pd.DataFrame({"task": range(40), "worker": "ann", "label": [answer % n for n in range(40)]})
     with pytest.raises(sl.InputError, match=f"--kind {kind}"):
         sl.aggregate(votes)
+
+
+def test_prodigy_boxes_keep_their_image_for_coco(tmp_path):
+    box = {"label": "car", "x": 20, "y": 20, "width": 60, "height": 40, "type": "rect", "center": [50, 40]}
+    example = {"image": "data:image/png;base64,AAAA", "meta": {"file": "a.png"}, "width": 200, "height": 100}
+    example |= {"_input_hash": 1, "_task_hash": 2, "_view_id": "image_manual", "_annotator_id": "set-ann"}
+    labels, result = labels_of(write(tmp_path / "set.jsonl", example | {"spans": [box], "answer": "accept"}), "boxes")
+    assert labels == {"1": [(20, 20, 60, 40, "car")]}
+    sl.export_labels(result, tmp_path / "merged.json", "coco")
+    images = json.loads((tmp_path / "merged.json").read_text())["images"]
+    assert images == [{"id": 1, "file_name": "a.png", "width": 200, "height": 100}]
+
+
+def test_doccano_boxes_keep_their_file_name_for_coco(tmp_path):
+    box = {"uuid": "0a1b", "x": 20.0, "y": 20.0, "width": 60.0, "height": 40.0, "label": "car"}
+    write(tmp_path / "in" / "ann.jsonl", {"id": 3, "filename": "a.png", "bbox": [box], "Comments": []})
+    sl.export_labels(labels_of(tmp_path / "in", "boxes", "doccano")[1], tmp_path / "merged.json", "coco")
+    assert labels_of(tmp_path / "merged.json", "boxes", "coco")[0] == {"a.png": [(20, 20, 60, 40, "car")]}
+
+
+def test_the_command_exports_and_never_replaces_its_input(cli, tmp_path):
+    project = label_studio(tmp_path, LABEL_STUDIO["boxes"][0], flat=False)
+    command = ["aggregate", project, "--kind", "boxes", "--export-format", "coco"]
+    assert cli(*command, "--export-file", tmp_path / "merged.json")[0] == 0
+    assert labels_of(tmp_path / "merged.json", "boxes")[0] == {"7": [(20, 20, 60, 40, "car")]}
+    assert "already exists" in cli(*command, "--export-file", tmp_path / "merged.json")[2]
+    assert "also an input" in cli(*command, "--export-file", project, "--overwrite")[2]
+    assert "needs --export-file" in cli(*command, "-o", tmp_path / "out")[2]
