@@ -1,7 +1,6 @@
 """`export_labels`"""
 
 import json
-from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -10,7 +9,7 @@ import pyarrow.compute as pc
 
 from spark_lax import limits
 from spark_lax.api.result import Result
-from spark_lax.core.arrays import positions, taken
+from spark_lax.core.arrays import positions, taken, whole
 from spark_lax.engines.base import Engine
 from spark_lax.engines.files import Location, PathLike, path_text
 from spark_lax.engines.grouping import Sides, grouped, shards_for
@@ -25,7 +24,6 @@ from spark_lax.sharding.shuffle import NO_QUESTION
 from spark_lax.steps import announce
 from spark_lax.votes.columns import Column
 from spark_lax.votes.keys import key_texts
-from spark_lax.votes.names import named
 from spark_lax.wording import listed, no_effect
 
 ExportFormat: TypeAlias = Literal["label-studio", "coco"]
@@ -37,23 +35,21 @@ def export_labels(
     path: PathLike,
     format: ExportFormat = "label-studio",
     *,
-    data_cols: Sequence[str] | None = None,
     from_name: str | None = None,
     to_name: str | None = None,
     overwrite: bool = False,
 ) -> None:
     """Writes a result's labels as one JSON file for another tool.
 
-    What the file says about a task comes from the votes' other columns. `image_width` and `image_height` give the size
-    of an image, and `read_votes` makes them from the exports that have it.
+    A task's data is that of the Label Studio export that was read. Otherwise it is the columns that `aggregate` was told
+    to `keep`, and the votes' columns `text`, `tokens`, `image`, `audio` and `filename`. The columns `image_width` and
+    `image_height` give the size of an image, and `read_votes` makes them from the exports that have it.
 
     Args:
         result: The result of `aggregate` on one question.
         path: The file to write.
         format: "label-studio" for tasks with predictions, which Label Studio imports; it takes classes, sets, spans,
             boxes, text and paths. "coco" for a data set of boxes.
-        data_cols: For Label Studio, the columns of the votes that are a task's data. By default the data is that of
-            the export that was read, or else the columns `text`, `image`, `audio` and `filename`.
         from_name: For Label Studio, the name of the control in the project. By default it is that of the export that
             was read, or else that of Label Studio's template.
         to_name: Likewise, the name of the text, image or recording that the control is for.
@@ -77,10 +73,10 @@ def export_labels(
             f"The result has {result.summary['tasks']:,} tasks, and one file takes {limits.MAX_EXPORTED_TASKS:,}. "
             "Export the votes in parts, or write the labels as tables."
         )
-    tasks = _collect_tasks(run, _fact_columns(run, data_cols))
+    tasks = _collect_tasks(run)
     document: Any
     if format == "coco":
-        unused = {"data_cols": data_cols, "from_name": from_name, "to_name": to_name}
+        unused = {"from_name": from_name, "to_name": to_name}
         announce(ArgumentWarning(no_effect(name, "it is for Label Studio")) for name, value in unused.items() if value)
         document = as_coco(tasks)
     else:
@@ -103,23 +99,19 @@ def locate_export(engine: Engine, path: PathLike, format: str, kind: str, overwr
     return file
 
 
-def _fact_columns(run: Run, data_cols: Sequence[str] | None) -> list[str]:
-    in_use = [run.votes.columns.worker.name, run.votes.columns.label.name]
-    names = [name for name in run.votes.table.names if name not in in_use]
-    sizes = [name for name in names if name in (IMAGE_WIDTH, IMAGE_HEIGHT)]
-    if data_cols is not None:
-        wanted = [data_cols] if isinstance(data_cols, str) else data_cols
-        return list(dict.fromkeys([*sizes, *(named(names, name, "data_cols") for name in wanted)]))
-    return sizes + [name for name in names if name in (*USUAL_DATA, LABEL_STUDIO_TASK) or name.startswith(DATA)]
+def _fact_columns(run: Run) -> list[str]:
+    in_use = (run.votes.columns.worker.name, run.votes.columns.label.name)
+    usual = (IMAGE_WIDTH, IMAGE_HEIGHT, LABEL_STUDIO_TASK, *USUAL_DATA)
+    return [name for name in run.votes.table.names if name not in in_use and (name in usual or name.startswith(DATA))]
 
 
-def _collect_tasks(run: Run, fact_names: list[str]) -> list[LabelledTask]:
+def _collect_tasks(run: Run) -> list[LabelledTask]:
     """Sorted by task. Only one row for each comes to the driver."""
     labels = run.fits[NO_QUESTION].labels().parts(["task", "label", "confidence"]).total(pa.concat_tables)
     assert labels is not None
     labels = labels.sort_by("task")
     facts: list[dict[str, Any]] = [{} for _ in range(len(labels))]
-    if fact_names:
+    if fact_names := _fact_columns(run):
         task = run.votes.columns.task
         rows = run.votes.table.parts(list(dict.fromkeys([*task.source_names, *fact_names])))
         keyed = rows.map(partial(_first_values_of_part, task, fact_names))
@@ -127,6 +119,11 @@ def _collect_tasks(run: Run, fact_names: list[str]) -> list[LabelledTask]:
         values = by_task.total(pa.concat_tables)
         assert values is not None
         facts = values.select(fact_names).take(positions(labels["task"], values[_TASK])).to_pylist()
+    kept = run.tasks.look_up(whole(labels["task"])) if run.tasks else {}
+    for name, column in kept.items():
+        for of_task, value in zip(facts, column.to_pylist(), strict=True):
+            if value is not None:
+                of_task[name] = value
     return [
         LabelledTask(**row, facts={name: value for name, value in of_task.items() if value is not None})
         for row, of_task in zip(labels.to_pylist(), facts, strict=True)

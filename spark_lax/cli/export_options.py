@@ -12,7 +12,7 @@ from spark_lax.errors import InputError
 from spark_lax.io.output_file import is_an_input
 from spark_lax.kinds.registry import SINGLE
 
-_KEYWORDS = ("data_cols", "from_name", "to_name")
+_KEYWORDS = ("from_name", "to_name")
 _USUAL_FORMAT = "label-studio"
 
 

@@ -153,7 +153,6 @@ GROUPS: dict[str, list[Option]] = {
         Option("output_table", str, "aggregate", "write the tables PREFIX_labels, PREFIX_workers, ...", "PREFIX"),
         Option("export_file", str, "aggregate", "the labels as one JSON file for another tool", "FILE"),
         Option("export_format", str, "aggregate", "label-studio (default), as predictions; or coco, for boxes"),
-        Option("data_cols", list, "aggregate", "label-studio: the columns that are a task's data"),
         Option("from_name", str, "aggregate", "label-studio: the project's control, if not that of INPUT", "NAME"),
         Option("to_name", str, "aggregate", "label-studio: the text, image or recording that it is for", "NAME"),
         Option("report", bool, "aggregate update audit rank agreement rates", "write report.html (default)"),
@@ -214,7 +213,7 @@ GROUPS: dict[str, list[Option]] = {
 _ONLY_FOR_AGGREGATE = {
     *("output", "output_file", "output_table", "output_format", "report", "review", "budget", "accuracy", "truth"),
     *("truth_col", "epsilon", "criterion", "max_gap", "min_agreement", "max_rejected_share"),
-    *("export_file", "export_format", "data_cols", "from_name", "to_name"),
+    *("export_file", "export_format", "from_name", "to_name"),
 }
 _ALSO_FOR_PLAN = {"output", "output_format", "store"}
 # Besides these, `replay` takes the options that say how to read the votes.

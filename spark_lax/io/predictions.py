@@ -2,17 +2,20 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any
 
-from spark_lax.errors import InputError
+from spark_lax.errors import InputError, InputWarning
 from spark_lax.io.exports.nested import DATA, QUESTION
 from spark_lax.io.exports.open_answers import LABEL_STUDIO_TASK
 from spark_lax.io.exports.rectangles import IMAGE_HEIGHT, IMAGE_WIDTH, number_in
+from spark_lax.kinds.marks.offsets import edges_of, seem_to_count_tokens
+from spark_lax.steps import announce
 from spark_lax.version import __version__
 
 # The columns that are a task's data, and the names of the control and its target, in Label Studio's own templates.
-USUAL_DATA = ("text", "image", "audio", "filename")
+USUAL_DATA = ("text", "image", "audio", "filename", "tokens")
 _USUAL_CONTROLS = {
     "spans": ("label", "text"),
     "boxes": ("label", "image"),
@@ -50,6 +53,9 @@ class Predictions:
     levels_of: Callable[[str], list[str]]
 
     def of(self, tasks: Sequence[LabelledTask]) -> list[dict[str, Any]]:
+        if self.kind == "spans":
+            tasks = [_in_characters(task) for task in tasks]
+        announce(_doubts_about_data(self.kind, tasks))
         originals = [json.loads(task.facts.get(LABEL_STUDIO_TASK) or "{}") for task in tasks]
         targets = {name: target for original in originals for name, target in original.get("targets", {}).items()}
         if len(targets) > 1 and self.from_name is None:
@@ -116,6 +122,35 @@ def as_coco(tasks: Sequence[LabelledTask]) -> dict[str, Any]:
         "annotations": annotations,
         "categories": [{"id": number, "name": name, "supercategory": ""} for name, number in category_ids.items()],
     }
+
+
+def _in_characters(task: LabelledTask) -> LabelledTask:
+    """Label Studio counts characters. Where a task has tokens and no text, as from BIO tags, its spans count those."""
+    tokens = task.facts.get("tokens")
+    if not isinstance(tokens, list) or "text" in task.facts:
+        return task
+    if max(edges_of(task.label), default=0) > len(tokens):
+        raise InputError(f"A span of task '{task.task}' ends after its last token. Give the votes a column text.")
+    words = [str(token) for token in tokens]
+    starts = [0, *accumulate(len(word) + 1 for word in words)]
+    spans = [span | {"start": starts[span["start"]], "end": starts[span["end"]] - 1} for span in task.label]
+    return replace(task, label=spans, facts={**task.facts, "text": " ".join(words)})
+
+
+def _doubts_about_data(kind: str, tasks: Sequence[LabelledTask]) -> list[InputWarning]:
+    if not any(task.facts.keys() - {IMAGE_WIDTH, IMAGE_HEIGHT} for task in tasks):
+        text = (
+            "The tasks have no text, image or recording for Label Studio to show. Name its column with keep= (--keep)."
+        )
+        return [InputWarning(text)]
+    texts = [task.facts.get("text") for task in tasks]
+    if kind == "spans" and seem_to_count_tokens(texts, [edges_of(task.label) for task in tasks]):
+        text = (
+            "The spans seem to count tokens, and Label Studio counts characters. If they do, give the votes a column "
+            "tokens, with a list for each task, in place of text."
+        )
+        return [InputWarning(text)]
+    return []
 
 
 def _data_of(task: LabelledTask) -> dict[str, Any]:

@@ -203,7 +203,8 @@ def _container_of(name: str, files: list[str]) -> str:
             f"'{name}' holds files of several kinds ({listed(suffixes)}). Pick some with a glob, such as *.csv."
         )
     raise InputError(
-        f"Cannot tell the format of '{name}' from its name. Give format= (--format): {listed(CONTAINERS)}."
+        f"Cannot tell the format of '{name}' from its name. Give format= (--format): {listed(CONTAINERS)}; "
+        "or cvat for CVAT's boxes, or bio for tagged tokens."
     )
 
 

@@ -1,6 +1,7 @@
 """One worker's tags in the columns of CoNLL, as a row for each sentence."""
 
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
@@ -11,6 +12,8 @@ from spark_lax.io.source import unzipped
 from spark_lax.io.text.json_records import Record
 
 _DOCUMENT_MARK = "-DOCSTART-"
+# Such as "# sent_id = 7". A # alone is a token.
+_COMMENT = re.compile(r"# [\w ]+ = ")
 
 
 def sentence_rows(stretch: Stretch) -> Iterator[Record]:
@@ -21,7 +24,7 @@ def sentence_rows(stretch: Stretch) -> Iterator[Record]:
     occurrences = Counter[str]()
     try:
         with unzipped(stretch) as stream:
-            lines = (_fields(line) for line in io.TextIOWrapper(stream, "utf-8-sig"))
+            lines = (_fields(line) for line in io.TextIOWrapper(stream, "utf-8-sig") if not _COMMENT.match(line))
             for is_filled, run in groupby(lines, bool):
                 sentence = [fields for fields in run if is_filled and fields[0] != _DOCUMENT_MARK]
                 if not sentence:

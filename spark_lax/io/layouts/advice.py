@@ -3,6 +3,7 @@
 A format is advised only if its own reader accepts the table, so that following the advice gives a sound result.
 """
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -11,6 +12,7 @@ from spark_lax.engines.sampling import Sample, sample_table
 from spark_lax.errors import InputError
 from spark_lax.io.layouts import count_columns
 from spark_lax.io.layouts.answer_columns import shares_answers
+from spark_lax.io.layouts.cells import parse_cell
 from spark_lax.io.layouts.count_columns import Likeness
 from spark_lax.io.layouts.counts import plan_counts
 from spark_lax.io.layouts.lists import holds_lists, plan_lists
@@ -20,6 +22,7 @@ from spark_lax.io.layouts.survey_columns import is_like_a_survey
 from spark_lax.io.layouts.task_column import task_by_name
 from spark_lax.io.layouts.ticks import plan_ticks
 from spark_lax.io.layouts.wide import columns_without_answers, wide_task
+from spark_lax.io.marks import MAY_HOLD_MARKS, holds_marks
 from spark_lax.io.options import COUNTS, LISTS, SURVEY, WIDE, Reading
 from spark_lax.votes import names
 
@@ -37,6 +40,8 @@ def advise_layout(table: Table, reading: Reading, has_column_order: bool, files:
     sample = sample_table(table)
     if not sample.rows:
         return ""
+    if not has_worker and (advice := _advise_marks(sample)):
+        return advice
     if has_worker:
         advice = _unless_refused(_advise_ticks, table, sample, reading) or _advise_survey(sample)
         return advice or _unless_refused(_advise_cells, table, sample, reading)
@@ -58,6 +63,17 @@ def _unless_refused(advise: Advise, table: Table, sample: Sample, reading: Readi
 
 def _format(name: str) -> str:
     return f"format='{name}' (--format {name})"
+
+
+def _advise_marks(sample: Sample) -> str:
+    for name in sample.columns:
+        cells = [cell for cell in sample.filled(name) if re.match(MAY_HOLD_MARKS, cell)]
+        if cells and holds_marks(parse_cell(cells[0])):
+            advice = f" '{name}' holds spans or boxes: pass kind='spans' (--kind spans) or kind='boxes' (--kind boxes)."
+            if "id" in sample.columns and {"text", "filename"} & set(sample.columns):
+                advice += f" If it is doccano's export, also pass {_format('doccano')}."
+            return advice
+    return ""
 
 
 def _advise_survey(sample: Sample) -> str:

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
+from spark_lax.kinds.marks.offsets import edges_of, seem_to_count_tokens
 from spark_lax.report.cells import Passage, Piece, PieceTone
 from spark_lax.report.disputes.excerpts import busiest_window, excerpt
 from spark_lax.report.disputes.gathering import Dispute
@@ -57,25 +58,11 @@ def span_passages(dispute: Dispute, units: Sequence[str] | None, counts_tokens: 
 
 
 def _as_text_column(name: str, values: list[Any], disputes: Sequence[Dispute]) -> TextColumn:
-    edges = [
-        [edge for answer in dispute.answers for span in answer for edge in (span["start"], span["end"])]
-        for dispute in disputes
-    ]
-    counts_tokens = any(isinstance(value, list) for value in values) or _seem_to_count_tokens(values, edges)
+    edges = [edges_of(chain.from_iterable(dispute.answers)) for dispute in disputes]
+    counts_tokens = any(isinstance(value, list) for value in values) or seem_to_count_tokens(values, edges)
     units = [_units_of(value, counts_tokens) for value in values]
     fitting = [text if max(ends, default=1) <= len(text) else None for text, ends in zip(units, edges, strict=True)]
     return TextColumn(name, counts_tokens, fitting)
-
-
-def _seem_to_count_tokens(values: list[Any], edges: list[list[int]]) -> bool:
-    """Offsets in characters seldom fall inside a word. Offsets in tokens mostly do, if they are read as characters."""
-    inside_words = []
-    for text, of_task in zip(values, edges, strict=True):
-        if isinstance(text, str):
-            if max(of_task, default=0) > len(text.split()):
-                return False
-            inside_words += [text[edge - 1 : edge + 1].isalnum() for edge in of_task if 0 < edge < len(text)]
-    return 3 * sum(inside_words) > len(inside_words)
 
 
 def _units_of(value: Any, counts_tokens: bool) -> Sequence[str]:

@@ -148,6 +148,8 @@ def test_doccano_spans_in_both_of_its_forms(tmp_path):
     write(tmp_path / "in" / "cho.jsonl", example | {"label": []})
     with pytest.raises(sl.InputError, match="--kind spans"):
         sl.read_votes(tmp_path / "in", "doccano")
+    with pytest.raises(sl.InputError, match=r"--kind spans.*--format doccano"):
+        sl.read_votes(write(tmp_path / "old.jsonl", {"id": 1, "text": TEXT, "label": [[2, 6, "ORG"]]}))
     assert labels_of(tmp_path / "in", "spans", "doccano")[0] == {"1": [(2, 6, "ORG")]}
 
 
@@ -250,12 +252,12 @@ def test_tags_in_a_table(tags):
 def test_an_export_that_cannot_be_written_is_refused(tmp_path):
     votes = pd.DataFrame({"task": [1], "worker": ["ann"], "label": ['[[1, 1, 2, 2, "car"]]'], "url": ["a.jpg"]})
     result = sl.aggregate(votes, kind="boxes")
-    with pytest.raises(sl.InputError, match="columns image_width and image_height"):
+    with pytest.raises(sl.InputError, match="columns image_width and"), pytest.warns(sl.InputWarning, match="--keep"):
         sl.export_labels(result, tmp_path / "out.json", "label-studio")
     with pytest.raises(sl.InputError, match="cannot hold the kind single"):
         sl.export_labels(sl.aggregate(votes), tmp_path / "out.json", "coco")
-    result = sl.aggregate(votes.assign(image_width=10, image_height=10), kind="boxes")
-    sl.export_labels(result, tmp_path / "out.json", "label-studio", data_cols=["url"], to_name="photo")
+    result = sl.aggregate(votes.assign(image_width=10, image_height=10), kind="boxes", keep=["url"])
+    sl.export_labels(result, tmp_path / "out.json", "label-studio", to_name="photo")
     with pytest.raises(sl.InputError, match="already exists"):
         sl.export_labels(result, tmp_path / "out.json", "coco")
     (task,) = json.loads((tmp_path / "out.json").read_text())
@@ -297,3 +299,18 @@ def test_the_command_exports_and_never_replaces_its_input(cli, tmp_path):
     assert "already exists" in cli(*command, "--export-file", tmp_path / "merged.json")[2]
     assert "also an input" in cli(*command, "--export-file", project, "--overwrite")[2]
     assert "needs --export-file" in cli(*command, "-o", tmp_path / "out")[2]
+
+
+def test_spans_of_tokens_go_to_label_studio_in_characters(tmp_path):
+    write(tmp_path / "in" / "ann.conll", "# sent_id = 1\n# O\nNew B-LOC\nYork I-LOC\n")
+    sl.export_labels(labels_of(tmp_path / "in", "spans", "bio")[1], tmp_path / "out.json")
+    (task,) = json.loads((tmp_path / "out.json").read_text())
+    span = task["predictions"][0]["result"][0]["value"]
+    assert task["data"]["text"][span["start"] : span["end"]] == "New York"
+
+
+def test_spans_of_tokens_beside_a_text_from_the_table_of_tasks_get_a_warning(tmp_path):
+    votes = pd.DataFrame({"task": [1], "worker": ["ann"], "label": ["O B-LOC I-LOC"]})
+    items = pd.DataFrame({"task": [1], "text": ["Visit New York"]})
+    with pytest.warns(sl.InputWarning, match="seem to count tokens"):
+        sl.export_labels(sl.aggregate(votes, kind="spans", tasks=items, keep=["text"]), tmp_path / "out.json")
