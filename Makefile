@@ -8,10 +8,14 @@ JAVA := java_home=$$(bash conf/java-home.sh 17 21); export JAVA_HOME=$$java_home
 JAVA_17 := java_home=$$(bash conf/java-home.sh 17); export JAVA_HOME=$$java_home;
 SPECS := pyproject.toml $(wildcard conf/constraints/*.txt)
 
-.PHONY: demo test test-slow test-oldest test-newest test-connect test-serverless test-iceberg test-cluster test-standalone lint
+.PHONY: demo docs test test-slow test-oldest test-newest test-connect test-serverless test-iceberg test-cluster test-standalone lint
 
 demo: .venv/installed
 	@.venv/bin/spark-lax demo --output demo-output
+
+# The manual as a site, in site/. A broken link fails it.
+docs: .venv/tools
+	@.venv/bin/mkdocs build --config-file conf/mkdocs.yml
 
 test: .venv/tools
 	@$(JAVA) .venv/bin/pytest -q -n 2 --dist loadgroup -m 'not slow' $(ARGS)
@@ -60,7 +64,7 @@ INSTALL = $(@D)/bin/pip install -q --disable-pip-version-check
 	@touch $@
 
 .venv/tools: .venv/installed
-	$(INSTALL) -c conf/constraints/pinned.txt -e '.[spark,delta,test,test-s3,test-statistics,lint]' delta-spark
+	$(INSTALL) -c conf/constraints/pinned.txt -e '.[spark,delta,test,test-s3,test-statistics,lint,docs]' delta-spark
 	@touch $@
 
 .venv-oldest/installed: $(SPECS)

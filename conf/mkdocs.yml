@@ -17,16 +17,22 @@ nav:
   - Jobs:
       - inputs.md
       - judges.md
+      - budget.md
       - nightly.md
       - fairness.md
+      - marks.md
   - Topics:
       - methods.md
       - answers.md
+      - rates.md
+      - ranking.md
+      - warehouse.md
       - agreement.md
       - deployment.md
       - crowd-kit.md
   - Reference:
       - python.md
+      - summaries.md
       - commands.md
       - reference.md
       - glossary.md

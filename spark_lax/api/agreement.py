@@ -40,32 +40,40 @@ if TYPE_CHECKING:
 
 
 class _SummaryOfEveryLevel(RowCounts):
+    # The level of measurement, the weights of the kappas, and "memory" or "spark".
     level: str
     weights: str | None
     engine: str
+    # The workers with a vote that counts.
     workers: int
     # The tasks that have two votes or more, and their votes.
     paired_tasks: int
     paired_votes: int
+    # Krippendorff's alpha.
     alpha: float | None
     alpha_low: float | None
     alpha_high: float | None
+    # Fleiss' kappa.
     fleiss_kappa: float | None
     fleiss_kappa_low: float | None
     fleiss_kappa_high: float | None
+    # Gwet's AC1.
     gwet_ac1: float | None
     gwet_ac1_low: float | None
     gwet_ac1_high: float | None
+    # The share of the pairs of votes on a task that agree.
     raw_agreement: float | None
+    # What the run decided or inferred, and the text of each warning.
     notes: list[str]
     warnings: list[str]
+    # Seconds, by step.
     timings: dict[str, float]
 
 
 class AgreementSummary(_SummaryOfEveryLevel, total=False):
     """The overall coefficients, each with its 95% interval. One that is undefined is None."""
 
-    # At the level "ordinal".
+    # At the level "ordinal": Gwet's AC2.
     gwet_ac2: float | None
     gwet_ac2_low: float | None
     gwet_ac2_high: float | None

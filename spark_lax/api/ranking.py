@@ -44,24 +44,33 @@ if TYPE_CHECKING:
 class RankingSummary(TypedDict):
     """The counts and the messages of a ranking. `tasks` is None where no column names them."""
 
+    # The method, the kind of answer, and "memory" or "spark".
     method: str
     kind: str
     engine: str
+    # What was counted.
     items: int
     workers: int
     tasks: int | None
+    # The comparisons that neither item won.
     ties: int
+    # The connected components of the items. Scores can be compared only within one.
     pieces: int
+    # The rows that were read: those that counted, and those that are in `rejected`, also by reason.
     rows_in: int
     votes_counted: int
     rows_rejected: int
     rejected_by_reason: dict[str, int]
+    # The comparisons with a known outcome, and whether they corrected the scores.
     gold_comparisons: int
     corrected_by_gold: bool
+    # The passes of the fit, and whether it came to rest.
     iterations: int
     converged: bool
+    # What the run decided or inferred, and the text of each warning.
     notes: list[str]
     warnings: list[str]
+    # Seconds, by step.
     timings: dict[str, float]
 
 

@@ -40,14 +40,18 @@ if TYPE_CHECKING:
 
 
 class RatesSummary(RowCounts):
-    """What was counted for the rates. `paired` says whether their differences are paired by prompt."""
+    """What was counted for the rates."""
 
+    # The method, the kind of answer, and "memory" or "spark".
     method: str
     kind: str
     engine: str
+    # Whether the differences are paired by prompt.
     paired: bool
+    # What the run decided or inferred, and the text of each warning.
     notes: list[str]
     warnings: list[str]
+    # Seconds, by step.
     timings: dict[str, float]
 
 

@@ -39,19 +39,23 @@ _METRICS = ("f1", "word_error", "accuracy", "mean_absolute_error")
 class ReplaySummary(TypedDict):
     """`replay(...).summary`."""
 
+    # The method that was fitted in each round.
     method: str
     # What the table holds: "accuracy", for numbers "mean_absolute_error", for marks "f1", for text "word_error".
     metric: str
     # Whether the labels were scored against the `truth` that was given, or against those that all votes give.
     truth: Literal["given", "all votes"]
+    # The size of the table of votes, and the tasks that have a truth.
     tasks: int
     votes: int
     scored_tasks: int
+    # The metric of a majority of all votes.
     majority_of_all_votes: float
     # By strategy, the lowest share in the table at which it is as good as that majority. None if it never is.
     share_to_match_majority: dict[str, float | None]
     # By strategy, the rise in accuracy that its plans forecast, up to each row of the table.
     forecast_gain: dict[str, list[float]]
+    # What the run decided or inferred, and the text of each warning.
     notes: list[str]
     warnings: list[str]
 

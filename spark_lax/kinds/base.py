@@ -73,9 +73,11 @@ class FeatureSummary(TypedDict):
 
     # The tasks that have both votes and features.
     tasks: int
+    # The number of features.
     dimensions: int
     # False if they did not predict held-out votes. The labels are then those of a run without them.
     used: bool
+    # The model that was fitted to them.
     model: str | None
     # The factor on the model's log odds or, for numbers, its share of a usual label.
     weight: float

@@ -36,17 +36,20 @@ StopReason: TypeAlias = Literal["budget spent", "not worth it", "confidence reac
 class PlanSummary(TypedDict):
     """`plan.summary`."""
 
+    # The votes that could be bought, those that are planned, and the tasks that they go to.
     budget: int
     votes_planned: int
     tasks_planned: int
-    # Among the tasks that may be asked about.
+    # Among the tasks that may be asked about: those that have no vote, and those that are done.
     tasks_without_votes: int
     tasks_at_confidence: int
     # The sum of the column: how many more labels should be right or, for numbers, how much narrower their intervals.
     expected_gain: float
     # The same for each task: the expected rise in accuracy, or the fall in the mean width.
     expected_gain_per_task: float
+    # Why the plan is no longer.
     stopped_because: StopReason
+    # The text of each warning.
     warnings: list[str]
 
 
