@@ -71,6 +71,9 @@ def read_inputs(engine: Engine, arguments: Arguments) -> tuple[Table, dict[str, 
     keywords = arguments.keywords_of(aggregate, but=_READ_FIRST)
     keywords |= arguments.pick(*METHOD_SETTINGS, *kind_settings())
     keywords |= {**columns, "gold": inputs.known_labels(arguments, "gold", votes, "label"), "prior": prior}
+    if "gold" in arguments:
+        # Its column was picked when the file was read.
+        keywords.pop("gold_col", None)
     # Otherwise --positive is for fairness.
     if "prior_col" in arguments or arguments.get("method") == "bayes" or not _has_groups(arguments):
         keywords |= arguments.pick("positive")

@@ -177,7 +177,17 @@ def _is_size(value: Any) -> bool:
     return count(value) and value < 10**12
 
 
-_FAIRNESS = ({"gap_before": number, "gap_after": number, "flips": count, "groups": dict, "warnings": [text]}, None)
+_GAPS = {"gap_before": number, "gap_after": number, "flips": count, "warnings": [text]}
+_FAIR_GROUP = {"tasks": count, "flips": count, **dict.fromkeys(("rate_before", "rate_after", "threshold"), (int, float, None))}
+_FAIRNESS_OF_GROUPS = {
+    **_GAPS,
+    **dict.fromkeys(("epsilon", "epsilon_met", "expected_accuracy_cost"), number),
+    "positive": (text, None),
+    "groups": {str: _FAIR_GROUP},
+    "trade_off": [{"gap": number, "expected_accuracy_cost": number}],
+}
+# An early batch can lack a group or a class, and then has no gap.
+_FAIRNESS = (_FAIRNESS_OF_GROUPS, {**_GAPS, "groups": lambda groups: groups == {}}, None)
 _EVIDENCE = ({"start": CALIBRATION, "loss": _is_loss_grid}, None)
 _FIELD = {"name": text, "type": (text, dict), "nullable": bool, "metadata": dict}
 _QUESTION = {"classes": sorted_texts, "votes_by_class": {str: count}, "calibration": _EVIDENCE}

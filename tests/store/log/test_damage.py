@@ -94,4 +94,4 @@ def test_a_commit_of_which_nothing_is_left_is_refused(folder):
 def test_a_store_that_cannot_be_written_is_refused_before_the_work(tmp_path):
     (tmp_path / "file").write_text("")
     with pytest.raises(sl.InputError, match="Cannot write to"):
-        store_at(tmp_path / "file" / "store").update("not even looked at", "1")
+        store_at(tmp_path / "file" / "store").update(object(), "1")
