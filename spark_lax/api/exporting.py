@@ -41,8 +41,8 @@ def export_labels(
 ) -> None:
     """Writes a result's labels as one JSON file for another tool.
 
-    A task's data is that of the Label Studio export that was read. Otherwise it is the columns that `aggregate` was told
-    to `keep`, and the votes' columns `text`, `tokens`, `image`, `audio` and `filename`. The columns `image_width` and
+    A task's data is that of the Label Studio export that was read. Otherwise it is the columns that `aggregate` kept,
+    and the votes' columns `text`, `tokens`, `image`, `audio` and `filename`. The columns `image_width` and
     `image_height` give the size of an image, and `read_votes` makes them from the exports that have it.
 
     Args:
@@ -64,6 +64,8 @@ def export_labels(
         >>> sl.read_votes("merged.json", "coco", kind="boxes")["task"].tolist()
         ['cat.jpg']
     """
+    if not isinstance(result, Result):
+        raise InputError(f"export_labels takes the result of aggregate, not a {type(result).__name__}. Pass that.")
     run = result._run
     file = locate_export(run.votes.engine, path, format, result.kind, overwrite)
     if run.has_questions:

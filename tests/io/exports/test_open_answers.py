@@ -254,6 +254,8 @@ def test_an_export_that_cannot_be_written_is_refused(tmp_path):
     result = sl.aggregate(votes, kind="boxes")
     with pytest.raises(sl.InputError, match="columns image_width and"), pytest.warns(sl.InputWarning, match="--keep"):
         sl.export_labels(result, tmp_path / "out.json", "label-studio")
+    with pytest.raises(sl.InputError, match="takes the result of aggregate"):
+        sl.export_labels(result.labels, tmp_path / "out.json")
     with pytest.raises(sl.InputError, match="cannot hold the kind single"):
         sl.export_labels(sl.aggregate(votes), tmp_path / "out.json", "coco")
     result = sl.aggregate(votes.assign(image_width=10, image_height=10), kind="boxes", keep=["url"])
