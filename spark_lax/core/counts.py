@@ -12,8 +12,11 @@ import pyarrow.compute as pc
 
 from spark_lax.core.shard import Vocabulary
 
-# Every method's rows begin with these two columns; its own cells follow.
-VOTES, AGREED, CELLS = 0, 1, 2
+# The columns of a worker's row: their votes, how many of those agreed with the labels, and from CELLS on whatever
+# else the method counts, such as a confusion matrix.
+VOTES = 0
+AGREED = 1
+CELLS = 2
 
 Totals = dict[str, np.ndarray]
 
@@ -40,15 +43,16 @@ class Counts:
 
     def rows_of(self, workers: pa.Array) -> np.ndarray:
         """The rows of the given workers; zeros for those who have none."""
-        found = pc.index_in(workers, self.workers).fill_null(-1).to_numpy()
+        position = pc.index_in(workers, self.workers).fill_null(-1).to_numpy()
+        has_row = position >= 0
         rows = np.zeros((len(workers), self.rows.shape[1]))
-        rows[found >= 0] = self.rows[found[found >= 0]]
+        rows[has_row] = self.rows[position[has_row]]
         return rows
 
 
 @dataclass(frozen=True)
 class WorkerCounts:
-    """What a method has to go on: some workers' rows, and the totals of the whole crowd."""
+    """The current counts as one shard sees them: a row for each of its workers, and the whole crowd's totals."""
 
     rows: np.ndarray
     totals: Totals
@@ -101,7 +105,7 @@ def add_placing(parts: Sequence[Counts]) -> tuple[Counts, list[np.ndarray]]:
 
 
 def add_within(limit: int, parts: Sequence[Counts | None]) -> Counts | None:
-    """None once the workers are more than the limit."""
+    """The sum, or None if it has more than `limit` workers or any part is None."""
     counts = [part for part in parts if part is not None]
     if len(counts) < len(parts):
         return None

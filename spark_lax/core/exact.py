@@ -9,8 +9,10 @@ _GRID = float(2**16)
 
 
 def fixed(weights: np.ndarray) -> np.ndarray:
+    """In fixed point. Divide by UNIT to go back."""
     return np.rint(weights * UNIT).astype(np.int64)
 
 
 def on_grid(counts: np.ndarray) -> np.ndarray:
+    """Rounded to multiples of 2**-16."""
     return np.rint(counts * _GRID) / _GRID

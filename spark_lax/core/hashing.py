@@ -40,13 +40,17 @@ def hash_longs(values: np.ndarray, seed: np.ndarray) -> np.ndarray:
 
 def hash_texts(texts: pa.Array, seed: np.ndarray) -> np.ndarray:
     """A null is hashed as empty text."""
-    texts = texts.fill_null("") if texts.null_count else texts
+    if texts.null_count:
+        texts = texts.fill_null("")
     helpers = (_rotate, _with_word, _with_half_word, _with_byte, _finished, _with_stripe, _with_lane)
-    if len(texts) >= _WORTH_COMPILING and (kernel := compiled(_hash_each, *helpers)):
-        kernel(*_words_of(texts), seed[0], found := np.empty(len(texts), np.uint64))
-        return found
-    hashes = [_hash_some(texts[at : at + _AT_ONCE], seed) for at in range(0, len(texts), _AT_ONCE)]
-    return np.concatenate([np.zeros(0, np.uint64), *hashes])
+    kernel = compiled(_hash_each, *helpers) if len(texts) >= _WORTH_COMPILING else None
+    if kernel:
+        words, offsets = _words_of(texts)
+        hashes = np.empty(len(texts), np.uint64)
+        kernel(words, offsets, seed[0], hashes)
+        return hashes
+    pieces = [_hash_vectorised(texts[start : start + _AT_ONCE], seed) for start in range(0, len(texts), _AT_ONCE)]
+    return np.concatenate([np.zeros(0, np.uint64), *pieces])
 
 
 def _words_of(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -54,42 +58,58 @@ def _words_of(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     _, offset_buffer, text_buffer = texts.buffers()
     offsets = np.frombuffer(offset_buffer, np.int32)[texts.offset :][: len(texts) + 1].astype(np.int64)
     text = np.frombuffer(text_buffer or b"", np.uint8)[offsets[0] : offsets[-1]]
-    padded, offsets = np.concatenate([text, np.zeros(8, np.uint8)]), offsets - offsets[0]
+    padded = np.concatenate([text, np.zeros(8, np.uint8)])
+    offsets = offsets - offsets[0]
     return np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,)), offsets
 
 
 def _hash_each(words: Any, offsets: Any, seed: Any, hashes: Any) -> None:
+    """XXH64, one text at a time, for Numba to compile. `a` to `d` are its four accumulators."""
     for text in range(len(hashes)):
-        at, end, state = offsets[text], offsets[text + 1], seed + _PRIME_5
+        at = offsets[text]
+        end = offsets[text + 1]
+        state = seed + _PRIME_5
         if end - at >= _STRIPE:
-            a, b, c, d = seed + _PRIME_1 + _PRIME_2, seed + _PRIME_2, seed, seed - _PRIME_1
+            a = seed + _PRIME_1 + _PRIME_2
+            b = seed + _PRIME_2
+            c = seed
+            d = seed - _PRIME_1
             while end - at >= _STRIPE:
-                a, b = _with_stripe(a, words[at]), _with_stripe(b, words[at + 8])
-                c, d = _with_stripe(c, words[at + 16]), _with_stripe(d, words[at + 24])
+                a = _with_stripe(a, words[at])
+                b = _with_stripe(b, words[at + 8])
+                c = _with_stripe(c, words[at + 16])
+                d = _with_stripe(d, words[at + 24])
                 at += _STRIPE
             state = _rotate(a, 1) + _rotate(b, 7) + _rotate(c, 12) + _rotate(d, 18)
             state = _with_lane(_with_lane(_with_lane(_with_lane(state, a), b), c), d)
         state += np.uint64(end - offsets[text])
         while end - at >= 8:
-            state, at = _with_word(state, words[at]), at + 8
+            state = _with_word(state, words[at])
+            at = at + 8
         if end - at >= 4:
-            state, at = _with_half_word(state, words[at]), at + 4
+            state = _with_half_word(state, words[at])
+            at = at + 4
         while at < end:
-            state, at = _with_byte(state, words[at]), at + 1
+            state = _with_byte(state, words[at])
+            at = at + 1
         hashes[text] = _finished(state)
 
 
-def _hash_some(texts: pa.Array, seed: np.ndarray) -> np.ndarray:
+def _hash_vectorised(texts: pa.Array, seed: np.ndarray) -> np.ndarray:
+    """XXH64 in NumPy."""
     words, offsets = _words_of(texts)
-    starts, lengths = offsets[:-1], np.diff(offsets)
+    starts = offsets[:-1]
+    lengths = np.diff(offsets)
     hashes = np.empty(len(texts), np.uint64)
     # Texts whose lengths leave the same tail after the stripes take the same steps.
     tails = (lengths % _STRIPE).astype(np.uint8)
     for tail in np.flatnonzero(np.bincount(tails)).tolist():
         alike = np.flatnonzero(tails == tail)
-        at, length = starts[alike], lengths[alike]
+        at = starts[alike]
+        length = lengths[alike]
         state = np.repeat(seed + _PRIME_5, len(alike))
-        if len(long := np.flatnonzero(length >= _STRIPE)):
+        long = np.flatnonzero(length >= _STRIPE)
+        if len(long):
             state[long] = _striped(words, at[long], length[long] // _STRIPE, seed)
             at += length - tail
         state += length.view(np.uint64)
@@ -103,12 +123,14 @@ def _hash_some(texts: pa.Array, seed: np.ndarray) -> np.ndarray:
 
 
 def _striped(words: np.ndarray, at: np.ndarray, stripes: np.ndarray, seed: np.ndarray) -> np.ndarray:
-    lanes = np.tile(np.concatenate([seed + _PRIME_1 + _PRIME_2, seed + _PRIME_2, seed, seed - _PRIME_1]), (len(at), 1))
-    left, done = np.arange(len(at)), 0
-    while len(left := left[stripes[left] > done]):
-        stripe = words[at[left, None] + done * _STRIPE + np.arange(0, _STRIPE, 8)]
-        lanes[left] = _with_stripe(lanes[left], stripe)
-        done += 1
+    """The state after each text's whole stripes of 32 bytes."""
+    first_lanes = np.concatenate([seed + _PRIME_1 + _PRIME_2, seed + _PRIME_2, seed, seed - _PRIME_1])
+    lanes = np.tile(first_lanes, (len(at), 1))
+    unfinished = np.arange(len(at))
+    for done in range(stripes.max()):
+        unfinished = unfinished[stripes[unfinished] > done]
+        stripe = words[at[unfinished, None] + done * _STRIPE + np.arange(0, _STRIPE, 8)]
+        lanes[unfinished] = _with_stripe(lanes[unfinished], stripe)
     state = np.sum([_rotate(lane, bits) for lane, bits in zip(lanes.T, (1, 7, 12, 18), strict=True)], axis=0)
     for lane in lanes.T:
         state = _with_lane(state, lane)

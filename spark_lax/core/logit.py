@@ -2,27 +2,33 @@
 
 import numpy as np
 
-_MOST_STEPS, _SETTLED = 50, 1e-7
+_MAX_STEPS = 50
+_TOLERANCE = 1e-7
 
 
 def fit_logit(features: np.ndarray, chosen: np.ndarray, start: np.ndarray, ridge: np.ndarray) -> np.ndarray:
     """`features` is [case, choice, feature]. The ridge pulls toward `start`, which is the answer without cases."""
-    cases, coefficients = np.arange(len(chosen)), start
+    cases = np.arange(len(chosen))
+    coefficients = start
 
-    def loss_and_chances(at: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = features @ at
+    def loss_and_probabilities(candidate: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = features @ candidate
         logits -= np.logaddexp.reduce(logits, axis=1, keepdims=True)
-        return float(ridge @ (at - start) ** 2 / 2 - logits[cases, chosen].sum()), np.exp(logits)
+        penalty = ridge @ (candidate - start) ** 2 / 2
+        log_likelihood = logits[cases, chosen].sum()
+        return float(penalty - log_likelihood), np.exp(logits)
 
-    for _ in range(_MOST_STEPS):
-        loss, chances = loss_and_chances(coefficients)
-        centred = features - np.einsum("nk,nkf->nf", chances, features)[:, None]
-        spread = (centred * np.sqrt(chances)[..., None]).reshape(-1, len(start))
-        slope = ridge * (coefficients - start) - centred[cases, chosen].sum(axis=0)
-        step = np.linalg.solve(spread.T @ spread + np.diag(ridge), slope)
-        while np.abs(step).max() > _SETTLED and loss_and_chances(coefficients - step)[0] > loss:
+    for _ in range(_MAX_STEPS):
+        loss, probabilities = loss_and_probabilities(coefficients)
+        centred = features - np.einsum("nk,nkf->nf", probabilities, features)[:, None]
+        weighted = (centred * np.sqrt(probabilities)[..., None]).reshape(-1, len(start))
+        gradient = ridge * (coefficients - start) - centred[cases, chosen].sum(axis=0)
+        hessian = weighted.T @ weighted + np.diag(ridge)
+        step = np.linalg.solve(hessian, gradient)
+        # Backtracking line search.
+        while np.abs(step).max() > _TOLERANCE and loss_and_probabilities(coefficients - step)[0] > loss:
             step /= 2
-        if np.abs(step).max() <= _SETTLED:
+        if np.abs(step).max() <= _TOLERANCE:
             break
         coefficients = coefficients - step
     # Rounded, so that the last digits of a linear algebra library decide no label.

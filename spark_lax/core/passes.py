@@ -16,6 +16,8 @@ Value = TypeVar("Value")
 
 
 class Passes(Protocol):
+    """A method's view of the votes. Each `total` or `gather` is one map and reduce over the shards: on Spark, a job."""
+
     @property
     def memo(self) -> dict[Any, Any]:
         """Results that several fits share, and that no gold goes into."""
@@ -26,7 +28,7 @@ class Passes(Protocol):
         given: SummedCounts | None,
         add: Callable[[list[Value]], Value],
     ) -> Value:
-        """The sum of any other small value."""
+        """Maps `function` over the shards and reduces with `add`, for a small value that is no table of counts."""
 
     @property
     def has_gold(self) -> bool: ...
@@ -34,7 +36,10 @@ class Passes(Protocol):
     def total(
         self, statistic: Statistic, given: SummedCounts | None = None, plus: SummedCounts | None = None
     ) -> SummedCounts:
-        """`plus`, and the statistic of every shard, each knowing its workers' rows of `given`."""
+        """The sum of `statistic` over the shards, added to `plus`.
+
+        Each shard's statistic gets its own workers' rows of `given`, which is usually the sum of the last pass.
+        """
 
 
 def counts_of_workers(shard: Shard, table: SummedCounts | None) -> WorkerCounts:
@@ -70,7 +75,7 @@ class PassesInMemory:
 
 @dataclass(frozen=True)
 class GoldHidden:
-    """Passes that do not see one fold of the gold labels, or any, so that these can judge the result."""
+    """Passes without one fold of the gold labels, for cross-validation. With `fold=None` all gold is hidden."""
 
     passes: Passes
     fold: int | None
@@ -90,10 +95,10 @@ class GoldHidden:
         add: Callable[[list[Value]], Value],
     ) -> Value:
         fold = self.fold
-        return self.passes.gather(lambda shard, known: function(shard.hiding(fold), known), given, add)
+        return self.passes.gather(lambda shard, counts: function(shard.hiding(fold), counts), given, add)
 
     def total(
         self, statistic: Statistic, given: SummedCounts | None = None, plus: SummedCounts | None = None
     ) -> SummedCounts:
         fold = self.fold
-        return self.passes.total(lambda shard, known: statistic(shard.hiding(fold), known), given, plus)
+        return self.passes.total(lambda shard, counts: statistic(shard.hiding(fold), counts), given, plus)

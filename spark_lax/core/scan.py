@@ -31,6 +31,7 @@ def scan(shard: Shard, start: WorkerCounts, alpha: float, beta: float) -> Scan:
     """Gold tasks are passed over: they are already in the counts that the scan starts from."""
     options = shard.voted
     priority = tie_priority(shard.keys[options.task], class_marks(shard.vocabulary.classes)[options.label])
+    # In the order of `_kernel`'s arguments.
     inputs = [
         np.flatnonzero(shard.gold == NONE),
         options.starts,
@@ -51,7 +52,12 @@ def scan(shard: Shard, start: WorkerCounts, alpha: float, beta: float) -> Scan:
         outputs = [output.tolist() for output in outputs]
         _kernel(*(array.tolist() for array in inputs), *outputs)
     scores, votes, agreed = outputs
-    return Scan(np.asarray(scores, np.int64), np.asarray(votes), np.asarray(agreed), is_large and not kernel)
+    return Scan(
+        scores=np.asarray(scores, np.int64),
+        votes=np.asarray(votes),
+        agreed=np.asarray(agreed),
+        uncompiled=is_large and not kernel,
+    )
 
 
 def compiled_kernel() -> Callable[..., None] | None:
@@ -61,7 +67,7 @@ def compiled_kernel() -> Callable[..., None] | None:
 def _kernel(
     tasks: Any,
     task_options: Any,
-    option_votes: Any,
+    option_starts: Any,
     priority: Any,
     worker: Any,
     share: Any,
@@ -71,24 +77,26 @@ def _kernel(
     votes: Any,
     agreed: Any,
 ) -> None:
+    """Fills `scores`, `votes` and `agreed`. It runs compiled on arrays, or as it stands on lists."""
     for task in tasks:
-        first, end = task_options[task], task_options[task + 1]
+        first = task_options[task]
+        end = task_options[task + 1]
         best = 0
         for option in range(first, end):
             score = 0
-            for vote in range(option_votes[option], option_votes[option + 1]):
+            for vote in range(option_starts[option], option_starts[option + 1]):
                 voter = worker[vote]
                 quality = (start_agreed[voter] + agreed[voter]) / (start_votes[voter] + votes[voter])  # eq. 8
                 score += int(quality * share[vote] * UNIT + 0.5)  # eq. 5
             scores[option] = score
             best = max(best, score)
         # Each weight is rounded by up to half a unit, so scores this close may be equal.
-        lowest_tied = best - (option_votes[end] - option_votes[first])
+        lowest_tied = best - (option_starts[end] - option_starts[first])
         winner = -1
         for option in range(first, end):
             if scores[option] >= lowest_tied and (winner < 0 or priority[option] >= priority[winner]):
                 winner = option
-        for vote in range(option_votes[first], option_votes[end]):
+        for vote in range(option_starts[first], option_starts[end]):
             votes[worker[vote]] += share[vote]
-        for vote in range(option_votes[winner], option_votes[winner + 1]):
+        for vote in range(option_starts[winner], option_starts[winner + 1]):
             agreed[worker[vote]] += share[vote]

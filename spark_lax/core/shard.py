@@ -1,4 +1,14 @@
-"""Whole tasks and their votes, as arrays in scan order."""
+"""A shard: some tasks with all their votes, as arrays. Spark holds one for each partition after the shuffle.
+
+Arrays have an entry for each task, for each vote, or for each option. An option is a task and a class that it can get.
+Two tasks with the votes (cat, cat, dog) and (dog, dog) have three voted options:
+
+    label          0 0 1 1 1    for each vote
+    starts         0 3 5        each task's first vote, and the end
+    option_starts  0 2 3 5      each option's first vote, and the end
+    voted.task     0 0 1        for each option
+    voted.label    0 1 1
+"""
 
 from __future__ import annotations
 
@@ -53,10 +63,12 @@ class Shard:
 
     vocabulary: Vocabulary
     workers: pa.Array
-    # One entry per task.
+    # One entry per task, in the order in which la-onepass scans them.
     tasks: pa.Array
+    # A seeded hash of the task's id. It settles ties and assigns folds.
     keys: np.ndarray
     starts: np.ndarray
+    # The position of the known label in `vocabulary.classes`, or NONE.
     gold: np.ndarray
     groups: pa.Array | None
     priors: pa.MapArray | None
@@ -80,7 +92,8 @@ class Shard:
 
     def part(self, first: int, end: int) -> Shard:
         """Some of its tasks, with only the workers who voted on them."""
-        tasks, votes = slice(first, end), slice(self.starts[first], self.starts[end])
+        tasks = slice(first, end)
+        votes = slice(self.starts[first], self.starts[end])
         active, worker = np.unique(self.worker[votes], return_inverse=True)
         return Shard(
             vocabulary=self.vocabulary,
@@ -110,12 +123,12 @@ class Shard:
         return replace(self, starts=starts, worker=self.worker[kept], label=self.label[kept], share=None)
 
     def shared(self, values: np.ndarray) -> np.ndarray:
-        """A value per vote, times its share. Whole numbers stay whole, and counts on their grid."""
+        """A value per vote, times its share, and rounded so that it still sums exactly (`core.exact`)."""
         if self.share is None:
             return values
-        return (
-            np.rint(values * self.share).astype(np.int64) if values.dtype == np.int64 else on_grid(values * self.share)
-        )
+        if values.dtype == np.int64:
+            return np.rint(values * self.share).astype(np.int64)
+        return on_grid(values * self.share)
 
     @property
     def is_corrected(self) -> np.ndarray:
@@ -123,7 +136,7 @@ class Shard:
 
     @property
     def sampled_gold(self) -> np.ndarray:
-        """`gold` without the corrections: the known answers that can stand for all tasks."""
+        """`gold` without the corrections: the known answers that are taken for a random sample."""
         return np.where(self.is_corrected, NONE, self.gold).astype(self.gold.dtype)
 
     def in_fold(self, fold: int) -> np.ndarray:
@@ -140,14 +153,17 @@ class Shard:
 
     @property
     def marks(self) -> np.ndarray:
+        """A hash of each class, for settling ties."""
         return class_marks(self.vocabulary.classes)
 
     @cached_property
     def sizes(self) -> np.ndarray:
+        """Each task's number of votes."""
         return np.diff(self.starts)
 
     @cached_property
     def voters(self) -> np.ndarray:
+        """Each task's number of workers. It differs from `sizes` only where votes are shared."""
         return self.sizes if self.share is None else np.rint(np.add.reduceat(self.share, self.starts[:-1])).astype(int)
 
     @cached_property
@@ -170,10 +186,12 @@ class Shard:
 
     @cached_property
     def option_votes(self) -> np.ndarray:
+        """Each voted option's number of votes."""
         return np.diff(self.option_starts)
 
     @cached_property
     def voted(self) -> CandidateLabels:
+        """The options that got at least one vote."""
         first_votes = self.option_starts[:-1]
         task = self.task[first_votes]
         starts = np.concatenate([[0], np.cumsum(np.bincount(task, minlength=len(self.tasks)))])
@@ -181,6 +199,7 @@ class Shard:
 
     @cached_property
     def group_slot(self) -> np.ndarray:
+        """Each task's position in `vocabulary.groups`, or the slot after them."""
         no_group = len(self.vocabulary.groups)
         if self.groups is None or not no_group:
             return np.full(len(self.tasks), no_group)

@@ -16,13 +16,17 @@ def tally_rows(shard: Shard, label: np.ndarray, weight: np.ndarray | None = None
     Given a `weight` for each task, a column of that name sums it.
     """
     shard = shard.with_whole_votes()
-    task, classes = shard.voted.task, shard.vocabulary.class_count
-    others, gold = shard.sizes[task].astype(np.int64) - 1, shard.gold[task]
-    peers = (shard.option_votes - 1) * PEER_UNIT // np.maximum(others, 1)
+    task = shard.voted.task
+    classes = shard.vocabulary.class_count
+    other_votes = shard.sizes[task].astype(np.int64) - 1
+    gold = shard.gold[task]
+    peers = (shard.option_votes - 1) * PEER_UNIT // np.maximum(other_votes, 1)
     peers = np.where(gold == NONE, peers, (shard.voted.label == gold) * PEER_UNIT)
+    # A vote's position in a flattened [worker, answer, label] table.
     cell = (shard.worker.astype(np.int64) * classes + shard.label) * classes + label[shard.task]
     encoded = pa.array(cell).dictionary_encode()
-    cells, position = encoded.dictionary.to_numpy(), encoded.indices.to_numpy()
+    cells = encoded.dictionary.to_numpy()
+    position = encoded.indices.to_numpy()
 
     def summed(of_option: np.ndarray) -> np.ndarray:
         return np.bincount(position, np.repeat(of_option, shard.option_votes)).astype(np.int64)
@@ -33,7 +37,9 @@ def tally_rows(shard: Shard, label: np.ndarray, weight: np.ndarray | None = None
         "answer": names.take(cells // classes % classes),
         "label": names.take(cells % classes),
         "votes": np.bincount(position),
-        "paired": summed((others > 0) | (gold != NONE)),
+        "paired": summed((other_votes > 0) | (gold != NONE)),
         "peers": summed(peers),
     }
-    return pa.table(columns | ({} if weight is None else {"weight": np.bincount(position, weight[shard.task])}))
+    if weight is not None:
+        columns["weight"] = np.bincount(position, weight[shard.task])
+    return pa.table(columns)

@@ -39,10 +39,13 @@ class ValueShard(Shard):
             answers = _sorted(values.unique())
             code = positions(values, answers)
         workers = _sorted(self.workers)
-        label, worker = code[self.label], positions(self.workers, workers)[self.worker]
+        label = code[self.label]
+        worker = positions(self.workers, workers)[self.worker]
         option = self.task * len(answers) + label
-        fits = len(self.tasks) * len(answers) * len(workers) < 2**63
-        order = np.argsort(option * len(workers) + worker, kind="stable") if fits else np.lexsort((worker, option))
+        if len(self.tasks) * len(answers) * len(workers) < 2**63:
+            order = np.argsort(option * len(workers) + worker, kind="stable")
+        else:
+            order = np.lexsort((worker, option))
         return replace(
             self,
             answers=answers,
@@ -58,13 +61,16 @@ class ValueShard(Shard):
 
 
 def opened(shard: Shard, answers: pa.Array | None = None) -> ValueShard:
-    """By default its answers are its classes."""
+    """The shard as a `ValueShard`. By default its answers are its classes."""
     answers = pa.array(shard.vocabulary.classes, pa.string()) if answers is None else answers
-    return ValueShard(**{each.name: getattr(shard, each.name) for each in fields(Shard)}, answers=answers)
+    return ValueShard(**{field.name: getattr(shard, field.name) for field in fields(Shard)}, answers=answers)
 
 
 def spans(firsts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For the positions from each of `firsts` on, that many each: which span each is in, and the position."""
+    """Concatenates the ranges `first` to `first + size`. Gives each element's range, and the element.
+
+    For firsts (10, 20) and sizes (2, 1), that is (0, 0, 1) and (10, 11, 20).
+    """
     ends = np.cumsum(sizes)
     # Counting where spans end is several times faster than `np.repeat`.
     span = np.cumsum(np.bincount(ends))[:-1]
@@ -72,7 +78,7 @@ def spans(firsts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 
 def pairs_within(group: np.ndarray, most: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each two positions with the same sorted `group`, the lower first, about `most` at a time."""
+    """All pairs of positions i < j that have the same value in the sorted `group`, about `most` pairs at a time."""
     at = np.arange(len(group))
     later = np.searchsorted(group, group, "right") - at - 1
     for some in np.split(at, np.flatnonzero(np.diff(np.cumsum(later) // most)) + 1):

@@ -42,13 +42,17 @@ class Decision:
     """What the votes say, gold aside. A softmax of a task's logits gives its probabilities."""
 
     options: CandidateLabels
+    # For each task: the position of its winner in `options`, and whether that won by a tie-break.
     winner: np.ndarray
     tied: np.ndarray
+    # For each option; 0 for the winner.
     logits: np.ndarray
     # The logit of each class that is not among a task's options.
     other_logit: np.ndarray
     voters: np.ndarray
+    # Each option's share of its task's score, from methods whose probabilities are shares and no softmax.
     shares: np.ndarray | None = None
+    # Further columns of `labels`, by name.
     extras: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
@@ -60,10 +64,14 @@ class Decision:
         kept = np.flatnonzero(np.isin(self.options.task, tasks))
         task = np.searchsorted(tasks, self.options.task[kept])
         options = CandidateLabels(np.searchsorted(task, np.arange(len(tasks) + 1)), task, self.options.label[kept])
-        winner = np.searchsorted(kept, self.winner[tasks])
-        shares = None if self.shares is None else self.shares[kept]
         return Decision(
-            options, winner, self.tied[tasks], self.logits[kept], self.other_logit[tasks], self.voters[tasks], shares
+            options=options,
+            winner=np.searchsorted(kept, self.winner[tasks]),
+            tied=self.tied[tasks],
+            logits=self.logits[kept],
+            other_logit=self.other_logit[tasks],
+            voters=self.voters[tasks],
+            shares=None if self.shares is None else self.shares[kept],
         )
 
 
@@ -72,17 +80,23 @@ def final_labels(shard: Shard, decision: Decision) -> np.ndarray:
 
 
 def vote(shard: Shard, weights: Weights) -> Decision:
+    """Sums the weights into a score for each option, and gives each task the option with the highest."""
     if isinstance(weights, WorkerWeights):
-        return decide(shard, shard.voted, voted_scores(shard, weights), weights.sharpness, weights.tie_winner)
-    return decide(shard, every_class(shard), class_scores(shard, weights).T.ravel(), sharpness=1.0)
+        scores = voted_scores(shard, weights)
+        return decide(shard, shard.voted, scores, weights.sharpness, weights.tie_winner)
+    # With confusion matrices, a class that nobody voted for can win.
+    scores = class_scores(shard, weights).T.ravel()
+    return decide(shard, every_class(shard), scores, sharpness=1.0)
 
 
 def every_class(shard: Shard) -> CandidateLabels:
-    tasks, classes = len(shard.tasks), shard.vocabulary.class_count
+    """Every class as an option of every task."""
+    tasks = len(shard.tasks)
+    classes = shard.vocabulary.class_count
     return CandidateLabels(
-        np.arange(tasks + 1) * classes,
-        np.repeat(np.arange(tasks), classes),
-        np.tile(np.arange(classes, dtype=np.int16), tasks),
+        starts=np.arange(tasks + 1) * classes,
+        task=np.repeat(np.arange(tasks), classes),
+        label=np.tile(np.arange(classes, dtype=np.int16), tasks),
     )
 
 
@@ -90,14 +104,20 @@ def vote_weights(shard: Shard, weights: Weights) -> np.ndarray:
     """How far each vote raises the logit of its answer above the other classes'; for shares, its score."""
     if isinstance(weights, WorkerWeights):
         return weights.per_worker[shard.worker] * (weights.sharpness or 1.0)
-    table, cells = weights.per_answer.reshape(len(weights.per_answer), -1), answer_cells(shard)
-    own = table[shard.label, cells]
-    return own - (table.sum(axis=0)[cells] - own) / max(len(table) - 1, 1)
+    table = weights.per_answer.reshape(len(weights.per_answer), -1)
+    cells = answer_cells(shard)
+    for_answer = table[shard.label, cells]
+    mean_for_others = (table.sum(axis=0)[cells] - for_answer) / max(len(table) - 1, 1)
+    return for_answer - mean_for_others
 
 
 def voted_scores(shard: Shard, weights: WorkerWeights) -> np.ndarray:
-    scores = np.add.reduceat(shard.shared(fixed(weights.per_worker)[shard.worker]), shard.option_starts[:-1])
-    return scores if weights.per_class is None else scores + fixed(weights.per_class)[shard.voted.label]
+    """Each voted option's sum of its voters' weights, in fixed point."""
+    weight_of_vote = shard.shared(fixed(weights.per_worker)[shard.worker])
+    scores = np.add.reduceat(weight_of_vote, shard.option_starts[:-1])
+    if weights.per_class is None:
+        return scores
+    return scores + fixed(weights.per_class)[shard.voted.label]
 
 
 def answer_cells(shard: Shard) -> np.ndarray:
@@ -109,12 +129,12 @@ def answer_cells(shard: Shard) -> np.ndarray:
 
 
 def class_scores(shard: Shard, weights: AnswerWeights) -> np.ndarray:
-    """[truth, task]"""
+    """log P(truth) + Σ log P(answer | truth) over a task's votes, as [truth, task] in fixed point."""
     cells = answer_cells(shard)
     scores = fixed(weights.per_class)[:, shard.group_slot]
     if shard.priors is not None:
-        given, priors = task_priors(shard)
-        scores[:, given] = fixed(np.log(np.maximum(priors[:, given], SMALLEST_PRIOR)))
+        has_prior, priors = task_priors(shard)
+        scores[:, has_prior] = fixed(np.log(np.maximum(priors[:, has_prior], SMALLEST_PRIOR)))
     for truth, table in enumerate(weights.per_answer):
         scores[truth] += np.add.reduceat(shard.shared(fixed(table).ravel()[cells]), shard.starts[:-1])
     return scores
@@ -126,37 +146,65 @@ def task_priors(shard: Shard) -> tuple[np.ndarray, np.ndarray]:
     task, names, chances = map_entries(shard.priors)
     label = positions(names, pa.array(shard.vocabulary.classes, pa.string()))
     priors = np.full((shard.vocabulary.class_count, len(shard.tasks)), np.nan)
-    priors[label[label != NONE], task[label != NONE]] = chances.to_numpy()[label != NONE]
+    is_class = label != NONE
+    priors[label[is_class], task[is_class]] = chances.to_numpy()[is_class]
     omitted = np.isnan(priors)
-    left = np.maximum(1 - np.nansum(priors, axis=0), 0) / np.maximum(omitted.sum(axis=0), 1)
-    return shard.priors.is_valid().to_numpy(zero_copy_only=False), np.where(omitted, left, priors)
+    remainder = np.maximum(1 - np.nansum(priors, axis=0), 0) / np.maximum(omitted.sum(axis=0), 1)
+    return shard.priors.is_valid().to_numpy(zero_copy_only=False), np.where(omitted, remainder, priors)
 
 
 def decide(
     shard: Shard, options: CandidateLabels, scores: np.ndarray, sharpness: float | None, tie_winner: int = NONE
 ) -> Decision:
-    firsts = options.starts[:-1]
-    best = np.maximum.reduceat(scores, firsts)
+    """Picks each task's option with the highest score. `scores` are in fixed point, one for each option.
+
+    `sharpness` and `tie_winner` are those of `WorkerWeights`.
+    """
+    first_options = options.starts[:-1]
+    best = np.maximum.reduceat(scores, first_options)
     # Each weight is rounded by up to half a unit, so scores this close may be equal.
-    on_top = scores >= (best - shard.sizes)[options.task]
-    top = np.flatnonzero(on_top)
-    tied = np.bincount(options.task[top], minlength=len(best)) > 1
-    winner = np.empty(len(best), dtype=np.int64)
-    winner[options.task[top]] = top
+    is_leader = scores >= (best - shard.sizes)[options.task]
+    winner, tied = _pick_winners(shard, options, np.flatnonzero(is_leader), tie_winner)
 
-    rivals = top[tied[options.task[top]]]
-    task, label = options.task[rivals], options.label[rivals]
-    priority = tie_priority(shard.keys[task], class_marks(shard.vocabulary.classes)[label])
-    rivals = rivals[np.lexsort((label, priority, label == tie_winner, task))]
-    last_of_task = np.diff(task, append=NONE) != 0
-    winner[task[last_of_task]] = rivals[last_of_task]
-
-    scores = np.where(on_top, best[options.task], scores)
+    # Tied options get exactly the same probability.
+    scores = np.where(is_leader, best[options.task], scores)
     if sharpness is None:
-        shares = scores / np.add.reduceat(scores, firsts)[options.task]
+        shares = scores / np.add.reduceat(scores, first_options)[options.task]
         logits = np.log(scores / best[options.task])
-        return Decision(options, winner, tied, logits, np.full(len(best), -np.inf), shard.voters, shares)
-    logits = (scores - best[options.task]) * (sharpness / UNIT)
+        other_logit = np.full(len(best), -np.inf)
+    else:
+        shares = None
+        logits = (scores - best[options.task]) * (sharpness / UNIT)
+        other_logit = np.minimum(-best * (sharpness / UNIT), -UNVOTED_MARGIN)
     return Decision(
-        options, winner, tied, logits, np.minimum(-best * (sharpness / UNIT), -UNVOTED_MARGIN), shard.voters
+        options=options,
+        winner=winner,
+        tied=tied,
+        logits=logits,
+        other_logit=other_logit,
+        voters=shard.voters,
+        shares=shares,
     )
+
+
+def _pick_winners(
+    shard: Shard, options: CandidateLabels, leaders: np.ndarray, tie_winner: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each task's winner among the options with its highest score, and whether there were several.
+
+    A tie goes to `tie_winner`, and otherwise by a hash of task and class, so that the order of the rows cannot matter.
+    """
+    task_count = len(options.starts) - 1
+    tied = np.bincount(options.task[leaders], minlength=task_count) > 1
+    winner = np.empty(task_count, dtype=np.int64)
+    winner[options.task[leaders]] = leaders
+
+    rivals = leaders[tied[options.task[leaders]]]
+    task = options.task[rivals]
+    label = options.label[rivals]
+    priority = tie_priority(shard.keys[task], class_marks(shard.vocabulary.classes)[label])
+    # Sorted by the last key first, which puts the winner last among its task's rivals.
+    rivals = rivals[np.lexsort((label, priority, label == tie_winner, task))]
+    is_last_of_task = np.diff(task, append=NONE) != 0
+    winner[task[is_last_of_task]] = rivals[is_last_of_task]
+    return winner, tied
