@@ -28,24 +28,34 @@ def confusion_table(
 ) -> Table:
     if not isinstance(method, ConfusionMethod):
         raise InputError(f"{method.name} has no confusion matrices. Use la-confusion, bayes or dawid-skene.")
-    classes, groups = pa.array(vocabulary.classes), pa.array([*vocabulary.groups, None], pa.string())
+    classes = pa.array(vocabulary.classes)
+    groups = pa.array([*vocabulary.groups, None], pa.string())
 
     def to_rows(part: Counts) -> Iterator[pa.Table]:
-        known = WorkerCounts(part.rows, part.totals, vocabulary)
-        matrices, cells = method.confusion(known).ravel(), worker_cells(known)
+        worker_counts = WorkerCounts(part.rows, part.totals, vocabulary)
+        matrices = method.confusion(worker_counts).ravel()
+        cells = worker_cells(worker_counts)
         for start in range(0, cells.size, _ROWS_AT_ONCE):
             at = np.arange(start, min(start + _ROWS_AT_ONCE, cells.size))
             worker, group, truth, answer = np.unravel_index(at, cells.shape)
-            names = [part.workers.take(worker), groups.take(group), classes.take(truth), classes.take(answer)]
             yield pa.table(
-                [*names, matrices[at], cells[worker, group, truth, answer]], [each.name for each in _COLUMNS]
+                {
+                    "worker": part.workers.take(worker),
+                    "group": groups.take(group),
+                    "truth": classes.take(truth),
+                    "answer": classes.take(answer),
+                    "probability": matrices[at],
+                    "votes": cells[worker, group, truth, answer],
+                }
             )
 
-    ids = {"worker": columns.worker, **({"group": columns.group} if columns.group and vocabulary.groups else {})}
-    taken = [column.name for column in ids.values()]
-    shown: dict[str, Column | str] = {
-        **ids,
-        **{name: columns.label.named(own_name(name, taken)) for name in ("truth", "answer")},
-    }
-    shown |= {name: own_name(name, taken) for name in ("probability", "votes")}
+    ids = {"worker": columns.worker}
+    if columns.group and vocabulary.groups:
+        ids["group"] = columns.group
+    user_names = [column.name for column in ids.values()]
+    shown: dict[str, Column | str] = dict(ids)
+    for name in ("truth", "answer"):
+        shown[name] = columns.label.named(own_name(name, user_names))
+    for name in ("probability", "votes"):
+        shown[name] = own_name(name, user_names)
     return presented(Computed(engine, _COLUMNS, lambda _: count_parts(engine, counts).flat_map(to_rows)), shown)

@@ -11,7 +11,8 @@ from spark_lax.votes.names import own_name
 
 
 def panel_table(engine: Engine, panel: Panel, worker: Column) -> Table:
-    survey, members = panel.survey, pa.array(panel.survey.members, pa.string())
+    survey = panel.survey
+    members = pa.array(panel.survey.members, pa.string())
     pairs = np.nonzero(~np.eye(len(panel.error_correlation), dtype=bool))
     measures = {
         "error_correlation": panel.error_correlation,
@@ -20,7 +21,9 @@ def panel_table(engine: Engine, panel: Panel, worker: Column) -> Table:
         "near_copies": survey.near_copies,
     }
     columns = {"worker": members.take(pairs[0]), "other": members.take(pairs[1])}
-    rows = pa.table(columns | {name: pa.array(each[pairs], from_pandas=True) for name, each in measures.items()})
+    for name, matrix in measures.items():
+        columns[name] = pa.array(matrix[pairs], from_pandas=True)  # NaN becomes null.
+    rows = pa.table(columns)
     shown: dict[str, Column | str] = {name: own_name(name, [worker.name]) for name in rows.column_names}
     table = of_rows(engine, [Column(field.name, field.type) for field in rows.schema], rows)
     return presented(table, shown | {"worker": worker, "other": worker.named(str(shown["other"]))})

@@ -34,11 +34,11 @@ class Bayes(LaConfusion):
         """Even doubt makes sure negatives look like missed positives, which skews the groups' expected error rates."""
         return Calibration(1.0, 0.02, 0.05) if has_groups and not is_panel else self.tempering[is_panel]
 
-    def confusion(self, known: WorkerCounts) -> np.ndarray:
-        overall = super().confusion(known)
-        return shrunk(worker_cells(known), overall, self.group_strength) if known.vocabulary.groups else overall
+    def confusion(self, counts: WorkerCounts) -> np.ndarray:
+        overall = super().confusion(counts)
+        return shrunk(worker_cells(counts), overall, self.group_strength) if counts.vocabulary.groups else overall
 
-    def class_prior(self, known: WorkerCounts) -> np.ndarray:
-        tasks = known.totals["classes"]
+    def class_prior(self, counts: WorkerCounts) -> np.ndarray:
+        tasks = counts.totals["classes"]
         overall = normalised(tasks.sum(axis=0, keepdims=True) + 1)
-        return shrunk(tasks, overall, self.group_strength) if known.vocabulary.groups else overall
+        return shrunk(tasks, overall, self.group_strength) if counts.vocabulary.groups else overall

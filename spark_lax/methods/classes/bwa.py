@@ -11,7 +11,7 @@ from spark_lax.core.shard import NONE, Shard, Vocabulary
 from spark_lax.core.vote import WorkerWeights, vote
 from spark_lax.methods.base import setting
 from spark_lax.methods.classes.base import Tempering
-from spark_lax.methods.classes.iteration import Iterative, believed, per_worker, vote_shares
+from spark_lax.methods.classes.iteration import Iterative, belief_with_gold, sum_by_worker, vote_shares
 from spark_lax.require import require_number
 
 
@@ -33,25 +33,25 @@ class Bwa(Iterative):
         super().__post_init__()
         require_number("prior_strength", self.prior_strength, 0.001, 1e9)
 
-    def weights(self, known: WorkerCounts) -> WorkerWeights:
-        classes = max(known.vocabulary.class_count, 2)
-        crowd_votes = known.totals["workers"][0]
+    def weights(self, counts: WorkerCounts) -> WorkerWeights:
+        classes = max(counts.vocabulary.class_count, 2)
+        crowd_votes = counts.totals["workers"][0]
         # A unanimous crowd has no error to measure.
-        usual_error = max(float(known.totals["first_error"]) / crowd_votes, 1e-3) / classes
+        usual_error = max(float(counts.totals["first_error"]) / crowd_votes, 1e-3) / classes
         prior_error = self.prior_strength * 4 * (1 - 1 / classes) * usual_error
-        precision = (self.prior_strength + known.votes) / (prior_error + known.rows[:, CELLS] / classes)
-        class_mean = known.totals["classes"] / max(known.totals["classes"].sum(), 1)
+        precision = (self.prior_strength + counts.votes) / (prior_error + counts.rows[:, CELLS] / classes)
+        class_mean = counts.totals["classes"] / max(counts.totals["classes"].sum(), 1)
         # Scaled so that a usual worker weighs about 1, which keeps sums far from overflow.
         return WorkerWeights(precision * usual_error, sharpness=None, per_class=class_mean * usual_error)
 
-    def first_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
-        counts = _counts(shard, vote_shares(shard))
-        return replace(counts, totals={**counts.totals, "first_error": counts.totals["workers"][CELLS]})
+    def first_counts(self, shard: Shard, counts: WorkerCounts) -> Counts:
+        first = _counts(shard, vote_shares(shard))
+        return replace(first, totals={**first.totals, "first_error": first.totals["workers"][CELLS]})
 
-    def next_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
-        shares = vote(shard, self.weights(known)).shares
+    def next_counts(self, shard: Shard, counts: WorkerCounts) -> Counts:
+        shares = vote(shard, self.weights(counts)).shares
         assert shares is not None
-        first_error = self.first_counts(shard, known).totals["first_error"]
+        first_error = self.first_counts(shard, counts).totals["first_error"]
         return _counts(shard, shares, first_error=first_error)
 
     def cells(self, vocabulary: Vocabulary) -> int:
@@ -69,9 +69,11 @@ class Bwa(Iterative):
 
 
 def _counts(shard: Shard, of_option: np.ndarray, **totals: np.ndarray) -> Counts:
-    belief, options = believed(shard, of_option), shard.voted
-    length = np.where(shard.gold == NONE, np.add.reduceat(belief**2, options.starts[:-1]), 1.0)
-    squared_error = on_grid(length[options.task] - 2 * belief + 1)
-    columns = [shard.per_worker(), per_worker(shard, belief), per_worker(shard, squared_error)]
+    belief = belief_with_gold(shard, of_option)
+    options = shard.voted
+    squared_norm = np.where(shard.gold == NONE, np.add.reduceat(belief**2, options.starts[:-1]), 1.0)
+    # |z − vote|², where a vote is a one-hot vector.
+    squared_error = on_grid(squared_norm[options.task] - 2 * belief + 1)
+    columns = [shard.per_worker(), sum_by_worker(shard, belief), sum_by_worker(shard, squared_error)]
     classes = np.bincount(options.label, belief, shard.vocabulary.class_count)
     return tally(shard.workers, columns, classes=classes, **totals)

@@ -22,27 +22,27 @@ class ConfusionMethod(Iterative):
     tempering = Tempering(Calibration(1.0, 0.1, 0.1), Calibration(0.8, 0.1, 0.8))
 
     @abstractmethod
-    def confusion(self, known: WorkerCounts) -> np.ndarray:
+    def confusion(self, counts: WorkerCounts) -> np.ndarray:
         """P(answer | truth), as [worker, group, truth, answer]."""
 
-    def class_prior(self, known: WorkerCounts) -> np.ndarray:
+    def class_prior(self, counts: WorkerCounts) -> np.ndarray:
         """P(truth), as [group, truth]."""
-        return normalised(known.totals["classes"] + 1)
+        return normalised(counts.totals["classes"] + 1)
 
-    def weights(self, known: WorkerCounts) -> AnswerWeights:
-        return self.learnt_weights(known)
+    def weights(self, counts: WorkerCounts) -> AnswerWeights:
+        return self.learnt_weights(counts)
 
-    def learnt_weights(self, known: WorkerCounts) -> AnswerWeights:
-        per_answer = np.log(self.confusion(known)).transpose(2, 0, 1, 3)
-        return AnswerWeights(per_answer, np.log(self.class_prior(known)).T)
+    def learnt_weights(self, counts: WorkerCounts) -> AnswerWeights:
+        per_answer = np.log(self.confusion(counts)).transpose(2, 0, 1, 3)
+        return AnswerWeights(per_answer, np.log(self.class_prior(counts)).T)
 
-    def first_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
+    def first_counts(self, shard: Shard, counts: WorkerCounts) -> Counts:
         belief = np.zeros((shard.vocabulary.class_count, len(shard.tasks)))
         belief[shard.voted.label, shard.voted.task] = vote_shares(shard)
         return confusion_counts(shard, belief)
 
-    def next_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
-        scores = class_scores(shard, self.learnt_weights(known))
+    def next_counts(self, shard: Shard, counts: WorkerCounts) -> Counts:
+        scores = class_scores(shard, self.learnt_weights(counts))
         odds = np.exp((scores - scores.max(axis=0)) / UNIT)
         # Summed class by class, so that the result does not depend on the number of tasks.
         return confusion_counts(shard, odds / sum(odds))
@@ -76,14 +76,14 @@ def shape_of(vocabulary: Vocabulary) -> tuple[int, int, int]:
     return vocabulary.group_slots, vocabulary.class_count, vocabulary.class_count
 
 
-def worker_cells(known: WorkerCounts) -> np.ndarray:
-    shape = shape_of(known.vocabulary)
-    return known.rows[:, CELLS : CELLS + np.prod(shape)].reshape(-1, *shape)
+def worker_cells(counts: WorkerCounts) -> np.ndarray:
+    shape = shape_of(counts.vocabulary)
+    return counts.rows[:, CELLS : CELLS + np.prod(shape)].reshape(-1, *shape)
 
 
-def crowd_cells(known: WorkerCounts) -> np.ndarray:
-    shape = shape_of(known.vocabulary)
-    return known.totals["workers"][CELLS : CELLS + np.prod(shape)].reshape(shape)
+def crowd_cells(counts: WorkerCounts) -> np.ndarray:
+    shape = shape_of(counts.vocabulary)
+    return counts.totals["workers"][CELLS : CELLS + np.prod(shape)].reshape(shape)
 
 
 def normalised(counts: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ class DawidSkene(ConfusionMethod):
         super().__post_init__()
         require_number("smoothing", self.smoothing, 0, 1e9)
 
-    def confusion(self, known: WorkerCounts) -> np.ndarray:
-        right_twice = 1 + np.eye(known.vocabulary.class_count)
-        crowd = normalised(crowd_cells(known) + right_twice)
-        return shrunk(worker_cells(known) + self.smoothing * right_twice, crowd, _TRACE)
+    def confusion(self, counts: WorkerCounts) -> np.ndarray:
+        right_twice = 1 + np.eye(counts.vocabulary.class_count)
+        crowd = normalised(crowd_cells(counts) + right_twice)
+        return shrunk(worker_cells(counts) + self.smoothing * right_twice, crowd, _TRACE)

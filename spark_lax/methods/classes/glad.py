@@ -10,9 +10,9 @@ from spark_lax.core.probabilities import Calibration, probabilities
 from spark_lax.core.shard import Shard, Vocabulary
 from spark_lax.core.vote import Decision, WorkerWeights, decide
 from spark_lax.methods.classes.base import Tempering
-from spark_lax.methods.classes.iteration import Iterative, believed, per_worker, vote_shares
+from spark_lax.methods.classes.iteration import Iterative, belief_with_gold, sum_by_worker, vote_shares
 
-_STEPS = 3
+_NEWTON_STEPS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,75 +31,81 @@ class Glad(Iterative):
 
     max_iterations: int = 15
 
-    def weights(self, known: WorkerCounts) -> WorkerWeights:
+    def weights(self, counts: WorkerCounts) -> WorkerWeights:
         """On a task of the usual ease."""
-        return WorkerWeights(_ability(known) + _rivals(known.vocabulary), sharpness=1.0)
+        return WorkerWeights(_ability(counts) + _log_wrong_classes(counts.vocabulary), sharpness=1.0)
 
-    def first_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
-        return _counts(
-            shard, believed(shard, vote_shares(shard)), np.ones(len(shard.worker)), np.ones(len(shard.tasks))
-        )
+    def first_counts(self, shard: Shard, counts: WorkerCounts) -> Counts:
+        belief = belief_with_gold(shard, vote_shares(shard))
+        return _counts(shard, belief, ability=np.ones(len(shard.worker)), ease=np.ones(len(shard.tasks)))
 
-    def next_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
-        ability, ease = _tasks(shard, known)
+    def next_counts(self, shard: Shard, counts: WorkerCounts) -> Counts:
+        ability, ease = _ability_and_ease(shard, counts)
         return _counts(shard, _belief(shard, _vote(shard, ability, ease)), ability, ease)
 
-    def decide(self, shard: Shard, known: WorkerCounts) -> Decision:
-        ability, ease = _tasks(shard, known)
+    def decide(self, shard: Shard, counts: WorkerCounts) -> Decision:
+        ability, ease = _ability_and_ease(shard, counts)
         return replace(_vote(shard, ability, ease), extras={"difficulty": 1 / ease})
 
-    def predict(self, shard: Shard, known: WorkerCounts) -> Decision:
-        return self.decide(shard, known)
+    def predict(self, shard: Shard, counts: WorkerCounts) -> Decision:
+        return self.decide(shard, counts)
 
-    def vote_weights(self, shard: Shard, known: WorkerCounts) -> np.ndarray:
-        ability, ease = _tasks(shard, known)
-        return ability * ease[shard.task] + _rivals(shard.vocabulary)
+    def vote_weights(self, shard: Shard, counts: WorkerCounts) -> np.ndarray:
+        ability, ease = _ability_and_ease(shard, counts)
+        return ability * ease[shard.task] + _log_wrong_classes(shard.vocabulary)
 
     def cells(self, vocabulary: Vocabulary) -> int:
         return 2
 
 
-def _ability(known: WorkerCounts) -> np.ndarray:
-    return (known.rows[:, CELLS] + 1) / (known.rows[:, CELLS + 1] + 1)
+def _ability(counts: WorkerCounts) -> np.ndarray:
+    return (counts.rows[:, CELLS] + 1) / (counts.rows[:, CELLS + 1] + 1)
 
 
-def _rivals(vocabulary: Vocabulary) -> float:
+def _log_wrong_classes(vocabulary: Vocabulary) -> float:
     return float(np.log(max(vocabulary.class_count - 1, 1)))
 
 
 def _vote(shard: Shard, ability: np.ndarray, ease: np.ndarray) -> Decision:
-    weights = shard.shared(fixed(ability * ease[shard.task] + _rivals(shard.vocabulary)))
+    weights = shard.shared(fixed(ability * ease[shard.task] + _log_wrong_classes(shard.vocabulary)))
     return decide(shard, shard.voted, np.add.reduceat(weights, shard.option_starts[:-1]), 1.0)
 
 
 def _belief(shard: Shard, decision: Decision) -> np.ndarray:
-    return believed(shard, probabilities(decision, shard.vocabulary.class_count)[0])
+    return belief_with_gold(shard, probabilities(decision, shard.vocabulary.class_count)[0])
 
 
-def _misses(shard: Shard, belief: np.ndarray, logit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of each vote: how much more it is believed right than expected, and the variance of that."""
+def _residuals(shard: Shard, belief: np.ndarray, logit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each vote: its posterior of being right less the model's probability of that, and the variance."""
     chance = (1 + np.tanh(logit / 2)) / 2
     return np.repeat(belief, shard.option_votes) - chance, chance * (1 - chance)
 
 
-def _tasks(shard: Shard, known: WorkerCounts) -> tuple[np.ndarray, np.ndarray]:
-    """Each vote's ability, and each task's ease."""
-    ability, log_ease = _ability(known)[shard.worker], np.zeros(len(shard.tasks))
-    for _ in range(_STEPS):
-        logit = ability * (ease := np.exp(log_ease))[shard.task]
-        miss, variance = _misses(shard, _belief(shard, _vote(shard, ability, ease)), logit)
-        slope, curvature = (
-            np.add.reduceat(shard.shared(on_grid(each)), shard.starts[:-1])
-            for each in (miss * logit, variance * logit**2)
-        )
-        log_ease += np.clip((slope - log_ease) / (curvature + 1), -1, 1)
+def _ability_and_ease(shard: Shard, counts: WorkerCounts) -> tuple[np.ndarray, np.ndarray]:
+    """Each vote's ability, and each task's ease, which a few Newton steps fit with the abilities held fixed."""
+
+    def sum_by_task(values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(shard.shared(on_grid(values)), shard.starts[:-1])
+
+    ability = _ability(counts)[shard.worker]
+    log_ease = np.zeros(len(shard.tasks))
+    for _ in range(_NEWTON_STEPS):
+        ease = np.exp(log_ease)
+        logit = ability * ease[shard.task]
+        belief = _belief(shard, _vote(shard, ability, ease))
+        residual, variance = _residuals(shard, belief, logit)
+        gradient = sum_by_task(residual * logit)
+        curvature = sum_by_task(variance * logit**2)
+        log_ease += np.clip((gradient - log_ease) / (curvature + 1), -1, 1)
     return ability, np.exp(log_ease)
 
 
 def _counts(shard: Shard, belief: np.ndarray, ability: np.ndarray, ease: np.ndarray) -> Counts:
-    own = ease[shard.task]
-    miss, variance = _misses(shard, belief, ability * own)
+    ease_of_vote = ease[shard.task]
+    residual, variance = _residuals(shard, belief, ability * ease_of_vote)
     # A floor on the variance keeps a step from overshooting where the curve is flat.
-    curvature = np.maximum(variance, np.abs(miss) / 2) * own**2
-    sums = [shard.per_worker(on_grid(each)) for each in (curvature * ability + miss * own, curvature)]
-    return tally(shard.workers, [shard.per_worker(), per_worker(shard, belief), *sums])
+    curvature = np.maximum(variance, np.abs(residual) / 2) * ease_of_vote**2
+    # `_ability` divides these, which completes the Newton step.
+    numerator = shard.per_worker(on_grid(curvature * ability + residual * ease_of_vote))
+    denominator = shard.per_worker(on_grid(curvature))
+    return tally(shard.workers, [shard.per_worker(), sum_by_worker(shard, belief), numerator, denominator])

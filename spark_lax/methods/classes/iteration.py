@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spark_lax.core.counts import Counts, SummedCounts, WorkerCounts
+from spark_lax.core.counts import AGREED, VOTES, Counts, SummedCounts, WorkerCounts
 from spark_lax.core.exact import on_grid
 from spark_lax.core.passes import Passes
 from spark_lax.core.shard import NONE, Shard
@@ -19,9 +19,9 @@ log = logging.getLogger("spark_lax")
 
 @dataclass(frozen=True, kw_only=True)
 class Iterative(VotingMethod):
-    """Each pass forms beliefs about the tasks from the last counts, and new counts from those beliefs.
+    """EM. Each pass computes the tasks' posteriors ("beliefs") from the last counts, and new counts from those.
 
-    The first pass believes the vote shares. Gold tasks are always believed to have their gold label.
+    The first pass takes the vote shares for the posteriors. A gold task's posterior is always its gold label.
     """
 
     iterates = True
@@ -34,16 +34,19 @@ class Iterative(VotingMethod):
         require_number("tolerance", self.tolerance, 0, 1)
 
     @abstractmethod
-    def first_counts(self, shard: Shard, known: WorkerCounts) -> Counts: ...
+    def first_counts(self, shard: Shard, counts: WorkerCounts) -> Counts:
+        """One shard's counts, from the vote shares."""
 
     @abstractmethod
-    def next_counts(self, shard: Shard, known: WorkerCounts) -> Counts: ...
+    def next_counts(self, shard: Shard, counts: WorkerCounts) -> Counts:
+        """One shard's counts, from the posteriors that the last pass's `counts` give."""
 
     def fit(self, passes: Passes, prior: SummedCounts | None) -> Fit:
         counts = passes.total(self.first_counts, plus=prior)
         for iteration in range(2, self.max_iterations + 1):
-            last, counts = counts, passes.total(self.next_counts, given=counts, plus=prior)
-            movement = _movement(last, counts)
+            previous = counts
+            counts = passes.total(self.next_counts, given=previous, plus=prior)
+            movement = _movement(previous, counts)
             log.debug("%s: pass %d moved the counts by %.1e per vote", self.name, iteration, movement)
             if movement <= self.tolerance:
                 return Fit(counts, iterations=iteration, converged=True)
@@ -54,8 +57,8 @@ def _movement(last: SummedCounts, new: SummedCounts) -> float:
     """The total change in the workers' agreed counts, per vote."""
     assert isinstance(last, Counts)
     assert isinstance(new, Counts)
-    change = np.abs(last.rows_of(new.workers)[:, 1] - new.rows[:, 1])
-    return float(change.sum() / new.totals["workers"][0])
+    change = np.abs(last.rows_of(new.workers)[:, AGREED] - new.rows[:, AGREED])
+    return float(change.sum() / new.totals["workers"][VOTES])
 
 
 def vote_shares(shard: Shard) -> np.ndarray:
@@ -63,12 +66,12 @@ def vote_shares(shard: Shard) -> np.ndarray:
     return shard.option_support / shard.voters[shard.voted.task]
 
 
-def believed(shard: Shard, of_option: np.ndarray) -> np.ndarray:
+def belief_with_gold(shard: Shard, of_option: np.ndarray) -> np.ndarray:
     """Beliefs in the voted options, made certain for gold tasks and fit to be summed exactly."""
     gold = shard.gold[shard.voted.task]
     return np.where(gold == NONE, on_grid(of_option), shard.voted.label == gold)
 
 
-def per_worker(shard: Shard, of_option: np.ndarray) -> np.ndarray:
+def sum_by_worker(shard: Shard, of_option: np.ndarray) -> np.ndarray:
     """Each worker's sum of a value that their chosen options have."""
     return shard.per_worker(np.repeat(of_option, shard.option_votes))

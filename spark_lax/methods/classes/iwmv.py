@@ -23,17 +23,17 @@ class Iwmv(Iterative):
 
     name = "iwmv"
 
-    def weights(self, known: WorkerCounts) -> WorkerWeights:
-        crowd_votes, crowd_agreed = known.totals["workers"]
-        accuracy = np.where(known.votes > 0, known.agreed / np.maximum(known.votes, 1), crowd_agreed / crowd_votes)
-        chance = 1 / max(known.vocabulary.class_count, 2)
-        return WorkerWeights(accuracy - chance, LaTwoPass().weights(known).sharpness)
+    def weights(self, counts: WorkerCounts) -> WorkerWeights:
+        crowd_votes, crowd_agreed = counts.totals["workers"]
+        accuracy = np.where(counts.votes > 0, counts.agreed / np.maximum(counts.votes, 1), crowd_agreed / crowd_votes)
+        chance = 1 / max(counts.vocabulary.class_count, 2)
+        return WorkerWeights(accuracy - chance, LaTwoPass().weights(counts).sharpness)
 
-    def first_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
-        return agreement_counts(shard, final_labels(shard, Majority().decide(shard, known)))
+    def first_counts(self, shard: Shard, counts: WorkerCounts) -> Counts:
+        return agreement_counts(shard, final_labels(shard, Majority().decide(shard, counts)))
 
-    def next_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
-        return agreement_counts(shard, final_labels(shard, vote(shard, self.weights(known))))
+    def next_counts(self, shard: Shard, counts: WorkerCounts) -> Counts:
+        return agreement_counts(shard, final_labels(shard, vote(shard, self.weights(counts))))
 
-    def decide(self, shard: Shard, known: WorkerCounts) -> Decision:
-        return vote_showing_ties(self, shard, known)
+    def decide(self, shard: Shard, counts: WorkerCounts) -> Decision:
+        return vote_showing_ties(self, shard, counts)

@@ -31,12 +31,12 @@ class LaConfusion(ConfusionMethod):
         require_number("confusion_strength", self.confusion_strength, 0.001, 1e9)
         require_number("accuracy_strength", self.accuracy_strength, 0.001, 1e9)
 
-    def confusion(self, known: WorkerCounts) -> np.ndarray:
-        right = np.eye(known.vocabulary.class_count)
-        crowd = normalised(crowd_cells(known).sum(axis=0) + (right + 1 / len(right)) / 2)
-        crowd_votes, crowd_agreed = known.totals["workers"][:2]
+    def confusion(self, counts: WorkerCounts) -> np.ndarray:
+        identity = np.eye(counts.vocabulary.class_count)
+        crowd = normalised(crowd_cells(counts).sum(axis=0) + (identity + 1 / len(identity)) / 2)
+        crowd_votes, crowd_agreed = counts.totals["workers"][:2]
         crowd_accuracy = (crowd_agreed + 1.5) / (crowd_votes + 2)
-        accuracy = (known.agreed + self.accuracy_strength * crowd_accuracy) / (known.votes + self.accuracy_strength)
+        accuracy = (counts.agreed + self.accuracy_strength * crowd_accuracy) / (counts.votes + self.accuracy_strength)
         odds_ratio = accuracy / (1 - accuracy) * (1 - crowd_accuracy) / crowd_accuracy
-        expected = normalised(crowd * (1 + right * (odds_ratio[:, None, None] - 1)))
-        return shrunk(worker_cells(known).sum(axis=1), expected, self.confusion_strength)[:, None]
+        expected = normalised(crowd * (1 + identity * (odds_ratio[:, None, None] - 1)))
+        return shrunk(worker_cells(counts).sum(axis=1), expected, self.confusion_strength)[:, None]

@@ -58,24 +58,24 @@ class LaOnePass(VotingMethod):
         start = passes.total(_gold_counts, plus=prior) if passes.has_gold else prior
         return Fit(passes.total(self._scan_counts, given=start, plus=start), start)
 
-    def quality(self, known: WorkerCounts) -> np.ndarray:
-        return (known.agreed + self.alpha - 1) / (known.votes + self.alpha + self.beta - 2)
+    def quality(self, counts: WorkerCounts) -> np.ndarray:
+        return (counts.agreed + self.alpha - 1) / (counts.votes + self.alpha + self.beta - 2)
 
-    def weights(self, known: WorkerCounts) -> WorkerWeights:
-        return WorkerWeights(self.quality(known), typical_logit(known.vocabulary.class_count) / TYPICAL_QUALITY)
+    def weights(self, counts: WorkerCounts) -> WorkerWeights:
+        return WorkerWeights(self.quality(counts), typical_logit(counts.vocabulary.class_count) / TYPICAL_QUALITY)
 
     def counts_for_deciding(self, fit: Fit) -> SummedCounts | None:
         return fit.start
 
-    def decide(self, shard: Shard, known: WorkerCounts) -> Decision:
-        scores = scan(shard, known, self.alpha, self.beta).scores
-        return decide(shard, shard.voted, scores, self.weights(known).sharpness)
+    def decide(self, shard: Shard, counts: WorkerCounts) -> Decision:
+        scores = scan(shard, counts, self.alpha, self.beta).scores
+        return decide(shard, shard.voted, scores, self.weights(counts).sharpness)
 
-    def _scan_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
-        added = scan(shard, known, self.alpha, self.beta)
+    def _scan_counts(self, shard: Shard, counts: WorkerCounts) -> Counts:
+        added = scan(shard, counts, self.alpha, self.beta)
         return tally(shard.workers, [added.votes, added.agreed], uncompiled=added.uncompiled)
 
 
-def _gold_counts(shard: Shard, known: WorkerCounts) -> Counts:
+def _gold_counts(shard: Shard, counts: WorkerCounts) -> Counts:
     gold = shard.gold[shard.task]
     return tally(shard.workers, [shard.per_worker(gold != NONE), shard.per_worker(shard.label == gold)])

@@ -17,14 +17,14 @@ class LaTwoPass(LaOnePass):
 
     name = "la-twopass"
 
-    def weights(self, known: WorkerCounts) -> WorkerWeights:
-        classes = max(known.vocabulary.class_count, 2)
+    def weights(self, counts: WorkerCounts) -> WorkerWeights:
+        classes = max(counts.vocabulary.class_count, 2)
         # Divided by K, so that sums stay far from overflow however many the classes are.
         sharpness = typical_logit(classes) / (TYPICAL_QUALITY - 1 / classes)
-        return WorkerWeights(self.quality(known) - 1 / classes, sharpness)
+        return WorkerWeights(self.quality(counts) - 1 / classes, sharpness)
 
     def counts_for_deciding(self, fit: Fit) -> SummedCounts | None:
         return fit.counts
 
-    def decide(self, shard: Shard, known: WorkerCounts) -> Decision:
-        return vote_showing_ties(self, shard, known)
+    def decide(self, shard: Shard, counts: WorkerCounts) -> Decision:
+        return vote_showing_ties(self, shard, counts)

@@ -40,11 +40,11 @@ class Majority(VotingMethod):
     def fit(self, passes: Passes, prior: SummedCounts | None) -> Fit:
         return Fit(passes.total(self._agreement, plus=prior))
 
-    def weights(self, known: WorkerCounts) -> WorkerWeights:
-        classes = known.vocabulary.classes
+    def weights(self, counts: WorkerCounts) -> WorkerWeights:
+        classes = counts.vocabulary.classes
         favoured = None if self.tie_label is None else find_class(self.tie_label, classes)
         tie_winner = NONE if favoured is None else classes.index(favoured)
-        return WorkerWeights(np.ones(len(known.rows)), sharpness=None, tie_winner=tie_winner)
+        return WorkerWeights(np.ones(len(counts.rows)), sharpness=None, tie_winner=tie_winner)
 
-    def _agreement(self, shard: Shard, known: WorkerCounts) -> Counts:
-        return agreement_counts(shard, final_labels(shard, self.decide(shard, known)))
+    def _agreement(self, shard: Shard, counts: WorkerCounts) -> Counts:
+        return agreement_counts(shard, final_labels(shard, self.decide(shard, counts)))

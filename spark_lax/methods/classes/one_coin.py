@@ -9,7 +9,7 @@ from spark_lax.core.probabilities import Calibration, probabilities
 from spark_lax.core.shard import Shard
 from spark_lax.core.vote import WorkerWeights
 from spark_lax.methods.classes.base import Tempering
-from spark_lax.methods.classes.iteration import Iterative, believed, per_worker, vote_shares
+from spark_lax.methods.classes.iteration import Iterative, belief_with_gold, sum_by_worker, vote_shares
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,17 +22,17 @@ class OneCoin(Iterative):
     name = "one-coin"
     tempering = Tempering(Calibration(1.2, 0.1, 0.2), Calibration(0.8, 0.15, 0.6))
 
-    def weights(self, known: WorkerCounts) -> WorkerWeights:
-        wrong_classes = max(known.vocabulary.class_count - 1, 1)
-        odds = (known.agreed + 1) / (known.votes - known.agreed + 1)
+    def weights(self, counts: WorkerCounts) -> WorkerWeights:
+        wrong_classes = max(counts.vocabulary.class_count - 1, 1)
+        odds = (counts.agreed + 1) / (counts.votes - counts.agreed + 1)
         return WorkerWeights(np.log(odds * wrong_classes), sharpness=1.0)
 
-    def first_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
+    def first_counts(self, shard: Shard, counts: WorkerCounts) -> Counts:
         return _counts(shard, vote_shares(shard))
 
-    def next_counts(self, shard: Shard, known: WorkerCounts) -> Counts:
-        return _counts(shard, probabilities(self.decide(shard, known), shard.vocabulary.class_count)[0])
+    def next_counts(self, shard: Shard, counts: WorkerCounts) -> Counts:
+        return _counts(shard, probabilities(self.decide(shard, counts), shard.vocabulary.class_count)[0])
 
 
 def _counts(shard: Shard, of_option: np.ndarray) -> Counts:
-    return tally(shard.workers, [shard.per_worker(), per_worker(shard, believed(shard, of_option))])
+    return tally(shard.workers, [shard.per_worker(), sum_by_worker(shard, belief_with_gold(shard, of_option))])

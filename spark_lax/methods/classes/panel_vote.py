@@ -21,6 +21,7 @@ class PanelVote(LaConfusion):
     name = "panel"
     tempering = Tempering(Calibration(3.0, 0.1, 0.2), Calibration(2.0, 0.2, 0.5))
 
-    def weights(self, known: WorkerCounts) -> AnswerWeights:
-        learnt, one_vote = self.learnt_weights(known), np.eye(known.vocabulary.class_count)[:, None, None]
+    def weights(self, counts: WorkerCounts) -> AnswerWeights:
+        learnt = self.learnt_weights(counts)
+        one_vote = np.eye(counts.vocabulary.class_count)[:, None, None]
         return AnswerWeights(one_vote + TIE_BREAK * learnt.per_answer, TIE_BREAK * learnt.per_class)

@@ -1,4 +1,4 @@
-"""A look at the table before any fit: is it a panel, are its members near copies, and who errs with whom."""
+"""Detects a panel, in which a few workers each vote on most tasks, and measures how its members err together."""
 
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,43 +12,51 @@ from spark_lax.core.passes import Passes
 from spark_lax.core.shard import Shard
 from spark_lax.core.vote import WorkerWeights, vote
 
-MOST_MEMBERS = 100
+MAX_MEMBERS = 100
+# A table is dense if this share of all pairs of task and worker have a vote.
 DENSE = 0.5
 # A member votes on at least this share of the tasks.
-_COVERAGE = 0.2
+_MIN_COVERAGE = 0.2
 # Near copies disagree less than this share as often as the average pair.
-_COPY = 0.25
-_FEWEST = 20
+_COPY_RATIO = 0.25
+# No rate is estimated from fewer tasks.
+_MIN_TASKS = 20
+_MAX_PANEL_WITHOUT_COPIES = 20
 
 
 @dataclass(frozen=True)
 class Survey:
+    """What the pattern of the votes shows before any fit."""
+
     is_dense: bool = False
     # The share of the votes from workers who only ever give one answer, and are silent on other tasks.
     one_sided: float = 0.0
-    # The busiest first. The matrices have a row and a column for each.
+    # The busiest first.
     members: tuple[str, ...] = ()
+    # [member, member]: the tasks on which both voted, and those of them on which they differ.
     shared: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
-    unlike: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
+    disagreed: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
 
     @property
     def disagreement(self) -> np.ndarray:
-        return self.unlike / np.where(self.shared > 0, self.shared, np.nan)
+        return self.disagreed / np.where(self.shared > 0, self.shared, np.nan)
 
     @property
     def near_copies(self) -> np.ndarray:
-        pairs = (self.shared >= _FEWEST) & ~np.eye(len(self.members), dtype=bool)
+        pairs = (self.shared >= _MIN_TASKS) & ~np.eye(len(self.members), dtype=bool)
         usual = self.disagreement[pairs].mean() if pairs.any() else 0.0
         # On few tasks, a pair can agree that well by chance.
-        return pairs & (self.disagreement < _COPY * usual) & (self.shared * usual >= _FEWEST / 2)
+        return pairs & (self.disagreement < _COPY_RATIO * usual) & (self.shared * usual >= _MIN_TASKS / 2)
 
     @property
     def families(self) -> list[list[int]]:
-        """Members joined by being near copies."""
-        family, copies = np.arange(len(self.members)), self.near_copies
-        for one, other in zip(*np.nonzero(copies), strict=True):
-            family[family == max(family[one], family[other])] = min(family[one], family[other])
-        return [np.flatnonzero(family == each).tolist() for each in np.flatnonzero(np.bincount(family) > 1)]
+        """The connected components of near copies that have several members."""
+        component = np.arange(len(self.members))
+        for one, other in zip(*np.nonzero(self.near_copies), strict=True):
+            lower, higher = sorted((component[one], component[other]))
+            component[component == higher] = lower
+        with_several = np.flatnonzero(np.bincount(component) > 1)
+        return [np.flatnonzero(component == number).tolist() for number in with_several]
 
     @property
     def has_copies(self) -> bool:
@@ -57,10 +65,11 @@ class Survey:
     @property
     def is_panel(self) -> bool:
         """Whether to expect shared mistakes. A full table of many voters, with no copies among them, is a crowd."""
-        return self.has_copies or (self.is_dense and len(self.members) <= _FEWEST)
+        return self.has_copies or (self.is_dense and len(self.members) <= _MAX_PANEL_WITHOUT_COPIES)
 
     @property
     def has_rules(self) -> bool:
+        """Whether many votes come from labelling functions that say one class or abstain."""
         return self.one_sided >= 1 / 3
 
 
@@ -76,79 +85,108 @@ class Panel:
 
 def survey_of(passes: Passes) -> Survey:
     if "survey" not in passes.memo:
-        passes.memo["survey"] = _surveyed(passes)
+        passes.memo["survey"] = _survey(passes)
     return passes.memo["survey"]
 
 
 def panel_of(passes: Passes, gold_tasks: int) -> Panel:
-    """Against the majority, in which a family counts once, mistakes that nearly all share cannot be seen."""
-    survey, by_gold = survey_of(passes), gold_tasks >= _FEWEST
+    """Measures the members' errors against gold or, with too little of it, against the majority.
+
+    In that majority a family of near copies counts once. It cannot show the mistakes that nearly all members share.
+    """
+    survey = survey_of(passes)
+    by_gold = gold_tasks >= _MIN_TASKS
     if len(survey.members) < 2:
-        return Panel(survey, np.zeros((0, 0)), None, by_gold)
+        return Panel(survey, error_correlation=np.zeros((0, 0)), effective_votes=None, by_gold=by_gold)
+    # The last weight is that of the workers who are no members.
     weights = np.ones(len(survey.members) + 1)
     for family in survey.families:
         weights[family] = 1 / len(family)
-    sums = passes.total(partial(_mistakes, survey.members, None if by_gold else weights)).totals
-    shared, wrong = sums["shared"], sums["wrong"]
-    spread = wrong * (shared - wrong)
-    correlation = (shared * sums["both"] - wrong * wrong.T) / np.sqrt(
-        np.where(spread * spread.T > 0, spread * spread.T, np.nan)
-    )
+    sums = passes.total(partial(_error_counts, survey.members, None if by_gold else weights)).totals
+
+    # The phi coefficient of each pair's errors, on the tasks that they share.
+    shared = sums["shared"]
+    wrong = sums["wrong"]
+    covariance = shared * sums["both"] - wrong * wrong.T
+    variance = wrong * (shared - wrong)
+    variance_product = variance * variance.T
+    correlation = covariance / np.sqrt(np.where(variance_product > 0, variance_product, np.nan))
     # Copies that never differ from the reference have no mistakes to compare, and are one vote all the same.
     correlation[survey.near_copies & np.isnan(correlation)] = 1.0
-    known = ~np.isnan(correlation) & ~np.eye(len(shared), dtype=bool)
-    usual = float(np.clip(np.average(correlation[known], weights=shared[known]), 0, 1)) if known.any() else 0.0
-    votes = float(sums["votes"] / sums["tasks"])
-    return Panel(survey, correlation, votes / (1 + (votes - 1) * usual) if sums["tasks"] >= _FEWEST else None, by_gold)
+
+    is_measured = ~np.isnan(correlation) & ~np.eye(len(shared), dtype=bool)
+    mean_correlation = 0.0
+    if is_measured.any():
+        mean_correlation = float(np.clip(np.average(correlation[is_measured], weights=shared[is_measured]), 0, 1))
+    effective_votes = None
+    if sums["tasks"] >= _MIN_TASKS:
+        votes_per_task = float(sums["votes"] / sums["tasks"])
+        # Kish's effective sample size.
+        effective_votes = votes_per_task / (1 + (votes_per_task - 1) * mean_correlation)
+    return Panel(survey, error_correlation=correlation, effective_votes=effective_votes, by_gold=by_gold)
 
 
 def answers_of(shard: Shard, members: tuple[str, ...]) -> np.ndarray:
     """[task, member]; NONE where there is no vote."""
     shard = shard.with_whole_votes()
     member = positions(shard.workers, pa.array(members, pa.string()))[shard.worker]
-    answers, theirs = np.full((len(shard.tasks), len(members)), NONE, np.int16), member != NONE
-    answers[shard.task[theirs], member[theirs]] = shard.label[theirs]
+    answers = np.full((len(shard.tasks), len(members)), NONE, np.int16)
+    is_by_member = member != NONE
+    answers[shard.task[is_by_member], member[is_by_member]] = shard.label[is_by_member]
     return answers
 
 
-def _surveyed(passes: Passes) -> Survey:
+def _survey(passes: Passes) -> Survey:
     counts = passes.total(_answers_by_worker)
     if not isinstance(counts, Counts):  # So many workers are no panel.
         return Survey()
-    votes, tasks = counts.rows[:, VOTES], float(counts.totals["tasks"])
+    votes = counts.rows[:, VOTES]
+    tasks = float(counts.totals["tasks"])
     mean, mean_square = counts.rows[:, CELLS:].T / votes
-    is_rule = (mean_square == mean**2) & (votes >= _FEWEST) & (votes < tasks)
-    busiest = sort_order(votes=-votes, worker=counts.workers)[:MOST_MEMBERS]
-    members = tuple(counts.workers.take(busiest[votes[busiest] >= _COVERAGE * tasks]).to_pylist())
-    shape = bool(votes.sum() >= DENSE * tasks * len(votes)), float(votes[is_rule].sum() / votes.sum()), members
+    # A worker whose answers have no variance always gives the same one.
+    is_rule = (mean_square == mean**2) & (votes >= _MIN_TASKS) & (votes < tasks)
+    busiest = sort_order(votes=-votes, worker=counts.workers)[:MAX_MEMBERS]
+    members = tuple(counts.workers.take(busiest[votes[busiest] >= _MIN_COVERAGE * tasks]).to_pylist())
     if len(members) < 2:
-        return Survey(*shape, *np.zeros((2, len(members), len(members))))
-    pairs = passes.total(partial(_pairs, members)).totals
-    return Survey(*shape, pairs["shared"], pairs["shared"] - pairs["alike"])
-
-
-def _answers_by_worker(shard: Shard, _: WorkerCounts) -> Counts:
-    shard = shard.with_whole_votes()
-    label, votes = shard.label.astype(float), shard.per_worker()
-    return tally(
-        shard.workers, [votes, votes, shard.per_worker(label), shard.per_worker(label**2)], tasks=len(shard.tasks)
+        shared = agreed = np.zeros((len(members), len(members)))
+    else:
+        pairs = passes.total(partial(_pair_counts, members)).totals
+        shared = pairs["shared"]
+        agreed = pairs["agreed"]
+    return Survey(
+        is_dense=bool(votes.sum() >= DENSE * tasks * len(votes)),
+        one_sided=float(votes[is_rule].sum() / votes.sum()),
+        members=members,
+        shared=shared,
+        disagreed=shared - agreed,
     )
 
 
-def _pairs(members: tuple[str, ...], shard: Shard, _: WorkerCounts) -> Counts:
+def _answers_by_worker(shard: Shard, _: WorkerCounts) -> Counts:
+    """A worker's cells are the sum and the sum of squares of their answers' codes."""
+    shard = shard.with_whole_votes()
+    label = shard.label.astype(float)
+    votes = shard.per_worker()
+    columns = [votes, votes, shard.per_worker(label), shard.per_worker(label**2)]
+    return tally(shard.workers, columns, tasks=len(shard.tasks))
+
+
+def _pair_counts(members: tuple[str, ...], shard: Shard, _: WorkerCounts) -> Counts:
     answers = answers_of(shard, members)
     voted = answers != NONE
-    alike = [np.count_nonzero((answers == each[:, None]) & voted, axis=0) for each in answers.T]
-    return only_totals(shared=voted.T.astype(float) @ voted, alike=np.array(alike))
+    agreed = [np.count_nonzero((answers == of_member[:, None]) & voted, axis=0) for of_member in answers.T]
+    return only_totals(shared=voted.T.astype(float) @ voted, agreed=np.array(agreed))
 
 
-def _mistakes(members: tuple[str, ...], weights: np.ndarray | None, shard: Shard, _: WorkerCounts) -> Counts:
-    right = shard.sampled_gold
+def _error_counts(members: tuple[str, ...], weights: np.ndarray | None, shard: Shard, _: WorkerCounts) -> Counts:
+    """Errors against gold. With `weights`, the other tasks count too, against the weighted majority."""
+    reference = shard.sampled_gold
     if weights is not None:
         of_worker = weights[positions(shard.workers, pa.array(members))]
-        right = np.where(right == NONE, vote(shard, WorkerWeights(of_worker, None)).label, right)
-    answers = answers_of(shard, members)[right != NONE]
+        majority = vote(shard, WorkerWeights(of_worker, sharpness=None)).label
+        reference = np.where(reference == NONE, majority, reference)
+    answers = answers_of(shard, members)[reference != NONE]
     voted = (answers != NONE).astype(float)
-    wrong = voted * (answers != right[right != NONE, None])
+    wrong = voted * (answers != reference[reference != NONE, None])
     sums = {"shared": voted.T @ voted, "wrong": wrong.T @ voted, "both": wrong.T @ wrong}
     return only_totals(**sums, votes=shard.voters.sum(), tasks=len(shard.tasks))
