@@ -11,7 +11,8 @@ from spark_lax.engines.base import Engine
 
 def run_demo(engine: Engine, arguments: Arguments) -> None:
     crowd = simulate(engine, tasks=20_000, workers=200, classes=3, **arguments.pick("seed"))
-    accuracy, page = {}, None
+    accuracy = {}
+    page = None
     for method in ("majority", "la-onepass", "la-twopass", "la-confusion"):
         with aggregate(crowd.votes, method=method) as result:
             accuracy[method] = evaluate(result.labels, crowd.truth)["accuracy"]

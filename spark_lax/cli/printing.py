@@ -18,13 +18,13 @@ def figure(number: float | None, digits: int = 4) -> str:
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     cells = [[printable(cell)[:40] for cell in row] for row in [header, *rows]]
-    widths = [max(map(len, each)) for each in zip(*cells, strict=True)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for first, *rest in cells:
         print("  " + "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]))
 
 
 def records_of(table: Table) -> list[dict[str, Any]]:
-    """The rows of a small table, without its maps. What is neither a number nor a switch is text."""
+    """The rows of a small table, without its maps. What is neither a number nor a boolean is text."""
     names = [column.name for column in table.columns if not pa.types.is_map(column.type)]
     rows = table.parts(names).total(pa.concat_tables)
     if rows is None:
@@ -59,10 +59,12 @@ def print_run(summary: Mapping[str, Any], fairness: Mapping[str, Any] | None) ->
         print(f"  Classes: {printable(listed(summary['classes'], most=8)) or 'none yet'}")
     alpha = summary["krippendorff_alpha"]
     print(f"  Agreement beyond chance: {'undefined' if alpha is None else figure(alpha, 3)}")
-    if (accuracy := summary.get("held_out_accuracy", {}).get(summary["method"])) is not None:
+    accuracy = summary.get("held_out_accuracy", {}).get(summary["method"])
+    if accuracy is not None:
         print(f"  Accuracy on held-out gold: {figure(accuracy, 3)}, of {counted(summary['gold_tasks'], 'task')}")
     for score, title in (("word_error", "Word error"), ("f1", "F1"), ("accuracy", "Accuracy")):
-        if (value := summary.get("evaluation", {}).get(score)) is not None:
+        value = summary.get("evaluation", {}).get(score)
+        if value is not None:
             print(f"  {title} against the truth: {figure(value, 3)}")
             break
     if summary.get("effective_votes") is not None:
@@ -70,15 +72,17 @@ def print_run(summary: Mapping[str, Any], fairness: Mapping[str, Any] | None) ->
     if summary["rows_rejected"]:
         reasons = listed(f"{reason}: {rows:,}" for reason, rows in summary["rejected_by_reason"].items())
         print(f"  Rejected {counted(summary['rows_rejected'], 'row')} ({printable(reasons)})")
+    notes = list(summary["notes"])
+    warnings = list(summary["warnings"])
     if fairness:
-        changed = (
-            f", from {figure(fairness['gap_before'])} by {counted(fairness['flips'], 'flip')}"
-            if fairness["flips"]
-            else ""
-        )
-        print(f"  Gap between groups: {figure(fairness['gap_after'])}{changed}")
-    print_notes([*summary["notes"], *(fairness or {}).get("notes", [])])
-    print_warnings([*summary["warnings"], *(fairness["warnings"] if fairness else [])])
+        line = f"  Gap between groups: {figure(fairness['gap_after'])}"
+        if fairness["flips"]:
+            line += f", from {figure(fairness['gap_before'])} by {counted(fairness['flips'], 'flip')}"
+        print(line)
+        notes += fairness.get("notes", [])
+        warnings += fairness["warnings"]
+    print_notes(notes)
+    print_warnings(warnings)
 
 
 def print_notes(notes: Sequence[str]) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lax.core.arrays import lists_of, numbers, whole
-from spark_lax.core.counts import AGREED, CELLS, VOTES, Counts, SummedCounts, tally
+from spark_lax.core.counts import AGREED, CELLS, VOTES, Counts, SummedCounts, Totals, tally
 from spark_lax.core.feature_model import FeatureModel
 from spark_lax.core.probabilities import Calibration
 from spark_lax.core.shard import Vocabulary
@@ -40,7 +40,7 @@ _COLUMNS = [
 ]
 
 
-def _is_counts(name: Any) -> bool:
+def _is_counts_folder(name: Any) -> bool:
     return isinstance(name, str) and re.fullmatch(r"counts-[0-9a-f]{12}", name) is not None
 
 
@@ -67,7 +67,7 @@ _SHAPE = {
     "counting": {"abstain": ([text], None), "min_votes": shapes.whole, "repeats": text, "exclude": [text]},
     "totals": {str: (_is_total, [_is_total], [[_is_total]])},
     "workers": lambda value: shapes.whole(value) and value > 0,
-    "counts": _is_counts,
+    "counts": _is_counts_folder,
 }
 
 
@@ -102,7 +102,7 @@ class QuestionStates:
 def write_model(engine: Engine, state: ModelState | QuestionStates, path: PathLike, overwrite: bool) -> None:
     """The manifest is written last, so a model that is being replaced stays whole until then."""
     folder = engine.locate(path)
-    earlier = [name for name in folder.names() if _is_counts(name)]
+    earlier = [name for name in folder.names() if _is_counts_folder(name)]
     if folder.exists() and not folder.is_folder():
         raise InputError(f"'{folder}' is a file. Save the model to a folder.")
     if (folder / _MANIFEST).exists() and not overwrite:
@@ -110,7 +110,7 @@ def write_model(engine: Engine, state: ModelState | QuestionStates, path: PathLi
     if (folder / _MANIFEST).exists() and b'"spark-lax model"' not in (folder / _MANIFEST).read_bytes(1000):
         raise InputError(f"'{folder / _MANIFEST}' was not written by spark-lax. Move it, or choose another folder.")
     if isinstance(state, QuestionStates):
-        folders = {question: _new_name() for question in state.by_question}
+        folders = {question: _new_counts_folder() for question in state.by_question}
         for question, name in folders.items():
             write_model(engine, state.by_question[question], (folder / name).uri, overwrite=False)
         manifest: dict[str, Any] = {"question_col": state.column, "questions": folders}
@@ -121,13 +121,13 @@ def write_model(engine: Engine, state: ModelState | QuestionStates, path: PathLi
         (folder / name).delete()
 
 
-def _new_name() -> str:
+def _new_counts_folder() -> str:
     return f"counts-{uuid.uuid4().hex[:12]}"
 
 
 def _write_counts(engine: Engine, state: ModelState, folder: Location) -> dict[str, Any]:
-    """Gives the manifest."""
-    counts = _new_name()
+    """Writes the workers' rows as Parquet, and returns the manifest that describes them."""
+    counts = _new_counts_folder()
     rows = distributed.count_parts(engine, state.counts).map(_as_rows)
     engine.write(Computed(engine, _COLUMNS, lambda _: rows), folder / counts, "parquet")
     return {
@@ -143,7 +143,7 @@ def _write_counts(engine: Engine, state: ModelState, folder: Location) -> dict[s
         "calibration": asdict(state.calibration),
         # The total `workers` follows from the rows, and `uncompiled` describes one run.
         "totals": {
-            name: each.tolist() for name, each in state.counts.totals.items() if name not in ("workers", "uncompiled")
+            name: total.tolist() for name, total in state.counts.totals.items() if name not in ("workers", "uncompiled")
         },
         "workers": state.counts.size,
         "counts": counts,
@@ -159,10 +159,10 @@ def read_model(engine: Engine, path: PathLike) -> ModelState | QuestionStates:
     require_format(manifest, "model", folder)
     if "questions" not in manifest:
         return _read_state(engine, folder, manifest)
-    require_shape(manifest, {"question_col": text, "questions": {str: _is_counts}}, folder / _MANIFEST)
-    inner = {name: read_model(engine, (folder / each).uri) for name, each in manifest["questions"].items()}
-    states = {name: each for name, each in inner.items() if isinstance(each, ModelState)}
-    if not states or len(states) < len(inner):
+    require_shape(manifest, {"question_col": text, "questions": {str: _is_counts_folder}}, folder / _MANIFEST)
+    models = {question: read_model(engine, (folder / name).uri) for question, name in manifest["questions"].items()}
+    states = {question: model for question, model in models.items() if isinstance(model, ModelState)}
+    if not states or len(states) < len(models):
         raise damaged(folder / _MANIFEST, "it lists no questions")
     return QuestionStates(states, manifest["question_col"])
 
@@ -195,24 +195,13 @@ def _read_state(engine: Engine, folder: Location, manifest: dict[str, Any]) -> M
     require_shape(manifest, _SHAPE, folder / _MANIFEST)
     kind, method = _kind_and_method(manifest, folder / _MANIFEST)
     vocabulary = Vocabulary(tuple(manifest["classes"]), tuple(manifest["groups"]))
-    place, size = folder / manifest["counts"], manifest["workers"]
-    files = [(place / name).uri for name in place.names() if name.endswith(".parquet") and name[0] not in "._"]
-    rows = engine.read(place.uri, "parquet", [place.pattern], files) if files else None
-    if rows is None or rows.count() != size:
-        raise InputError(f"The model at '{folder}' lacks some of its files. Copy the whole folder again.")
-    parts = rows.parts([column.name for column in _COLUMNS]).map(_as_counts)
-    counts: Any = distributed.summed(parts, size, size if method.iterates else engine.driver_workers, None)
-    needed = method.total_shapes(vocabulary)
-    if manifest["format_version"] < 3:
-        for name, value in method.totals_before_version_3.items():
-            manifest["totals"][name] = np.full(needed[name], value) if np.isscalar(value) else value
+    counts = _read_counts(engine, folder, manifest, method)
     try:
-        totals = {name: np.array(manifest["totals"][name], float).reshape(shape) for name, shape in needed.items()}
-        if any(((each < 0) | (each > 1e15)).any() for name, each in totals.items() if name not in method.signed_totals):
-            raise ValueError("a count is out of range")
+        totals = _read_totals(manifest, method, vocabulary)
         if not vocabulary.classes and kind and kind.has_classes:
             raise ValueError("there are no classes")
-        counts.totals["workers"].reshape(CELLS + method.cells(vocabulary))
+        if counts.totals["workers"].size != CELLS + method.cells(vocabulary):
+            raise ValueError("the rows have another width")
     except (KeyError, ValueError):
         raise damaged(folder / _MANIFEST, "its method, classes and totals do not fit its counts") from None
     calibration = Calibration(*(manifest["calibration"][name] for name in shapes.CALIBRATION))
@@ -234,6 +223,33 @@ def _read_state(engine: Engine, folder: Location, manifest: dict[str, Any]) -> M
         counting=counting,
         features=features,
     )
+
+
+def _read_counts(engine: Engine, folder: Location, manifest: dict[str, Any], method: Learner) -> Any:
+    """The workers' rows: on the driver if they are few or the method iterates, and otherwise on the executors."""
+    place = folder / manifest["counts"]
+    workers = manifest["workers"]
+    files = [(place / name).uri for name in place.names() if name.endswith(".parquet") and name[0] not in "._"]
+    rows = engine.read(place.uri, "parquet", [place.pattern], files) if files else None
+    if rows is None or rows.count() != workers:
+        raise InputError(f"The model at '{folder}' lacks some of its files. Copy the whole folder again.")
+    parts = rows.parts([column.name for column in _COLUMNS]).map(_as_counts)
+    driver_limit = workers if method.iterates else engine.driver_workers
+    return distributed.summed(parts, workers, driver_limit, None)
+
+
+def _read_totals(manifest: dict[str, Any], method: Learner, vocabulary: Vocabulary) -> Totals:
+    """Raises KeyError or ValueError if they are not those that the method needs."""
+    total_shapes = method.total_shapes(vocabulary)
+    stored = dict(manifest["totals"])
+    if manifest["format_version"] < 3:
+        for name, value in method.totals_before_version_3.items():
+            stored[name] = np.full(total_shapes[name], value) if np.isscalar(value) else value
+    totals = {name: np.array(stored[name], float).reshape(shape) for name, shape in total_shapes.items()}
+    for name, total in totals.items():
+        if name not in method.signed_totals and ((total < 0) | (total > 1e15)).any():
+            raise ValueError("a count is out of range")
+    return totals
 
 
 def _as_rows(counts: Counts) -> pa.Table:

@@ -12,14 +12,19 @@ from spark_lax.errors import ConcurrentWriteError, InputError
 
 SUMMARY = "summary.json"
 TABLES = ("labels", "workers", "rejected", "confusion", "review")
-_FIRST_ENTRIES = (*TABLES, "model", "rule.json", "report.html")
-_ENTRIES = (*_FIRST_ENTRIES, "panel", "items", "classes", "pairs", "changes", "plan", "replay")
+_OLDER_ENTRIES = (*TABLES, "model", "rule.json", "report.html")
+_ENTRIES = (*_OLDER_ENTRIES, "panel", "items", "classes", "pairs", "changes", "plan", "replay")
 # The summary is the first to go and the last to come, so a folder that has one is whole.
 _OURS = (SUMMARY, *_ENTRIES)
 _STAGING = r"_staging-[0-9a-f]{12}"
-_PREVIOUS, _STARTED, _CLEARED = "_spark-lax-previous", ".started", "cleared.json"
-# Keys by which the summaries that have no list of entries are known.
-_SIGNS = ({"method", "rows_in"}, {"gap", "groups"}, {"accuracy", "macro_f1"}, {"methods"})
+# Holds the old output during a swap.
+_PREVIOUS = "_spark-lax-previous"
+# Marks a staging folder. A run that finishes first removes the others' marks, by which they know that they lost.
+_STARTED = ".started"
+# Written once all the old output has been moved away. It lists the new entries, so that they can be removed again.
+_CLEARED = "cleared.json"
+# Older releases' summaries do not list their entries, and are recognised by these keys.
+_OLDER_SUMMARY_KEYS = ({"method", "rows_in"}, {"gap", "groups"}, {"accuracy", "macro_f1"}, {"methods"})
 
 
 class OutputFolder:
@@ -33,12 +38,12 @@ class OutputFolder:
         try:
             engine.require_shared(self.root, "output folder")
         finally:
-            self._leave_no_trace()
+            self._remove_if_new_and_empty()
         self._recover()
         present = [name for name in self.root.names() if name[0] != "." and not re.fullmatch(_STAGING, name)]
         if present and not overwrite:
             raise InputError(f"The output '{path}' already exists. Choose another folder, or pass --overwrite.")
-        if not self._written():
+        if not self._existing_entries():
             self._refuse_foreign([name for name in present if name in _OURS])
 
     @contextmanager
@@ -51,14 +56,15 @@ class OutputFolder:
             self._swap(staging)
         finally:
             staging.delete()
-            self._leave_no_trace()
+            self._remove_if_new_and_empty()
         for name in self.root.names():
             if re.fullmatch(_STAGING, name):
                 (self.root / name / _STARTED).delete()
                 (self.root / name).delete()
 
     def _swap(self, staging: Location) -> None:
-        previous, old = self.root / _PREVIOUS, self._written()
+        previous = self.root / _PREVIOUS
+        old = self._existing_entries()
         if not (staging / _STARTED).exists() or previous.exists():
             raise ConcurrentWriteError(f"Another run wrote to '{self.root}' at the same time. Run this one again.")
         new = [name for name in _OURS if (staging / name).exists()]
@@ -88,27 +94,29 @@ class OutputFolder:
     def _adopt_older_swap(self) -> None:
         """Release 0.1 kept the old output in `_previous`, with a list of its entries."""
         previous = self.root / "_previous"
-        if not (previous / "entries.json").exists() or (old := _entries_in(previous / "entries.json")) is None:
+        if not (previous / "entries.json").exists():
             return
-        if set(previous.names()) <= {"entries.json", *old}:
-            if not (self.root / SUMMARY).exists():
-                is_cleared = all((previous / name).exists() for name in old)
-                for name in reversed(_OURS):
-                    if is_cleared:
-                        (self.root / name).delete()
-                    _put_back(previous / name, self.root / name)
-            previous.delete()
+        old = _entries_in(previous / "entries.json")
+        if old is None or not set(previous.names()) <= {"entries.json", *old}:
+            return  # The folder is the user's.
+        if not (self.root / SUMMARY).exists():
+            is_cleared = all((previous / name).exists() for name in old)
+            for name in reversed(_OURS):
+                if is_cleared:
+                    (self.root / name).delete()
+                _put_back(previous / name, self.root / name)
+        previous.delete()
 
-    def _written(self) -> list[str]:
+    def _existing_entries(self) -> list[str]:
         """The entries of the run whose output is there."""
         summary = _json_in(self.root / SUMMARY)
         if not isinstance(summary, dict):
             return []
         entries = summary.get("spark_lax_entries")
         if not isinstance(entries, list):
-            if not any(keys <= summary.keys() for keys in _SIGNS):
+            if not any(keys <= summary.keys() for keys in _OLDER_SUMMARY_KEYS):
                 return []
-            entries = list(_FIRST_ENTRIES)
+            entries = list(_OLDER_ENTRIES)
         return [name for name in _OURS if name in (SUMMARY, *entries) and (self.root / name).exists()]
 
     def _refuse_foreign(self, names: list[str]) -> None:
@@ -117,7 +125,7 @@ class OutputFolder:
                 f"'{self.root / names[0]}' was not written by spark-lax. Move it, or choose another folder."
             )
 
-    def _leave_no_trace(self) -> None:
+    def _remove_if_new_and_empty(self) -> None:
         if self._is_new:
             self.root.delete_if_empty()
 

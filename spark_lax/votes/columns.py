@@ -18,7 +18,9 @@ TIME_COL = "lax_time"
 # A table with this column has no worker ids. Unlike a note, a column survives every kind of frame.
 ANONYMOUS_COL = "lax_anonymous"
 # What `read_votes` leaves in the notes of the label column: lines for the summary, and the task column's own name.
-NOTES, WARNINGS, TASK_NAME = "lax_notes", "lax_warnings", "lax_task_name"
+NOTES = "lax_notes"
+WARNINGS = "lax_warnings"
+TASK_NAME = "lax_task_name"
 
 # Its note that the answers were typed into a text file, where letter case tells no classes apart.
 FROM_TEXT = "lax_from_text"

@@ -18,6 +18,7 @@ SYNONYMS = {
 
 
 def plain(name: str) -> str:
+    """Without case, spaces, underscores, hyphens or a byte order mark."""
     return re.sub(r"[\s_\-\ufeff]+", "", name).casefold()
 
 
@@ -31,30 +32,31 @@ def named(columns: Sequence[str], name: str, setting: str, table: str = "table")
     name = str(name)
     if name != name.rstrip() and name in columns:
         return name
-    same = [each for each in columns if each.rstrip() == name]
-    but_for_case = [each for each in columns if each.lower() == name.lower()]
-    return only_one(same or but_for_case or matching(columns, [name]), columns, name, setting, table)
+    exact = [column for column in columns if column.rstrip() == name]
+    ignoring_case = [column for column in columns if column.lower() == name.lower()]
+    return only_one(exact or ignoring_case or matching(columns, [name]), columns, name, setting, table)
 
 
 def for_role(columns: Sequence[str], role: str, given: str | None, table: str = "table") -> str:
     if given is not None:
         return named(columns, given, f"{role}_col", table)
-    found = matching(columns, [role]) or matching(columns, SYNONYMS[role])
-    return only_one(found, columns, role, f"{role}_col", table)
+    matches = matching(columns, [role]) or matching(columns, SYNONYMS[role])
+    return only_one(matches, columns, role, f"{role}_col", table)
 
 
 def in_side_table(columns: Sequence[str], role: str, preferred: Sequence[str | None], table: str) -> str:
     """The first of the preferred names that the table has, or else a usual name for the role."""
-    return for_role(columns, role, next((name for name in preferred if matching(columns, [name])), None), table)
+    first_present = next((name for name in preferred if matching(columns, [name])), None)
+    return for_role(columns, role, first_present, table)
 
 
-def only_one(found: Sequence[str], columns: Sequence[str], name: str, setting: str, table: str = "table") -> str:
-    if len(found) == 1:
-        return found[0]
-    if len({each.rstrip() for each in found}) == 1:
-        raise InputError(f"The {table} has {len(found)} columns named '{found[0]}'. Rename or drop all but one.")
-    if found:
-        raise InputError(f"Several columns could be the {name}: {listed(found)}. Name one with {option(setting)}.")
+def only_one(matches: Sequence[str], columns: Sequence[str], name: str, setting: str, table: str = "table") -> str:
+    if len(matches) == 1:
+        return matches[0]
+    if len({column.rstrip() for column in matches}) == 1:
+        raise InputError(f"The {table} has {len(matches)} columns named '{matches[0]}'. Rename or drop all but one.")
+    if matches:
+        raise InputError(f"Several columns could be the {name}: {listed(matches)}. Name one with {option(setting)}.")
     raise InputError(f"Column '{name}' not found. The {table} has: {listed(columns)}. Name it with {option(setting)}.")
 
 

@@ -50,28 +50,34 @@ def find_class(value: object, classes: Sequence[str]) -> str | None:
 
 
 def require_class(setting: str, value: object, classes: Sequence[str]) -> str:
-    found = find_class(value, classes)
-    if found is None:
+    match = find_class(value, classes)
+    if match is None:
         raise InputError(f"{setting} is {value!r}, which is not a class. Name one of: {listed(classes)}.")
-    return found
+    return match
 
 
 def respellings(counts: Mapping[str, int], known: Iterable[str] = ()) -> dict[str, str]:
-    """To a known class's spelling; else to a number's shortest, or a word's commonest."""
-    known = set(known)
+    """Maps each variant of a label to one spelling. `counts` are votes by spelling, and `known` a model's classes.
+
+    A known class's spelling wins; otherwise a number's shortest, or a word's commonest.
+    """
+    known_classes = set(known)
 
     def preference(text: str) -> tuple[bool, int, int, bool, int, str]:
-        length = 0 if isinstance(spelling_key(text), str) else len(text)
-        return text not in known, length, -counts.get(text, 0), not text.islower(), len(text), text
+        """The smallest wins."""
+        is_number = isinstance(spelling_key(text), Decimal)
+        number_length = len(text) if is_number else 0
+        return text not in known_classes, number_length, -counts.get(text, 0), not text.islower(), len(text), text
 
-    chosen: dict[object, str] = {}
-    for text in sorted({*counts, *known}, key=preference):
-        chosen.setdefault(spelling_key(text), text)
-    preferred = {text: chosen[spelling_key(text)] for text in sorted(counts.keys() - known)}
+    spelling_by_key: dict[object, str] = {}
+    for text in sorted({*counts, *known_classes}, key=preference):
+        spelling_by_key.setdefault(spelling_key(text), text)
+    preferred = {text: spelling_by_key[spelling_key(text)] for text in sorted(counts.keys() - known_classes)}
     return {text: spelling for text, spelling in preferred.items() if spelling != text}
 
 
 def respelled(texts: Array, changes: Mapping[str, str]) -> Array:
     if not changes:
         return texts
-    return pc.coalesce(taken(pa.array(changes.values()), positions(texts, pa.array(changes.keys()))), texts)
+    replacements = taken(pa.array(changes.values()), positions(texts, pa.array(changes.keys())))
+    return pc.coalesce(replacements, texts)

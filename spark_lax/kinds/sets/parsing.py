@@ -36,15 +36,20 @@ def texts_of(values: Array) -> pa.Array:
 
 
 def separators_in(answers: pa.Array) -> Counter[str]:
-    """With LISTED if some are JSON, whose single choices come as plain text and must not be split."""
-    own = _as_listed(answers)
-    plain = own.filter(pc.invert(pc.starts_with(own, LISTED)))
-    found = Counter(each for each in SEPARATORS if pc.any(pc.match_substring(plain, each)).as_py())
-    return found + Counter([] if own.equals(answers) else [LISTED])
+    """The separators that occur. With LISTED if some answers are JSON, whose single choices must not be split."""
+    normalised = _as_listed(answers)
+    plain = normalised.filter(pc.invert(pc.starts_with(normalised, LISTED)))
+    separators = Counter(mark for mark in SEPARATORS if pc.any(pc.match_substring(plain, mark)).as_py())
+    if not normalised.equals(answers):
+        separators[LISTED] = 1
+    return separators
 
 
-def separator_for(found: Counter[str]) -> str:
-    return next((each for each in (SEPARATORS[0], LISTED, *SEPARATORS) if found[each]), SEPARATORS[0])
+def separator_for(occurring: Counter[str]) -> str:
+    for separator in (SEPARATORS[0], LISTED, *SEPARATORS[1:]):
+        if occurring[separator]:
+            return separator
+    return SEPARATORS[0]
 
 
 def split(answers: pa.Array, separator: str) -> tuple[np.ndarray, pa.Array]:
@@ -60,7 +65,8 @@ def split(answers: pa.Array, separator: str) -> tuple[np.ndarray, pa.Array]:
 def classes_in(separator: str, shard: ValueShard) -> Counter[str]:
     """The votes for each class; 0 for one that only gold has."""
     answer, names = split(shard.answers, separator)
-    encoded, votes = names.dictionary_encode(), np.bincount(shard.label, minlength=len(shard.answers))
+    encoded = names.dictionary_encode()
+    votes = np.bincount(shard.label, minlength=len(shard.answers))
     require_few_classes(encoded.dictionary[: limits.MAX_MULTI_CLASSES + 1].to_pylist())
     counts = np.bincount(numbers(encoded.indices), votes[answer], len(encoded.dictionary)).astype(int)
     return Counter(dict(zip(encoded.dictionary.to_pylist(), counts.tolist(), strict=True)))
@@ -79,17 +85,20 @@ def coded(separator: str, vocabulary: Vocabulary, changes: dict[str, str], shard
     answer, names = split(shard.answers, separator)
     label = positions(respelled(names, changes), pa.array(vocabulary.classes, pa.string()))
     assert NONE not in label
-    answer, label = np.divmod(
-        np.unique(answer.astype(np.int64) * vocabulary.class_count + label), vocabulary.class_count
-    )
+    # Sorts each answer's classes, and drops those that it names twice.
+    pairs = np.unique(answer.astype(np.int64) * vocabulary.class_count + label)
+    answer, label = np.divmod(pairs, vocabulary.class_count)
     lists = lists_of_sizes(np.bincount(answer, minlength=len(shard.answers)), pa.array(label).cast(pa.string()))
     return shard.with_values(pc.binary_join(lists, " "))
 
 
 def _as_listed(answers: pa.Array) -> pa.Array:
+    """Answers that are JSON or a printed Python list, rewritten with LISTED. The others stay as they are."""
+
     def from_json(text: str) -> str:
-        is_json = parsed(text) is not text
-        return encodable(LISTED + LISTED.join(filter(None, choices_in(text)))) if is_json else _from_python(text)
+        if parsed(text) is text:
+            return _from_python(text)
+        return encodable(LISTED + LISTED.join(filter(None, choices_in(text))))
 
     is_json = pc.match_substring_regex(answers, _JSON)
     if not pc.any(is_json).as_py():

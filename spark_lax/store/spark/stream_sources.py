@@ -31,7 +31,9 @@ def open_stream(
 
     Files arrive as their paths, so that each is read exactly as a batch would read it.
     """
-    place, format, reader = engine.locate_source(name), reading.format, engine.session.readStream
+    place = engine.locate_source(name)
+    format = reading.format
+    reader = engine.session.readStream
     if place.is_folder() and not (place / "_delta_log").exists():
         pattern = place.pattern
     else:
@@ -40,11 +42,10 @@ def open_stream(
             # An UPDATE or DELETE makes Delta send whole files again, and only stored votes can tell what is new.
             reader = reader.option("ignoreChanges", keeps_votes)
             with files.reading(name, source.container), needs_delta():
-                rows = (
-                    reader.table(sql_name(name))
-                    if source.container == "table"
-                    else reader.format("delta").load(place.uri)
-                )
+                if source.container == "table":
+                    rows = reader.table(sql_name(name))
+                else:
+                    rows = reader.format("delta").load(place.uri)
             return rows, partial(_from_rows, reading)
         pattern = source.patterns[0]
     reader = reader.format("binaryFile").schema(_FILE_SCHEMA).option("maxFilesPerTrigger", files_per_batch)
@@ -56,20 +57,31 @@ def open_stream(
 
 def rewritten_files(engine: SparkEngine, name: str, checkpoint: Location) -> list[str]:
     """The files that were changed after the stream took them. Spark never takes a name twice."""
-    taken, log = {}, checkpoint / "sources" / "0"
-    for batch in (each for each in log.names() if each[0].isdigit()):
-        for line in (log / batch).read_bytes().splitlines()[1:]:
-            if "path" in (entry := json.loads(line)):
-                taken[file_key(unquote(entry["path"]))] = entry["timestamp"]
-    if not taken:
+    times_when_read = _files_in_checkpoint(checkpoint)
+    if not times_when_read:
         return []
     place = engine.locate_source(name)
     reader = file_reader(engine.session).format("binaryFile").option("recursiveFileLookup", True)
     with suppress(AnalysisException):  # No file is left.
-        found = reader.load(place.pattern if place.exists() else place.uri)
-        times = found.select("path", F.unix_millis("modificationTime")).toLocalIterator()
-        return sorted(file for file, time in times if taken.get(file_key(file), time) != time)
+        listing = reader.load(place.pattern if place.exists() else place.uri)
+        times = listing.select("path", F.unix_millis("modificationTime")).toLocalIterator()
+        return sorted(file for file, time in times if times_when_read.get(file_key(file), time) != time)
     return []
+
+
+def _files_in_checkpoint(checkpoint: Location) -> dict[str, int]:
+    """The modification time of each file that the stream has read."""
+    log = checkpoint / "sources" / "0"
+    times = {}
+    for batch in log.names():
+        if not batch[0].isdigit():
+            continue
+        # The first line is the log's version.
+        for line in (log / batch).read_bytes().splitlines()[1:]:
+            entry = json.loads(line)
+            if "path" in entry:
+                times[file_key(unquote(entry["path"]))] = entry["timestamp"]
+    return times
 
 
 def _from_rows(reading: Reading, rows: DataFrame, classes: list[str]) -> Table:
