@@ -16,7 +16,7 @@ from spark_lax.fairness.columns import ScoreColumns
 from spark_lax.fairness.score_check import SideScores
 from spark_lax.fairness.scores import Scores
 from spark_lax.sharding.checks import too_many_groups
-from spark_lax.votes.packing import too_many_classes
+from spark_lax.votes.hints import too_many_classes
 from spark_lax.votes.text import as_text
 
 # From some rows and the seed to the arrays that a criterion needs. Criteria that need the same ones share an encoder.

@@ -22,7 +22,7 @@ from spark_lax.kinds.classes.labels import WITHOUT_GOLD
 from spark_lax.sharding.opening import known_rows
 from spark_lax.votes.columns import VoteColumns
 from spark_lax.votes.gold_marks import gold_mark, is_marked
-from spark_lax.votes.packing import one_per_task
+from spark_lax.votes.task_values import one_per_task
 from spark_lax.votes.text import as_text, from_text
 
 # No column of a user's can have these names.

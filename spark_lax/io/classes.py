@@ -10,7 +10,7 @@ from spark_lax.core.arrays import Array
 from spark_lax.engines.base import Table
 from spark_lax.errors import InputError
 from spark_lax.votes.blanks import null_if_blank
-from spark_lax.votes.packing import too_many_classes
+from spark_lax.votes.hints import too_many_classes
 from spark_lax.votes.text import as_text
 from spark_lax.wording import listed
 

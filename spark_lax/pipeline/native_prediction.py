@@ -15,7 +15,7 @@ from spark_lax.kinds.classes.labels import shown_columns, typed_classes
 from spark_lax.methods.classes.base import VotingMethod
 from spark_lax.pipeline.priors import widened
 from spark_lax.sharding.opening import Votes
-from spark_lax.votes.packing import too_many_classes
+from spark_lax.votes.hints import too_many_classes
 
 
 def can_predict_natively(state: ModelState, votes: Votes) -> bool:

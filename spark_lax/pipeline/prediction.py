@@ -20,7 +20,7 @@ from spark_lax.sharding.shards import VoteShards
 from spark_lax.sharding.shuffle import NO_QUESTION, shuffle_votes
 from spark_lax.sharding.task_table import TaskTable
 from spark_lax.votes.columns import VoteColumns
-from spark_lax.votes.packing import too_many_classes
+from spark_lax.votes.hints import too_many_classes
 from spark_lax.wording import listed
 
 

@@ -15,8 +15,8 @@ from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.methods.agreeing.distances import measure_pairs
 from spark_lax.methods.agreeing.margins import Margins
 from spark_lax.sharding.shards import VoteShards
+from spark_lax.votes.coding import encode
 from spark_lax.votes.columns import Column
-from spark_lax.votes.packing import encode
 
 # A cell counts the tasks on which two workers gave two answers.
 _CELL = ["worker", "other", "answer", "other_answer"]

@@ -9,8 +9,13 @@ from spark_lax.core.shard import Vocabulary
 from spark_lax.errors import InputError, InputWarning, ReliabilityWarning, SparkLaxWarning
 from spark_lax.votes.choices import SEVERAL
 from spark_lax.votes.columns import VoteColumns
-from spark_lax.votes.hints import are_like_quantities, example_of_several, missing_value_code, other_kind
-from spark_lax.votes.packing import too_many_classes
+from spark_lax.votes.hints import (
+    are_like_quantities,
+    example_of_several,
+    missing_value_code,
+    other_kind,
+    too_many_classes,
+)
 from spark_lax.votes.repeats import REPEAT
 from spark_lax.votes.spelling import folded, spelling_key
 from spark_lax.votes.summary import VoteSummary

@@ -11,9 +11,9 @@ from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.engines.stacking import stacked
 from spark_lax.engines.tables import Derived, Made, all_of, rows_where, with_columns
+from spark_lax.votes.coding import encode
 from spark_lax.votes.columns import Column
 from spark_lax.votes.names import own_name
-from spark_lax.votes.packing import encode
 from spark_lax.votes.text import as_text
 
 _KEY = "\0worker"

@@ -15,10 +15,10 @@ from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.engines.tables import Derived, Made
 from spark_lax.votes.blanks import unusable_reasons
+from spark_lax.votes.coding import encode
 from spark_lax.votes.columns import LEFT_OUT_COL, Column
 from spark_lax.votes.counting import TOO_FEW
 from spark_lax.votes.names import own_name
-from spark_lax.votes.packing import encode
 from spark_lax.votes.repeats import REPEAT
 from spark_lax.votes.rows import VoteRows
 

@@ -16,8 +16,9 @@ from spark_lax.core.shard import Shard
 from spark_lax.engines.base import Parts, RunCache, Table
 from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.errors import InputError
-from spark_lax.votes.coding import coded
-from spark_lax.votes.packing import encode, pack, too_many_classes
+from spark_lax.votes.coding import coded, encode
+from spark_lax.votes.hints import too_many_classes
+from spark_lax.votes.packing import pack
 from spark_lax.votes.rows import VoteRows
 from spark_lax.votes.summary import VoteSummary
 from spark_lax.wording import listed

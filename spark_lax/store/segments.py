@@ -10,7 +10,7 @@ from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.formats.store import no_rows
 from spark_lax.store.log.damage import part_sizes
 from spark_lax.store.snapshot import Snapshot
-from spark_lax.votes.packing import encode
+from spark_lax.votes.coding import encode
 
 _FEWEST_TO_MERGE = 4
 # Of Parquet, which holds about a million votes. This bounds what one batch spends on merging.

@@ -23,7 +23,8 @@ from spark_lax.formats.store_state import ONLY_QUESTION, StoreState
 from spark_lax.methods.classes.base import VotingMethod
 from spark_lax.store.question_keys import question_in, with_column
 from spark_lax.store.summaries import AgreementDrop
-from spark_lax.votes.packing import encode, pack
+from spark_lax.votes.coding import encode
+from spark_lax.votes.packing import pack
 
 _CELL = ["worker", "answer", "label"]
 _SUMS = ("votes", "paired", "peers", "weight")

@@ -1,10 +1,40 @@
-"""Workers and labels repeat, so they cross the shuffle as small numbers beside their distinct texts."""
+"""Dictionary encoding. Workers and labels repeat, so they are shuffled and packed as small numbers."""
 
+from typing import NamedTuple
+
+import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import whole
+from spark_lax.core.arrays import NONE, Array, mask, numbers, whole
+from spark_lax.core.large_arrays import dictionary_encode
+from spark_lax.votes.blanks import is_blank
 
 _LOOKED_AT = 50_000
+
+
+class CodedColumn(NamedTuple):
+    """A column of text as its distinct values, and each row's position among them, which is NONE for a blank."""
+
+    texts: pa.Array
+    codes: np.ndarray
+
+    def is_used(self, rows: slice | np.ndarray) -> np.ndarray:
+        """Whether any of these rows has each text. A column that came coded also lists texts of other shards."""
+        # The extra slot takes NONE.
+        used = np.zeros(len(self.texts) + 1, dtype=bool)
+        used[self.codes[rows]] = True
+        return used[:-1]
+
+
+def encode(column: Array) -> tuple[pa.Array, np.ndarray]:
+    """The distinct texts, and each row's position among them; NONE where null or blank."""
+    encoded = whole(column)
+    encoded = encoded if pa.types.is_dictionary(encoded.type) else dictionary_encode(encoded)
+    codes = numbers(encoded.indices.fill_null(NONE) if encoded.null_count else encoded.indices)
+    blank = mask(is_blank(encoded.dictionary))
+    if blank.any():
+        codes = np.where(np.append(blank, False)[codes], NONE, codes)
+    return encoded.dictionary, codes
 
 
 def coded(shards: int, rows: pa.Table) -> pa.Table:

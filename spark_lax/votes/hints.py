@@ -3,7 +3,10 @@
 import re
 from collections.abc import Collection
 
+from spark_lax import limits
+from spark_lax.errors import InputError
 from spark_lax.votes.times import NUMBER
+from spark_lax.wording import listed
 
 _SIGNS_OF_MARKS = {
     "spans": r"""\[\s*(\{.*["']start(_offset)?["']\s*:|[\[(]\d+,\s*\d+,\s*["'])""",
@@ -15,6 +18,14 @@ _FEWEST_FRACTIONS = 3
 _MISSING_VALUE_CODE = r"-(1|9+)(\.0)?"
 # Such as [[0, 4, "ORG"]] and [{"start": 0, ...}]: a list, but not of classes.
 _LIST_OF_STRUCTURES = r"\[\s*(\[|\{(?!\s*\"(choices|labels?|choice)\"))"
+
+
+def too_many_classes(examples: list[str]) -> InputError:
+    return InputError(
+        f"The label column has more than {limits.MAX_CLASSES:,} different values ({listed(examples[:3])}, "
+        "...), so it looks like an id or free text. Name the column of classes with label_col= (--label-col)."
+        + other_kind(examples[:50])
+    )
 
 
 def other_kind(classes: Collection[str]) -> str:

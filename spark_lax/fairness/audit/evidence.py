@@ -15,7 +15,8 @@ from spark_lax.fairness.columns import ScoreColumns
 from spark_lax.fairness.measuring import CONFUSION_COUNTS
 from spark_lax.fairness.scores import Scores
 from spark_lax.votes.gold_marks import is_marked
-from spark_lax.votes.packing import one_per_task, pack
+from spark_lax.votes.packing import pack
+from spark_lax.votes.task_values import one_per_task
 
 # Larger crowds are counted as this, which bounds the table of crowd sizes.
 _LARGEST_CROWD = 10_000

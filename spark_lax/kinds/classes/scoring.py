@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from spark_lax import limits
 from spark_lax.core.intervals import share_interval
 from spark_lax.errors import InputError
-from spark_lax.votes.packing import too_many_classes
+from spark_lax.votes.hints import too_many_classes
 from spark_lax.wording import listed
 
 SUMS = ("right", "labelled", "true")

@@ -37,7 +37,7 @@ from spark_lax.store.settings import StoreSettings
 from spark_lax.store.update.question_fit import QuestionFit, StoredVotes, about_question, text_columns
 from spark_lax.votes.answers import ONE_CLASS
 from spark_lax.votes.columns import VoteColumns
-from spark_lax.votes.packing import too_many_classes
+from spark_lax.votes.hints import too_many_classes
 
 
 @dataclass(frozen=True)

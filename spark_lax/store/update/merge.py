@@ -19,7 +19,8 @@ from spark_lax.store.update.counts import MergeCounts
 from spark_lax.store.update.precedence import MergedVotes, merge_votes
 from spark_lax.store.update.replay import Replay
 from spark_lax.store.update.rows import NO_BATCH_ROWS, Action, has_action, keep_rows
-from spark_lax.votes.packing import encode, per_task
+from spark_lax.votes.coding import encode
+from spark_lax.votes.task_values import per_task
 
 # What a merge needs of the stored labels.
 LABEL_INPUTS = ["task", "label", "votes", "counted", "age", "commit"]

@@ -11,7 +11,7 @@ from spark_lax.core.hashing import task_keys
 from spark_lax.store.exclusions import Exclusions
 from spark_lax.store.update.counts import MergeCounts
 from spark_lax.store.update.rows import VOTE_COLUMNS, Action, batch_rows, has_action, keep_rows
-from spark_lax.votes.packing import encode
+from spark_lax.votes.coding import encode
 from spark_lax.votes.repeats import NO_TIME, repeating, superseded
 
 

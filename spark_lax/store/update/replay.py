@@ -17,7 +17,7 @@ from spark_lax.core.arrays import whole
 from spark_lax.core.hashing import task_keys
 from spark_lax.store.update.change_feed import FeedMode
 from spark_lax.store.update.rows import NO_BATCH_ROWS, VOTE_COLUMNS, Action, batch_rows, has_action, keep_rows
-from spark_lax.votes.packing import encode
+from spark_lax.votes.coding import encode
 from spark_lax.votes.repeats import superseded
 
 Row = dict[str, Any]
