@@ -1,4 +1,14 @@
-"""The main entry point."""
+"""The main entry point. A call goes through these, in order:
+
+    sharding.opening.open_votes     finds the columns; reads no rows
+    pipeline.choices                turns `method` into one method, or the candidates of "auto"
+    pipeline.fitting.fit_votes      runs the next two
+    sharding.shuffle                the one shuffle by task; `votes.packing` makes each partition a `Shard` of arrays
+    Kind.solve, then Method.fit     sums counts for each worker over the shards, once or for each EM iteration
+    pipeline.run.Run.labels         lazily, for each shard: `Kind.labels`, which for classes ends in `core.vote`
+
+So what is fitted is a small table of counts. The labels are computed from it when they are read.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Unpack, cast, overload
@@ -139,9 +149,14 @@ def aggregate(
         0     1   cat      3
         1     2   dog      2
     """
-    settings |= {"order": order, "max_labels": max_labels, "label_separator": label_separator, "decimal": decimal}
-    settings["min_confidence"] = min_confidence
-    answer_kind, method_settings = split_settings(kind, settings)
+    kind_settings = {
+        "order": order,
+        "max_labels": max_labels,
+        "label_separator": label_separator,
+        "decimal": decimal,
+        "min_confidence": min_confidence,
+    }
+    answer_kind, method_settings = split_settings(kind, settings | kind_settings)
     options = VoteOptions(
         task_col=task_col,
         worker_col=worker_col,
@@ -156,13 +171,16 @@ def aggregate(
         seed=seed,
         scratch=scratch,
     )
-    opened = open_votes(votes if features is None else with_a_worker(votes, worker_col), options, answer_kind.answers)
+    table = votes if features is None else with_a_worker(votes, worker_col)
+    opened = open_votes(table, options, answer_kind.answers)
+
     priors = _priors_by_question(prior, opened.columns)
     if gold is not None and gold_col is not None:
         gold = with_known_column(opened.engine.table(gold, "gold"), gold_col, "gold")
     has_gold = gold is not None or opened.columns.gold is not None
     argument_warnings = []
     if is_anonymous(opened.columns):
+        # Without worker ids there are no qualities to learn.
         plain = choose_without_ids(answer_kind, method, method_settings, opened.columns)
         method = cast(MethodName, plain.method)
         method_settings = plain.settings
@@ -182,13 +200,16 @@ def aggregate(
         steps=steps,
     )
 
-    description = describe_run(run, AUTO if method == AUTO else candidates[0].name, steps.seconds)
+    requested_method = AUTO if method == AUTO else candidates[0].name
+    description = describe_run(run, requested_method, steps.seconds)
     description.warnings += argument_warnings + unused_arguments(opened, answer_kind, method, candidates, calibrate)
     if gold is None and gold_col is not None:
         description.warnings.append(ArgumentWarning(no_effect("gold_col", "there is no gold")))
     description.extend(describe_tasks(run, method))
     announce(description.warnings)
-    result = Result[Any](run, Model(opened.engine, run.model_state(priors)), cast(Summary, as_summary(description)))
+
+    model = Model(opened.engine, run.model_state(priors))
+    result = Result[Any](run, model, cast(Summary, as_summary(description)))
     if opened.engine.name == "memory" and not isinstance(votes, Table) and result.summary["rows_rejected"]:
         # The rejected rows are copied now, because the user may go on to correct their frame in place.
         _ = result.rejected

@@ -44,7 +44,10 @@ def fit_votes(
     calibrate: bool,
     steps: Steps,
 ) -> Run:
-    """Shuffles the votes once, and fits each question on its own. `priors` are earlier models, by question."""
+    """Shuffles the votes once, and fits each question on its own. Most tables have only one, NO_QUESTION.
+
+    `candidates` is the one method that was asked for, or those of "auto". `priors` are earlier models, by question.
+    """
     gold_rows = None
     if gold is not None:
         gold_rows = kind.respell_known(votes.known_labels(gold, "gold"), votes.columns.label)
@@ -124,7 +127,7 @@ def fit_question(
 def _solve_and_measure(
     kind: Kind[AnyMethod], options: FitOptions[AnyMethod], passes: Passes
 ) -> tuple[Solution[AnyMethod], float | None]:
-    """Both in one function, so that a table of one shard needs only one Spark job."""
+    """The fit and Krippendorff's alpha together, so that a table of one shard needs only one Spark job."""
     solution = kind.solve(options, passes)
     alpha = None
     if kind.level:

@@ -34,7 +34,11 @@ class _ShardWithCounts(NamedTuple):
 
 @dataclass(frozen=True)
 class VoteShards:
-    """`core.passes.Passes` on an engine."""
+    """One question's votes after the shuffle. It implements `core.passes.Passes`, on Spark or in memory.
+
+    The workers' counts are summed on the driver and sent out with the next pass. Past `driver_limit` workers they stay
+    on the executors instead, and each shard looks up its own workers' rows.
+    """
 
     engine: Engine
     # Each shard that has votes, with its address.
@@ -84,7 +88,9 @@ class VoteShards:
         """Calls `fit` with passes over the shards. A single shard runs them all in one Spark task, which saves jobs."""
         workers = self.summary.shard_workers + (prior.size if prior else 0)
         needs_no_pass = self.first_pass and not self.has_gold and not self.may_be_dense
-        if self.count > 1 or needs_no_pass or workers > self.driver_limit or isinstance(prior, DistributedCounts):
+        has_many_workers = workers > self.driver_limit or isinstance(prior, DistributedCounts)
+        if self.count > 1 or needs_no_pass or has_many_workers:
+            # The driver runs the fit, and each pass is a job.
             return fit(self)
         return self.summarise(lambda shard: fit(PassesInMemory([shard])), lambda only: only[0])
 
@@ -92,6 +98,7 @@ class VoteShards:
         self, statistic: Statistic, given: SummedCounts | None = None, plus: SummedCounts | None = None
     ) -> SummedCounts:
         if self.first_pass and statistic == self.first_pass[0] and given is None and plus is None:
+            # It was summed while the shards were packed.
             return self.first_pass[1]
         if counts := self._total_on_driver(statistic, given, plus):
             return counts

@@ -76,6 +76,7 @@ def shuffle_votes(
             shard_count = shards_for(row_count * rows.answers.size)
         if shard_count > 1:
             parts = parts.map(partial(coded, shard_count))
+        # The shuffle itself. A task's votes and its gold land in the same shard.
         by_task = grouped("task", shard_count, int(seed), limits.MAX_SHARD_ROWS, votes=parts, gold=gold)
         packed, sums = cache.hold_and_total(by_task.flat_map(packer.pack), packer.add_sums)
     # NumPy cannot use the memory that Arrow keeps from the shuffled pieces.

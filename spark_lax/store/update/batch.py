@@ -47,6 +47,7 @@ class Batch:
     summed_rule: FairRule | None
 
     def apply(self) -> Outcome:
+        """Writes the batch's tables into the attempt's folder. Nothing is committed yet."""
         outcome = Outcome(self.before.state)
         tables: Tables = {}
         if self._may_change_tasks():
@@ -117,6 +118,7 @@ class Batch:
         return held, location or _add_locations([])
 
     def _tasks_that_may_change(self) -> Table:
+        """Those of the batch and its gold; or, when workers are excluded or included, those that they voted on."""
         intake = self.request.intake
         rows = intake.rows.union(intake.gold) if intake.gold else intake.rows
         if self.request.named_workers and self.settings.keep_votes:
@@ -133,7 +135,7 @@ class Batch:
         return of_parts(self.before.engine, [Column("task")], distinct)
 
     def _relabel(self, inputs: Tables, size: int) -> tuple[Outcome, Tables]:
-        relabel = self._plan()
+        relabel = self._make_relabel()
         engine = self.before.engine
         rows = size * self.settings.answer_kind.answers.size + self.before.state.tally_rows
         if engine.name == "memory" or rows > limits.ROWS_IN_ONE_PLACE:
@@ -145,7 +147,7 @@ class Batch:
         outcome = outcomes.total_of_sums(itemgetter(0)) or Outcome(self.before.state)
         return outcome, {name: parts for name, parts in zip(TABLES, tables, strict=True) if name in outcome.table_names}
 
-    def _plan(self) -> Relabel:
+    def _make_relabel(self) -> Relabel:
         before = self.before
         request = self.request
         intake = request.intake
@@ -214,7 +216,7 @@ class Batch:
             list(pool.map(self.attempt.write, tables, typed_tables))
 
     def _add_segment(self, outcome: Outcome, tables: Tables) -> Tables:
-        """Lists the batch's segment in the state. It takes in some earlier ones, so that they stay few."""
+        """Lists the batch's segment in the state. Some earlier ones are compacted into it, so that they stay few."""
         before = self.before
         if self.request.decides_all:
             replaced = before.recent_segments

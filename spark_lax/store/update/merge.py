@@ -1,4 +1,4 @@
-"""One shard of a batch meets what the store holds on its tasks. This finds the tasks that must be decided again."""
+"""Combines one shard of a batch with the stored rows of its tasks, and finds the tasks that must be decided again."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -46,10 +46,13 @@ class Merged(NamedTuple):
 
 @dataclass(frozen=True)
 class Merge:
-    """The sides are the `batch`, its `gold`, the stored `waiting_gold`, and the stored `labels` and `votes`."""
+    """The function of a cogroup by task.
+
+    Its sides are the `batch`, its `gold`, and the stored `waiting_gold`, `labels` and `votes`.
+    """
 
     settings: StoreSettings
-    # The store's age after this batch.
+    # The number of updates, this one included, by which the half-life is counted.
     age: int
     exclusions_before: Exclusions
     exclusions: Exclusions
@@ -97,13 +100,17 @@ class Merge:
         vote_count = tasks.count("votes", is_counted)
         gets_label = vote_count >= self.settings.min_votes
         had_label = tasks.count("labels", has_label) > 0
+
+        # A task has changed if its votes, the exclusion of one of its voters, its group or its known label did.
+        is_counted_now = ~self.exclusions.is_barred(stored["worker"])
         is_changed = tasks.count("changed") > 0
-        is_changed |= tasks.count("stored", was_counted == self.exclusions.is_barred(stored["worker"])) > 0
+        is_changed |= tasks.count("stored", was_counted != is_counted_now) > 0
         is_changed |= (tasks.count("votes") > 0) & _differs(group, old_group)
         is_changed |= gets_label & has_new_known_label
         if self.decides_all:
             is_changed |= tasks.count("labels") > 0
 
+        # Sort the rows into the tables of `Merged`.
         task = tasks.of["votes"]
         for name, values in {"group": group, **known_labels}.items():
             votes = with_column(votes, name, values.take(task))

@@ -1,4 +1,18 @@
-"""The calls that add a batch. Each checks its input, turns it into a `BatchRequest`, and commits that."""
+"""The calls that add a batch. Each checks its input, turns it into a `BatchRequest`, and commits that.
+
+`LabelStore.update` goes through these, in order:
+
+    add_votes                 checks the rows (`intake`); a batch id that is already stored ends here
+    Transaction.commit        opens an `Attempt`, a new folder that no reader sees yet, and runs the rest
+    Batch.apply               reads the stored labels and votes of the batch's tasks
+    Merge                     combines stored and new votes, and finds the tasks that changed
+    Relabel.run               takes those tasks out of the tallies, fits and labels them, and adds them back
+    Batch._write              writes the tables into the attempt's folder
+    Attempt.committing        writes the manifest, and claims the next number in the `CommitLog`
+
+The tallies are the store's model: votes summed by worker, answer and label. A segment is the labels and votes that one
+commit wrote; a task's rows in a later segment hide those in earlier ones.
+"""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -53,12 +67,14 @@ class Update:
 
 
 def open_for_batch(store: StoreHandle) -> Snapshot:
+    """The latest commit, which the batch builds on. A damaged store is refused."""
     before = store.latest_for_writing()
     require_whole(before)
     return before
 
 
 def add_votes(store: StoreHandle, before: Snapshot, update: Update) -> BatchSummary:
+    """Commits the batch on top of `before`, unless its id is already stored."""
     settings = store.settings(before)
     stored_batch = before.current_batch(update.batch_id)
     if stored_batch and (update.overlap is not None or update.stream):
@@ -83,7 +99,9 @@ def add_votes(store: StoreHandle, before: Snapshot, update: Update) -> BatchSumm
                 update = replace(update, notes=[*update.notes, anonymous.NOTE])
             intake = _read_votes(votes, update, before, settings, workspace.cache)
         if stored_batch:
+            # A retry. Its rows were read only to check that they are those of the stored batch.
             return replayed_summary(stored_batch, "batch", intake.fingerprints)
+        # `read_votes` leaves its notes and warnings on the label column.
         from_reader = find_columns(votes, settings).label.notes if update.votes is not None else {}
         request = BatchRequest(
             kind="batch",

@@ -58,7 +58,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Relabel:
-    """It holds no engine, so that it can be sent to one Spark task."""
+    """Merges, fits and labels. It holds no engine, so that a small batch can send it to one Spark task."""
 
     settings: StoreSettings
     columns: VoteColumns
@@ -77,15 +77,14 @@ class Relabel:
     def run(self, engine: Engine, inputs: Tables, size: int, cache: RunCache) -> tuple[Outcome, Tables]:
         """The inputs are the sides of a `Merge`, with about `size` rows, and the stored `tallies`."""
         sides = {name: parts for name, parts in inputs.items() if name != "tallies"}
-        merged = cache.hold(
-            grouped(
-                "task", shards_for(size * self.settings.answer_kind.answers.size), 0, limits.MAX_SHARD_ROWS, **sides
-            ).map(self.merge)
-        )
+        shard_count = shards_for(size * self.settings.answer_kind.answers.size)
+        by_task = grouped("task", shard_count, 0, limits.MAX_SHARD_ROWS, **sides)
+        merged = cache.hold(by_task.map(self.merge))
         counts = merged.map(lambda shard: shard.counts).total(MergeCounts.add) or MergeCounts()
         outcome = Outcome(self.state, counts)
         tables: Tables = {}
 
+        # Gold for a task that has no label waits in a table of its own, which is written anew if it may have changed.
         if "gold" in inputs or counts.waiting_gold_used or counts.unlabelled_tasks:
             outcome.state = replace(outcome.state, gold=self.commit if counts.waiting_gold else None)
             if counts.waiting_gold:
@@ -111,6 +110,7 @@ class Relabel:
         engine: Engine,
         cache: RunCache,
     ) -> list[QuestionFit]:
+        """Labels the changed tasks. Classes continue from the tallies, and other kinds use a stored model."""
         counts = outcome.counts
         if not counts.votes_to_decide:
             outcome.models = {} if self.merge.decides_all else None

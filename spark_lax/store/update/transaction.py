@@ -33,6 +33,7 @@ class Transaction:
     steps: Steps
 
     def commit(self, request: BatchRequest) -> BatchSummary:
+        """Writes the batch and commits it. An error or a breached gate before the commit leaves the store as it was."""
         attempt = Attempt(self.before, request.kind, request.batch_id)
         manifest = attempt.manifest
         manifest.settings = self.settings.to_json()
@@ -47,6 +48,7 @@ class Transaction:
             steps=self.steps,
             summed_rule=tracked_rule.rule if tracked_rule else None,
         )
+        # The commit happens when this block ends.
         with attempt.committing():
             outcome = batch.apply()
             self._record_batch(attempt, request, outcome)
@@ -85,6 +87,7 @@ class Transaction:
     def _update_fairness(
         self, attempt: Attempt, request: BatchRequest, outcome: Outcome, tracked_rule: TrackedRule | None
     ) -> None:
+        """Keeps the fair rule if it still holds after the batch, and otherwise fits a new one."""
         before = self.before
         is_positive_corrected = bool(before.number) and self.settings.positive != before.settings.positive
         if "labels" not in outcome.table_names and not is_positive_corrected:
