@@ -10,7 +10,8 @@ from spark_lax.core.counts import CELLS, Counts, tally
 from spark_lax.core.shard import Vocabulary
 from spark_lax.methods.base import Learner
 
-_ITEM, _WORKER = "item:", "worker:"
+_ITEM = "item:"
+_WORKER = "worker:"
 
 
 @dataclass(frozen=True, kw_only=True)

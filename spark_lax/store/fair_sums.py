@@ -41,7 +41,15 @@ def margin_for(epsilon: float) -> float:
 def score_columns(positive: str) -> ScoreColumns:
     stored = {column.name: column for column in TABLES["labels"]}
     label = stored["label"]
-    return ScoreColumns(stored["task"], stored["group"], label, None, stored["probabilities"], label, positive)
+    return ScoreColumns(
+        task=stored["task"],
+        group=stored["group"],
+        label=label,
+        score=None,
+        probabilities=stored["probabilities"],
+        new_label=label,
+        positive=positive,
+    )
 
 
 def sums_of(rule: FairRule, sign: int, labels: pa.Table) -> pa.Table:

@@ -224,7 +224,8 @@ def _votes_in(plan: ListsPlan, task: str | None, label_cell: Any, worker_cell: A
     elif isinstance(label_cell, dict) and plan.lists_workers_by_class:
         return [(worker, label) for label, workers in label_cell.items() for worker in _entries(workers, None)]
     elif isinstance(label_cell, dict):
-        label_cell, worker_cell = list(label_cell.values()), list(label_cell)
+        worker_cell = list(label_cell)
+        label_cell = list(label_cell.values())
     elif isinstance(label_cell, str) and label_cell.startswith(("[", "{")) and label_cell[-1] not in "]}":
         raise InputError(f"For task '{task}', '{plan.label}' opens a list and never closes it. Correct the cell.")
 

@@ -134,7 +134,9 @@ def _microsoft_columns(sample: Sample) -> list[str]:
     """Microsoft Forms begins with a number, two times, an address and a name."""
     columns = list(sample.columns)
     patterns = (_NUMBER, _DATE_AND_CLOCK, _DATE_AND_CLOCK)
-    if len(columns) <= 5 or not all(_holds(sample, name, each) for name, each in zip(columns, patterns, strict=False)):
+    if len(columns) <= 5:
+        return []
+    if not all(_holds(sample, name, pattern) for name, pattern in zip(columns, patterns, strict=False)):
         return []
     addresses = set(sample.filled(columns[3]))
     is_anonymous = len(addresses) <= 1 and not sample.filled(columns[4])
