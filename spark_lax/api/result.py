@@ -244,8 +244,8 @@ class Result(Generic[Frame]):
 
         Returns:
             The most doubtful first: the task, its label, the `doubt`, the votes as text in `answers`, and the kept
-            columns. The doubt is the chance that the label is wrong or, where features have overruled all votes, that
-            those are. For numbers and ratings it is the width of the interval.
+            columns. The doubt is the chance that the label is wrong or, with features and one label a task, that the
+            given one is. For numbers and ratings it is the width of the interval.
 
         Raises:
             InputError: The number is not from 1 to 1,000,000.

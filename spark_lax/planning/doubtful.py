@@ -14,7 +14,7 @@ from spark_lax.core.value_shard import spans
 from spark_lax.engines.base import Table, united
 from spark_lax.engines.grouping import first_rows, keeping_first
 from spark_lax.io.writing import cell_texts
-from spark_lax.kinds.base import Labeller
+from spark_lax.kinds.base import Fitted, Labeller
 from spark_lax.pipeline.run import Run
 from spark_lax.planning.queue import shown_queue
 from spark_lax.require import require_whole_number
@@ -34,7 +34,7 @@ def doubtful_tasks(run: Run, tasks: int) -> Table:
     names_workers = not is_anonymous(run.votes.columns)
     parts = [
         fitted.shards.map_shards(
-            partial(_most_doubtful, fitted.labeller, question, tasks, fitted.feature_model is not None, names_workers),
+            partial(_most_doubtful, fitted.labeller, question, tasks, _checks_given_labels(fitted), names_workers),
             fitted.solution.deciding_counts,
         )
         for question, fitted in run.fits.items()
@@ -49,6 +49,12 @@ def doubtful_tasks(run: Run, tasks: int) -> Table:
     return shown_queue(run.votes.engine, rows, columns, run.votes.columns, run.tasks)
 
 
+def _checks_given_labels(fitted: Fitted[Any]) -> bool:
+    """With one label a task, the errors to find are in those labels, and not in what the features make of them."""
+    summary = fitted.shards.summary
+    return fitted.feature_model is not None and fitted.kind.answers.is_class and summary.votes == summary.tasks
+
+
 def _shown_columns(labeller: Labeller[Any]) -> list[Column]:
     return [column for column in labeller.columns if column.name in _SHOWN]
 
@@ -57,15 +63,15 @@ def _most_doubtful(
     labeller: Labeller[Any],
     question: str,
     most: int,
-    has_features: bool,
+    checks_given_labels: bool,
     names_workers: bool,
     shard: Shard,
     counts: WorkerCounts,
 ) -> pa.Table:
     names = ["task", *(column.name for column in _shown_columns(labeller))]
-    if has_features and labeller.kind.answers.is_class:
+    if checks_given_labels:
         labels = labeller.rows([*names, "probabilities"], shard, counts)
-        doubt = 1 - _chance_of_likeliest_vote(shard, labels["probabilities"])
+        doubt = 1 - _chance_of_given_label(shard, labels["probabilities"])
     elif labeller.kind.has_confidence:
         labels = labeller.rows(names, shard, counts)
         doubt = 1 - numbers(labels["confidence"])
@@ -79,13 +85,13 @@ def _most_doubtful(
     return rows.append_column("question", pa.repeat(question, len(rows)))
 
 
-def _chance_of_likeliest_vote(shard: Shard, probabilities: pa.ChunkedArray) -> np.ndarray:
-    """Where features have overruled every vote, it is the votes that are in doubt. Their maps list every class."""
+def _chance_of_given_label(shard: Shard, probabilities: pa.ChunkedArray) -> np.ndarray:
+    """With features, the maps list every class."""
     chances = numbers(map_entries(probabilities)[2])
     sizes = np.bincount(map_entries(probabilities)[0], minlength=len(shard.tasks))
     # A gold task may list fewer classes, but is left out anyway.
     entry = np.minimum((np.cumsum(sizes) - sizes)[shard.voted.task] + shard.voted.label, len(chances) - 1)
-    return np.maximum.reduceat(chances[entry], shard.voted.starts[:-1])
+    return chances[entry]
 
 
 def _answers_as_text(labeller: Labeller[Any], shard: Shard, tasks: np.ndarray, names_workers: bool) -> pa.Array:

@@ -195,3 +195,11 @@ def test_spark_learns_what_memory_learns(spark, monkeypatch):
         with sl.aggregate(on(session, votes), tasks=on(session, tasks), features="embedding", shards=2) as result:
             outcomes.append([keyed(result.labels), dict(result.summary["features"])])
     assert_close(outcomes[1], outcomes[0])
+
+
+def test_among_several_votes_doubtful_lists_wrong_labels_and_not_those_that_features_put_right():
+    votes, truth, vectors = world()
+    result = sl.aggregate(votes, tasks=with_vectors(truth, vectors), features="embedding")
+    doubtful = result.doubtful(30).merge(truth, on="task", suffixes=("", "_true"))
+    assert list(doubtful["doubt"]) == pytest.approx(list(1 - doubtful["confidence"]))
+    assert (doubtful["label"] != doubtful["label_true"]).mean() > 0.3
