@@ -1,6 +1,7 @@
 """Accuracy at half of the votes, and forecast against real gains, replayed on the crowd sets: docs/budget.md."""
 
 import warnings
+from itertools import product
 
 import pandas as pd
 
@@ -18,6 +19,7 @@ def replay_half(dataset, seed, arguments):
         method=arguments.method,
         shares=[0.5],
         strategies=arguments.strategies.split(","),
+        round_share=arguments.round_share,
         max_votes=arguments.max_votes,
         seed=seed,
     )
@@ -29,19 +31,48 @@ def replay_half(dataset, seed, arguments):
     return row
 
 
+def one_round(dataset, seed):
+    """Forecast and real gains in accuracy of a single plan, which buys half a vote a task."""
+    votes = dataset.votes.drop_duplicates(["task", "worker"], keep="last").sample(frac=1, random_state=seed)
+    turn = votes.groupby("task").cumcount()
+    task_count = votes["task"].nunique()
+    for method, start in product(("la-confusion", "la-twopass"), (1, 2, 3)):
+        before = sl.aggregate(votes[turn < start], method=method)
+        plan = before.next_votes(task_count // 2)
+        is_held = turn < start + votes["task"].map(plan["task"].value_counts()).fillna(0)
+        # A task may have fewer votes left than the plan asks for.
+        forecast = votes["task"][is_held & (turn >= start)].map(plan.groupby("task")["expected_gain"].mean()).sum()
+        after = sl.aggregate(votes[is_held], method=method)
+        first, second = (dataset.accuracy(result.labels.set_index("task")["label"]) for result in (before, after))
+        yield {"method": method, "start": start, "forecast": forecast / task_count, "gain": second - first}
+
+
+def print_single_rounds(datasets, seeds):
+    rows = [row for dataset in datasets for seed in range(seeds) for row in one_round(dataset, seed)]
+    table = pd.DataFrame(rows).groupby(["method", "start"]).mean()
+    table.index = [f"{method}, from {start} a task" for method, start in table.index]
+    table.loc["mean"] = table.mean()
+    print_markdown(table.assign(ratio=table["forecast"] / table["gain"]).rename_axis("one round"))
+
+
 def main():
     parser = parser_for(__doc__, seeds=3)
     parser.add_argument("--method", default="la-confusion")
     parser.add_argument("--strategies", default="even,planned,routed")
+    parser.add_argument("--round-share", type=float, default=0.05)
     parser.add_argument("--max-votes", type=int, default=MOST_VOTES, help="fewer make a quick trial")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", sl.SparkLaxWarning)
+    datasets = [
+        dataset
+        for dataset in accuracy_sets(arguments.data)
+        if FEWEST_VOTES_PER_TASK * dataset.votes["task"].nunique() <= len(dataset.votes) <= MOST_VOTES
+    ]
+    print_single_rounds(datasets, arguments.seeds)
     rows = {}
-    for dataset in accuracy_sets(arguments.data):
-        votes = dataset.votes
-        if FEWEST_VOTES_PER_TASK * votes["task"].nunique() <= len(votes) <= MOST_VOTES:
-            runs = [replay_half(dataset, seed, arguments) for seed in range(arguments.seeds)]
-            rows[dataset.name] = pd.DataFrame(runs).mean()
+    for dataset in datasets:
+        runs = [replay_half(dataset, seed, arguments) for seed in range(arguments.seeds)]
+        rows[dataset.name] = pd.DataFrame(runs).mean()
     table = pd.DataFrame(rows).T.rename_axis("set")
     table.loc["mean"] = table.mean()
     print_markdown(table)

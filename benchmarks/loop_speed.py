@@ -1,10 +1,14 @@
 """The time of a plan, and of features, as ratios to `aggregate` on the same votes: docs/budget.md."""
 
 import argparse
+import multiprocessing
+import os
 import resource
+import sys
 import tempfile
 import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -56,10 +60,8 @@ def planning(spark, folder, scale):
     result.release()
 
 
-def features(spark, folder, scale):
-    task_count = int(1_000_000 * scale)
-    votes = simulated_votes(spark, folder, task_count, 5)
-    truth = sl.simulate(tasks=task_count, workers=1000).truth
+def write_features(folder, task_count):
+    truth = sl.simulate(tasks=task_count, workers=1000, votes_per_task=1).truth
     random = np.random.default_rng(0)
     (folder / "tasks").mkdir()
     for start in range(0, task_count, _ROWS_A_FILE):
@@ -68,6 +70,14 @@ def features(spark, folder, scale):
         vectors[np.arange(len(rows)), rows["label"]] += 2
         table = pa.table({"task": pa.array(rows["task"], pa.string()), "embedding": lists_of(vectors)})
         pq.write_table(table, folder / "tasks" / f"{start}.parquet", use_dictionary=False, row_group_size=25_000)
+
+
+def features(spark, folder, scale):
+    task_count = int(1_000_000 * scale)
+    votes = simulated_votes(spark, folder, task_count, 5)
+    # In another process, so that this one's peak of memory is the driver's alone.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as other_process:
+        other_process.submit(write_features, folder, task_count).result()
     tasks = pq.read_table(folder / "tasks") if spark is None else spark.read.parquet(str(folder / "tasks"))
 
     baseline, result = timed(lambda: aggregate_and_write(votes, folder))
@@ -92,6 +102,7 @@ def main():
     if arguments.engine == "spark":
         from pyspark.sql import SparkSession
 
+        os.environ["PYSPARK_PYTHON"] = sys.executable
         settings = {"spark.ui.enabled": "false", "spark.driver.bindAddress": "127.0.0.1", "spark.driver.memory": "2g"}
         spark = SparkSession.builder.master("local[2]").config(map=settings | {"spark.driver.host": "127.0.0.1"})
         spark = spark.getOrCreate()

@@ -151,6 +151,7 @@ def replay(
     order: Sequence[Any] | None = None,
     label_separator: str | None = None,
     decimal: DecimalMark | None = None,
+    round_share: float = 0.05,
     max_votes: int = 100_000,
     seed: int = 0,
 ) -> Replay:
@@ -178,6 +179,8 @@ def replay(
         order: For "ordinal", the levels from low to high.
         label_separator: For "multi", what stands between the classes of an answer that is text.
         decimal: The decimal mark of numbers that are text, where they do not show it.
+        round_share: What a planned round buys, as a share of the votes so far. Larger rounds are quicker to replay
+            and to run, and gain less.
         max_votes: A larger table is replayed on a random sample of its tasks with about this many votes. The sample is
             worked on in this process, also on Spark.
         seed: Decides the random order of the votes.
@@ -190,7 +193,7 @@ def replay(
 
     Examples:
         >>> crowd = sl.simulate(tasks=300, workers=20)
-        >>> table = sl.replay(crowd.votes, crowd.truth, shares=[0.5]).table
+        >>> table = sl.replay(crowd.votes, crowd.truth, shares=[0.5], round_share=0.2).table
         >>> table[["share", "votes"]]
            share  votes
         0    0.2    300
@@ -199,6 +202,7 @@ def replay(
         True
     """
     require_whole_number("max_votes", max_votes, 1, _MOST_VOTES)
+    require_number("round_share", round_share, 0.001, 100)
     for share in shares:
         require_number("A share", share, 0, 1)
     if not len(strategies) or not set(strategies) <= set(STRATEGIES):
@@ -252,8 +256,9 @@ def replay(
         "votes_per_task": np.array(spent) / task_count,
     }
     forecasts: dict[str, list[float]] = {}
+    market = Market(votes=sample, aggregate=fit, seed=seed, round_share=round_share)
     for strategy in dict.fromkeys(strategies):
-        steps = [(score(step.run)[metric], step.forecast) for step in Market(sample, fit, seed).buy(strategy, spent)]
+        steps = [(score(step.run)[metric], step.forecast) for step in market.buy(strategy, spent)]
         columns[strategy] = np.array([value for value, _ in steps], float)
         if strategy != "even" and metric == "accuracy" and fitted.kind.has_confidence:
             forecasts[strategy] = [forecast / task_count for _, forecast in steps]

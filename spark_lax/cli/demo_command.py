@@ -34,7 +34,7 @@ def run_demo(engine: Engine, arguments: Arguments) -> None:
 def _show_saving(arguments: Arguments) -> None:
     """On a smaller crowd of the same kind, in memory, as a replay aggregates its votes many times."""
     crowd = simulate(tasks=2_000, workers=50, classes=3, **arguments.pick("seed"))
-    replayed = replay(crowd.votes, crowd.truth, shares=[0.5], **arguments.pick("seed"))
+    replayed = replay(crowd.votes, crowd.truth, shares=[0.5], round_share=0.1, **arguments.pick("seed"))
     summary = replayed.summary
     half = replayed.table.iloc[-1]
     print(f"What half of the votes would buy, on {summary['tasks']:,} such tasks:")

@@ -105,6 +105,7 @@ GROUPS: dict[str, list[Option]] = {
         ),
         Option("shares", list, "replay", "the shares of all votes at which to score (default 0.1 to 1)"),
         Option("strategies", list, "replay", "some of even, planned and routed (default: all)"),
+        Option("round_share", float, "replay", "a round's votes, as a share of those so far (default 0.05)"),
         Option("max_votes", int, "replay", "a larger table is sampled by task (default 100,000)"),
     ],
     "reading": [

@@ -22,7 +22,7 @@ _TYPICAL_ALPHA = 0.35
 _ALPHA_STRENGTH = 10
 _ALPHA_RANGE = (0.15, 0.9)
 # A task that is still in doubt after many votes is a hard one, so skill is divided by 1 + this * (votes - 1).
-_HARDENING = 0.2
+_HARDENING = 0.1
 # Votes differ in weight, so even one that cannot outnumber a label may turn it. In log odds, for a skill of 1.
 _WEIGHT_SPREAD = 0.8
 _TRUST_IN_RANKING = 0.5

@@ -24,9 +24,6 @@ from spark_lax.votes.rows import VoteRows
 
 Strategy: TypeAlias = Literal["even", "planned", "routed"]
 STRATEGIES: tuple[Strategy, ...] = ("even", "planned", "routed")
-# A round buys a vote for this share of the tasks, or this share of the votes so far if that is more.
-_ROUND_SHARE_OF_TASKS = 1 / 8
-_ROUND_SHARE_OF_VOTES = 1 / 10
 # Stands for whichever worker comes next. The control character keeps it apart from the user's ids.
 _ANYONE = "\x00anyone"
 
@@ -76,6 +73,8 @@ class Market:
     votes: pa.Table
     aggregate: Callable[[pa.Table], Run]
     seed: int
+    # What a planned round buys, as a share of the votes so far.
+    round_share: float
 
     def buy(self, strategy: Strategy, checkpoints: Sequence[int]) -> Iterator[Step]:
         """Starts with one vote on each task, and gives a step at each of the rising numbers of votes."""
@@ -88,7 +87,6 @@ class Market:
         evenly = np.lexsort((_draws(self.votes["task"], f"tasks {self.seed}"), turn))
 
         is_bought = turn == 0
-        task_count = int(is_bought.sum())
         forecast = 0.0
         run = self.aggregate(self.votes.filter(is_bought))
         for checkpoint in checkpoints:
@@ -97,8 +95,7 @@ class Market:
                 size = checkpoint - spent
                 chosen = unbought[:0]
                 if strategy != "even" and checkpoint < len(task):
-                    round_size = max(task_count * _ROUND_SHARE_OF_TASKS, spent * _ROUND_SHARE_OF_VOTES, 1)
-                    size = min(size, int(round_size))
+                    size = min(size, max(int(spent * self.round_share), 1))
                     chosen, gain = self._plan(run, unbought, size, strategy == "routed")
                     forecast += gain
                 # Once the plan sees nothing to gain, the rest is spread evenly, so that the curves can be compared.

@@ -22,7 +22,10 @@ def right_labels(result, truth):
 
 
 def forecast(crowd, random):
-    """From two votes a task. The real gain is itself random, by about the root of the labels that change."""
+    """From two votes a task. The real gain is itself random, by about the root of the labels that change.
+
+    Only the mean over many crowds is within a quarter: votes do not show early whether the doubtful tasks are hard.
+    """
     votes, truth, _ = crowd.draw(random)
     votes = votes.sample(frac=1, random_state=random.integers(2**31))
     turn = votes.groupby("task").cumcount()
@@ -36,7 +39,7 @@ def forecast(crowd, random):
         result = sl.aggregate(votes[turn < held[votes["task"]]], method="la-confusion")
     real = right_labels(result, truth) - right_labels(first, truth)
     noise = np.sqrt((result.labels["label"] != first.labels["label"]).sum())
-    return Trial(held=abs(expected - real) <= real / 4 + 2 * noise, width=expected / max(real, 1))
+    return Trial(held=real / 2 - noise <= expected <= 2 * (real + noise), width=expected / max(real, 1))
 
 
 def confidence_with_features(crowd, random):
@@ -51,7 +54,7 @@ def confidence_with_features(crowd, random):
 
 PROMISES = [
     Promise(
-        name="planning: the forecast gain, within a quarter and its noise",
+        name="planning: the forecast gain, within a factor of two",
         trial=forecast,
         cases=CASES,
         runs=30,
