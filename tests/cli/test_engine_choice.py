@@ -24,7 +24,6 @@ def test_the_output_folder_is_the_same_from_both_engines(spark, cli, tmp_path, f
     votes.loc[:2, "label"] = None
     votes.to_csv(tmp_path / "votes.csv", index=False)
     run = ["--output-format", format, "--group-col", "group", "--positive", "c1", "--epsilon", 0.05, "--review", 3]
-    run += ["--scratch", tmp_path / "scratch"]
     read = {
         "parquet": pd.read_parquet,
         "csv": pd.read_csv,
@@ -33,7 +32,8 @@ def test_the_output_folder_is_the_same_from_both_engines(spark, cli, tmp_path, f
 
     def written(engine):
         out = tmp_path / engine
-        status, printed, log = cli("aggregate", tmp_path / "votes.csv", "--output", out, "--engine", engine, *run)
+        running = ["--engine", engine, *(["--scratch", tmp_path / "scratch"] if engine == "spark" else [])]
+        status, printed, log = cli("aggregate", tmp_path / "votes.csv", "--output", out, *running, *run)
         assert (status, engine_of(out), f"Engine: {engine}" in printed) == (0, engine, True), log
         tables = {
             name: pd.concat(map(read, (out / name).glob("part-*")))
