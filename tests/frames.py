@@ -91,4 +91,5 @@ def assert_close(found, expected):
         for key in expected if isinstance(expected, dict) else range(len(expected)):
             assert_close(found[key], expected[key])
     else:
-        assert found == (pytest.approx(expected, rel=1e-9, abs=1e-12) if isinstance(expected, float) else expected)
+        close = pytest.approx(expected, rel=1e-9, abs=1e-12) if isinstance(expected, float) else expected
+        assert found == close, f"{found!r:.300} is not {expected!r:.300}"

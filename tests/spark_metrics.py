@@ -18,6 +18,9 @@ def stages_during(spark):
     for job in tracker.getJobIdsForGroup(group):
         for number in set(tracker.getJobInfo(job).stageIds) - seen:
             seen.add(number)
+            # Past 1,000 stages Spark forgets some, and first those that it skipped.
+            if tracker.getStageInfo(number) is None:
+                continue
             stage = store.lastStageAttempt(number)
             if stage.numCompleteTasks():
                 counts = {"read": stage.inputRecords(), "shuffled": stage.shuffleWriteRecords()}

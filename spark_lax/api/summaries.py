@@ -78,6 +78,8 @@ class Scores(TypedDict, total=False):
     # Rankings.
     items: int
     spearman: float | None
+    # The text of each warning, if there are any.
+    warnings: list[str]
     # Several questions: the scores of each.
     questions: dict[str, "Scores"]
 

@@ -23,10 +23,11 @@ from spark_lax.sharding.shuffle import NO_QUESTION, by_question, require_few_que
 from spark_lax.steps import announce
 from spark_lax.votes.columns import Column
 from spark_lax.votes.gold_marks import gold_mark, is_marked
+from spark_lax.votes.hints import too_many_classes
 from spark_lax.votes.keys import key_texts
 from spark_lax.votes.known_labels import KnownLabels
 from spark_lax.votes.names import matching
-from spark_lax.votes.packing import one_per_task, too_many_classes
+from spark_lax.votes.task_values import one_per_task
 from spark_lax.votes.text import as_text
 
 _COUNTS = ("tasks", "truths_without_label", "gold_left_out")

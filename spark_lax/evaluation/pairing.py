@@ -18,7 +18,7 @@ from spark_lax.engines.base import Parts
 from spark_lax.engines.grouping import Sides, grouped
 from spark_lax.errors import InputError
 from spark_lax.evaluation.ppi import FEWEST_FOR_SLOPE, Interval, Scatter, Sums, slope_of
-from spark_lax.votes.packing import encode
+from spark_lax.votes.coding import encode
 
 # What is summed for each prompt and group: its gold tasks, their gold and their predictions.
 _TERMS = 3

@@ -11,7 +11,7 @@ from spark_lax.engines.base import Table
 from spark_lax.errors import InputError
 from spark_lax.kinds.numbers import parsing
 from spark_lax.votes import names
-from spark_lax.votes.packing import one_per_task
+from spark_lax.votes.task_values import one_per_task
 from spark_lax.votes.text import as_text
 
 

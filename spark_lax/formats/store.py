@@ -178,7 +178,11 @@ def _is_size(value: Any) -> bool:
 
 
 _GAPS = {"gap_before": number, "gap_after": number, "flips": count, "warnings": [text]}
-_FAIR_GROUP = {"tasks": count, "flips": count, **dict.fromkeys(("rate_before", "rate_after", "threshold"), (int, float, None))}
+_FAIR_GROUP = {
+    "tasks": count,
+    "flips": count,
+    **dict.fromkeys(("rate_before", "rate_after", "threshold"), (int, float, None)),
+}
 _FAIRNESS_OF_GROUPS = {
     **_GAPS,
     **dict.fromkeys(("epsilon", "epsilon_met", "expected_accuracy_cost"), number),

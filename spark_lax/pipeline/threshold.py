@@ -9,14 +9,14 @@ import numpy as np
 from spark_lax.core.arrays import mask, numbers
 from spark_lax.core.counts import Counts, Totals, WorkerCounts, add_totals, only_totals
 from spark_lax.core.exact import on_grid
-from spark_lax.core.shard import Shard
 from spark_lax.core.intervals import share_interval, wilson
-from spark_lax.steps import announce
+from spark_lax.core.shard import Shard
 from spark_lax.errors import InputError, ReliabilityWarning
 from spark_lax.kinds.base import Fitted, Labeller
 from spark_lax.methods.selection.cross_validation import FEWEST_GOLD_TASKS, fit_folds
 from spark_lax.pipeline.run import Run
 from spark_lax.require import require_number
+from spark_lax.steps import announce
 
 # Confidence is counted in this many equal bins.
 _BINS = 10_000

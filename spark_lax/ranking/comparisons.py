@@ -16,7 +16,7 @@ from spark_lax.core.arrays import NONE, numbers, positions
 from spark_lax.engines.base import Parts, RunCache
 from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.errors import InputError
-from spark_lax.votes.packing import encode
+from spark_lax.votes.coding import encode
 from spark_lax.wording import listed
 
 Value = TypeVar("Value")

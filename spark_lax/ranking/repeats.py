@@ -10,7 +10,7 @@ from spark_lax.core.arrays import mask
 from spark_lax.core.hashing import task_keys
 from spark_lax.engines.base import Parts
 from spark_lax.engines.grouping import Sides, grouped
-from spark_lax.votes.packing import encode
+from spark_lax.votes.coding import encode
 from spark_lax.votes.repeats import REPEAT, in_order_of, repeating, superseded
 
 _KEY = "repeat_key"

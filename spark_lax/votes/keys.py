@@ -53,6 +53,8 @@ def text_of_task(task: Any, column: Column) -> str:
         values = list(task)
     else:
         raise InputError(f"The task is {task!r}. Give a value for each of: {listed(names)}.")
+    if any(isinstance(value, list | tuple | set | Mapping | np.ndarray) for value in values):
+        raise InputError(f"The task is {task!r}. Give one value for {listed(names)}, and call again for each task.")
     row = pa.table([_as_array(value) for value in values], names)
     return str(key_texts(row, column)[0].as_py())
 

@@ -21,9 +21,7 @@ from spark_lax.votes.hints import too_many_classes
 from spark_lax.votes.repeats import REPEAT, times_of
 from spark_lax.votes.sorting import Recoded, scan_order, sort_votes
 from spark_lax.votes.summary import VoteSummary, summary_of
-from spark_lax.votes.task_values import find_known_answers, one_per_task, per_task, priors_of_tasks
-
-__all__ = ["encode", "one_per_task", "pack", "too_many_classes"]
+from spark_lax.votes.task_values import find_known_answers, per_task, priors_of_tasks
 
 
 class _Selection(NamedTuple):

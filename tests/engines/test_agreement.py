@@ -68,8 +68,9 @@ def test_fairness_the_audit_evaluation_and_the_report(spark, tmp_path):
 
     def outcome(session):
         table = on(session, votes)
+        scratch = tmp_path if session else None
         with sl.aggregate(
-            table, method="la-confusion", max_iterations=1, group_col="group", shards=2, scratch=tmp_path
+            table, method="la-confusion", max_iterations=1, group_col="group", shards=2, scratch=scratch
         ) as result:
             fair = sl.fair_crowd(result.labels, epsilon=0.02, **options)
             audit = sl.audit(result.labels, votes=table, truth=on(session, truth), **options)

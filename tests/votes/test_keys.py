@@ -34,3 +34,10 @@ def test_a_row_that_lacks_a_part_has_no_task_and_a_part_can_be_the_group():
         result.explain(1)
     with pytest.raises(sl.InputError, match="named as both task_col and worker_col"):
         sl.aggregate(votes, task_col=["prompt", "worker"])
+
+
+@pytest.mark.parametrize("task", [["t1"], ("t1", "t2"), {"task": "t1"}])
+def test_several_tasks_at_once_cannot_be_explained(task):
+    result = sl.aggregate(sl.simulate(tasks=5).votes)
+    with pytest.raises(sl.InputError, match="call again for each task"):
+        result.explain(task)

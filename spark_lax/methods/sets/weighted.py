@@ -9,8 +9,8 @@ import numpy as np
 from spark_lax import limits
 from spark_lax.core import subsets
 from spark_lax.core.counts import VOTES, Counts, SummedCounts, Totals, WorkerCounts
-from spark_lax.core.shard import Vocabulary
 from spark_lax.core.passes import Passes
+from spark_lax.core.shard import Vocabulary
 from spark_lax.core.value_shard import ValueShard
 from spark_lax.methods.base import Fit
 from spark_lax.methods.sets.base import Belief, SetMethod, counts_by_shares, expected_counts
