@@ -64,7 +64,8 @@ def test_twenty_lucky_gold_tasks_do_not_make_every_label_certain():
     votes, truth = crowd(tasks=1500, per_task=3)
     plain = sl.aggregate(votes).labels
     lucky = plain.merge(truth)[["task", "label"]][:20]
-    labels = sl.aggregate(votes, gold=lucky).labels
+    with pytest.warns(sl.ReliabilityWarning, match="calibrated on only 20 gold tasks"):
+        labels = sl.aggregate(votes, gold=lucky).labels
     assert labels["confidence"].mean() < sl.evaluate(plain, truth)["accuracy"] + 0.08
 
 

@@ -117,8 +117,8 @@ PROMISES = [
         name="classes: confidence is calibrated, with gold",
         trial=partial(confidence_is_calibrated, has_gold=True),
         cases=WITH_GOLD,
-        runs=20,
-        excused_by=NO_RANDOM_SAMPLE,
+        runs=50,
+        excused_by=f"{NO_RANDOM_SAMPLE}|calibrated on only",
     ),
     Promise(
         name="classes: threshold(0.9) is reached",

@@ -13,6 +13,8 @@ from spark_lax.wording import listed
 # These count a family of near copies no higher than its votes.
 _SAFE_WITH_COPIES = ("majority", "panel", "stacked")
 _FEWEST_SHARED_TASKS = 50
+# With 20 gold tasks, the calibration error on real sets is above 0.1 in one draw of six; with 100, in one of twenty.
+_GOLD_TO_CALIBRATE = 50
 
 
 def describe_fit(fitted: Fitted[VotingMethod]) -> Description:
@@ -61,6 +63,13 @@ def describe_fit(fitted: Fitted[VotingMethod]) -> Description:
     if solution.reason and 0 < gold_tasks < FEWEST_GOLD_TASKS:
         too_few = f"auto needs {FEWEST_GOLD_TASKS} gold tasks to compare methods."
         warnings.append(ReliabilityWarning(f"{too_few} With fewer, it chose {method}."))
+    if solution.evidence and not fitted.options.is_batch and gold_tasks < _GOLD_TO_CALIBRATE:
+        warnings.append(
+            ReliabilityWarning(
+                f"Confidence is calibrated on only {gold_tasks} gold tasks, and may be off by 0.1 or more. "
+                f"Give at least {_GOLD_TO_CALIBRATE}."
+            )
+        )
     if method == "stacked" and not gold_tasks:
         warnings.append(ArgumentWarning("stacked learns from gold, and has none. Give gold= (--gold)."))
     return description
