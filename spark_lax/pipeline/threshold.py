@@ -20,8 +20,9 @@ from spark_lax.steps import announce
 
 # Confidence is counted in this many equal bins.
 _BINS = 10_000
-# The held-out gold must show the accuracy with this many standard errors to spare: a one-sided test at 90%.
-_SURE = 1.2816
+# The held-out gold must show the accuracy with this many standard errors to spare: a one-sided test at 95%. As the
+# lowest of many thresholds is taken, a test at 90% would let more than one run in ten miss.
+_SURE = 1.6449
 
 
 class _Pair(NamedTuple):
