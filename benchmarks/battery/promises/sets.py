@@ -1,4 +1,4 @@
-"""What `aggregate` says about sets of classes: their confidence and threshold, and their accuracy beside plain rules."""
+"""What `aggregate` says about sets: their confidence and threshold, and their accuracy beside plain rules."""
 
 from dataclasses import dataclass
 
