@@ -121,3 +121,11 @@ def test_without_rapidfuzz_it_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "rapidfuzz.distance", None)
     with pytest.raises(sl.InputError, match=r"spark-lax\[text\]"):
         merged("a", "b")
+
+
+def test_with_three_answers_the_best_worker_does_not_overrule_two_who_agree():
+    votes, truth, _ = MarkingCrowd(votes_per_task=3).draw("text", np.random.default_rng(1))
+    default, plain = (
+        sl.evaluate(sl.aggregate(votes, kind="text", method=name), truth) for name in ("text", "majority")
+    )
+    assert default["word_error"] < plain["word_error"] + 0.01

@@ -17,6 +17,9 @@ _STRENGTH = 2.0
 _OWN_SHARE = 0.5
 # Keeps the weight of a faultless answer finite.
 _LEAST_ERROR = 0.05
+# With fewer answers the weights are flattened. The heaviest answer largely makes the text that it is measured against,
+# and would otherwise overrule two that agree.
+_ANSWERS_FOR_FULL_WEIGHT = 7
 # The error rate of a crowd whose answers could not be compared.
 _USUAL_ERROR = 0.15
 
@@ -49,7 +52,8 @@ class WeightedWords(TextMethod):
     def weights(self, shard: TextShard, counts: WorkerCounts) -> np.ndarray:
         of_worker = error_rates(counts)[shard.worker]
         of_answer = errors_in_columns(shard, vote_in_columns(shard, weight_of_error(of_worker)))
-        return weight_of_error((1 - _OWN_SHARE) * of_worker + _OWN_SHARE * of_answer)
+        sharpness = np.minimum(shard.voters / _ANSWERS_FOR_FULL_WEIGHT, 1)[shard.task]
+        return weight_of_error((1 - _OWN_SHARE) * of_worker + _OWN_SHARE * of_answer) ** sharpness
 
 
 def crowd_error_rate(counts: WorkerCounts) -> float:
