@@ -219,3 +219,14 @@ def test_saved_labels_can_be_read_and_scored(format, tmp_path, capsys):
     assert main(["evaluate", output, "--truth", str(tmp_path / "truth.csv")]) == 0
     expected = sl.evaluate(sl.aggregate(votes, kind="boxes", min_confidence=0.9), truth)
     assert f"{expected['f1']:.4f}" in capsys.readouterr().out
+
+
+def test_what_a_minority_marked_must_be_likely_with_its_class_too():
+    def spans_kept(classes):
+        answers = [[(0, 5, name)] if name else [] for name in classes]
+        votes = pd.DataFrame({"task": 1, "worker": range(5), "label": answers})
+        return len(sl.aggregate(votes, kind="spans", method="majority", min_confidence=0.3).labels["label"][0])
+
+    assert spans_kept(["a", "a", None, None, None]) == 1
+    assert spans_kept(["a", "b", None, None, None]) == 0
+    assert spans_kept(["a", "b", "c", None, None]) == 1

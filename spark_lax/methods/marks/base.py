@@ -71,7 +71,9 @@ class MarkMethod(Method, ABC):
     def decide(self, shard: MarkShard, counts: WorkerCounts) -> Decision:
         believed = self.believe(shard, counts)
         task = shard.candidates.task
-        is_kept = believed.confidence > self.min_confidence
+        # What most voters marked is kept even if they differ on its class. What few marked must be likely with it.
+        is_minority = 2 * believed.votes < shard.voters[task]
+        is_kept = believed.confidence * np.where(is_minority, believed.label_confidence, 1) > self.min_confidence
         is_kept &= ~_is_beaten(shard.rivals, believed.confidence, is_kept)
 
         task_count = len(shard.tasks)
