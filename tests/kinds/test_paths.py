@@ -76,3 +76,12 @@ def test_scores_worked_by_hand():
     scores = sl.evaluate(labels, truth, kind="path")
     expected = {"accuracy": 1 / 3, "on_true_path": 2 / 3, "precision": 3 / 5, "recall": 3 / 7, "f1": 0.5}
     assert {name: scores[name] for name in expected} == pytest.approx(expected)
+
+
+def test_votes_against_a_node_lower_its_confidence_however_good_the_workers_seem():
+    rows = [(task, worker, f"a{task % 7} > b") for task in range(1, 100) for worker in range(5)]
+    rows += [(0, worker, "a1 > b" if worker < 3 else f"a{worker} > b") for worker in range(5)]
+    labels = sl.aggregate(pd.DataFrame(rows, columns=["task", "worker", "label"]), kind="path").labels
+    disputed = labels.set_index("task").loc[0]
+    assert disputed["label"] == "a1 > b"
+    assert 0.6 < disputed["confidence"] < 0.85

@@ -43,6 +43,10 @@ class PathMethod(Method, ABC):
     def chances(self, shard: PathShard, counts: WorkerCounts) -> list[np.ndarray]:
         """For each option of each level, the chance that the true path takes it."""
 
+    def confidences(self, shard: PathShard, counts: WorkerCounts) -> list[np.ndarray]:
+        """The chances as a label states them."""
+        return self.chances(shard, counts)
+
     def cells(self, vocabulary: Vocabulary) -> int:
         return 3
 
@@ -54,7 +58,7 @@ class PathMethod(Method, ABC):
         task_count = len(shard.tasks)
         nodes = Nodes(np.zeros(task_count, np.int64), np.zeros(task_count, np.int64), np.zeros(task_count))
         reached = np.arange(task_count)
-        for depth, (level, chance) in enumerate(zip(shard.levels, self.chances(shard, counts), strict=True)):
+        for depth, (level, chance) in enumerate(zip(shard.levels, self.confidences(shard, counts), strict=True)):
             best = _likeliest_children(shard, level, chance)
             best = best[np.isin(level.parent[level.fork[best]], reached)]
             reached = best[chance[best] > self.min_confidence] if depth else best

@@ -17,7 +17,9 @@ _PASSES = 5
 # How firmly the accuracy of a worker or a depth is held at the crowd's, in choices.
 _STRENGTH = 10.0
 # How much of its evidence a vote shares with each other vote at its fork.
-_OVERLAP = 0.1
+_OVERLAP = 0.07
+# How far the confidence of a likely node is pulled down toward its share of the votes. It stays above a half.
+_DISSENT = 0.45
 # Until the mistakes show otherwise, a fork is taken to have this many wrong options.
 _WRONG_OPTIONS = 3
 # Keeps a worker who seems no better than chance from voting against their own answer.
@@ -53,6 +55,14 @@ class WeightedPaths(PathMethod):
             all_odds = np.bincount(level.fork, odds) + unvoted * np.exp(-highest)
             chances.append(odds * (chances[-1][level.parent] / all_odds)[level.fork])
         return chances[1:]
+
+    def confidences(self, shard: PathShard, counts: WorkerCounts) -> list[np.ndarray]:
+        """Votes against a node are the only sign of a fork that misleads many workers alike, so they lower it."""
+        shares = PathMajority().chances(shard, counts)
+        return [
+            chance - _DISSENT * np.maximum(chance - np.maximum(share, 0.5), 0)
+            for chance, share in zip(self.chances(shard, counts), shares, strict=True)
+        ]
 
     def vote_weights(self, shard: PathShard, counts: WorkerCounts) -> np.ndarray:
         """What a vote adds to the log odds of its top-level node."""
