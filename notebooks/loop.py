@@ -38,7 +38,7 @@ available = crowd.workers.select("worker", F.lit(100).alias("capacity"))
 
 # COMMAND ----------
 
-replayed = sl.replay(answers, crowd.truth, shares=[0.2, 0.3])
+replayed = sl.replay(answers, crowd.truth, shares=[0.2, 0.3], round_share=0.1)
 display(replayed.table)
 
 # COMMAND ----------

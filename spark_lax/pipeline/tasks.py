@@ -17,7 +17,7 @@ from spark_lax.pipeline.run import Run
 from spark_lax.sharding.opening import Votes
 from spark_lax.sharding.task_table import TaskTable, coverage_warnings
 from spark_lax.steps import announce
-from spark_lax.votes.anonymous import require_worker_ids
+from spark_lax.votes.anonymous import is_anonymous
 from spark_lax.votes.blanks import null_if_blank
 from spark_lax.votes.columns import Column
 from spark_lax.votes.names import SYNONYMS, matching
@@ -44,7 +44,11 @@ def open_tasks(votes: Votes, tasks: Any, keep: Any, features: Any) -> TaskTable 
     opened = TaskTable.of(table, votes.table, votes.columns, keep, features)
     if opened.features:
         require_features(opened.features)
-        require_worker_ids(votes.columns, option("features"))
+        if is_anonymous(votes.columns):
+            raise InputError(
+                f"{option('features')} needs worker ids, and these votes have none. If each task has one label, "
+                f"leave {option('format')} out, and read the file with worker_from_file=True (--worker-from-file)."
+            )
         if votes.columns.prior:
             raise InputError("Both features and prior_col give each task a prior. Make the prior one of the features.")
         if opened.is_votes and votes.columns.label in opened.features:

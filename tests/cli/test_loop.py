@@ -70,7 +70,7 @@ def test_review_checks_a_data_set_that_names_no_worker(cli):
 
 def test_replay_prints_its_table(cli):
     status, output, _ = cli(
-        "replay", "votes.csv", "--truth", "truth.csv", "--shares", "0.5", "-o", "out", "--no-report"
+        "replay", "votes.csv", "--truth", "truth.csv", "--shares", "0.5", "--round-share", 0.3, "-o", "out", "--no-report"
     )
     assert (status, output.splitlines()[1].split()[-3:]) == (0, ["even", "planned", "routed"])
     assert list(pd.read_parquet("out/replay")["votes"]) == [120, 180]
@@ -85,3 +85,9 @@ def test_a_store_takes_corrections_and_plans(cli):
     assert keyed(sl.LabelStore("store").labels.query("corrected")) == {"t1": "c0"}
     status, output, _ = cli("plan", "--store", "store", "--budget", 5, "--available", "workers.csv")
     assert (status, output.splitlines()[0]) == (0, "Planned 5 votes on 5 tasks.")
+
+
+def test_features_without_workers_say_how_to_read_a_data_set(cli):
+    pd.read_csv("truth.csv").assign(size=range(120)).to_csv("data.csv", index=False)
+    status, _, errors = cli("review", "data.csv", "--format", "lists", "--features", "size")
+    assert (status, "--worker-from-file" in errors) == (2, True)

@@ -11,6 +11,7 @@ from tests.frames import assert_close, crowd, frame, on, records
 pytestmark = pytest.mark.filterwarnings("ignore:Only .* tasks are scored")
 
 
+@pytest.mark.slow
 def test_planned_buying_beats_even_buying_and_all_meet_at_both_ends():
     simulated = sl.simulate(tasks=500, workers=30, votes_per_task=6)
     replayed = sl.replay(simulated.votes, simulated.truth, shares=[0.4, 1])
