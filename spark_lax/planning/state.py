@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -54,7 +55,11 @@ class VotingState:
 
 def state_of_run(run: Run) -> VotingState:
     votes = run.votes
-    answers = votes.parts().map(_who_answered_what)
+    if run.vote_summary.rejected.total():
+        answers = votes.parts().map(_who_answered_what)
+    else:
+        # The shards then hold every answer, so the source need not be read again.
+        answers = united([fit.shards.map_shards(partial(_voters, name), None) for name, fit in run.fits.items()])
     wanted = []
     if run.tasks and not run.tasks.is_votes:
         wanted.append(run.tasks.rows().map(lambda rows: pa.table({"task": rows[KEY]})))
@@ -88,6 +93,12 @@ def _who_answered_what(rows: pa.Table) -> pa.Table:
     question = as_text(rows["question"]) if "question" in rows.column_names else pa.repeat(NO_QUESTION, len(rows))
     answers = pa.table({"question": question, "task": as_text(rows["task"]), "worker": as_text(rows["worker"])})
     return answers.filter(pc.is_valid(null_if_blank(answers["task"])))
+
+
+def _voters(question: str, shard: Shard, _: WorkerCounts) -> pa.Table:
+    tasks = shard.tasks.take(np.repeat(np.arange(len(shard.tasks)), shard.sizes))
+    workers = shard.workers.take(shard.worker)
+    return pa.table({"question": pa.repeat(question, len(tasks)), "task": tasks, "worker": workers})
 
 
 def _worker_records(run: Run, question: str) -> Parts[pa.Table]:
