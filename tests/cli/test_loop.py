@@ -70,7 +70,17 @@ def test_review_checks_a_data_set_that_names_no_worker(cli):
 
 def test_replay_prints_its_table(cli):
     status, output, _ = cli(
-        "replay", "votes.csv", "--truth", "truth.csv", "--shares", "0.5", "--round-share", 0.3, "-o", "out", "--no-report"
+        "replay",
+        "votes.csv",
+        "--truth",
+        "truth.csv",
+        "--shares",
+        "0.5",
+        "--round-share",
+        0.3,
+        "-o",
+        "out",
+        "--no-report",
     )
     assert (status, output.splitlines()[1].split()[-3:]) == (0, ["even", "planned", "routed"])
     assert list(pd.read_parquet("out/replay")["votes"]) == [120, 180]
