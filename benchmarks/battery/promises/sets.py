@@ -112,5 +112,5 @@ PROMISES = [
         quick_runs=4,
     ),
     Promise(name="sets: confidence is not too high", trial=confidence_is_not_too_high, cases=CASES, runs=10),
-    Promise(name="sets: threshold(0.9) is reached", trial=threshold_is_reached, cases=CASES, runs=20),
+    Promise(name="sets: threshold(0.9) is reached", trial=threshold_is_reached, cases=CASES, runs=60),
 ]

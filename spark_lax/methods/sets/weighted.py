@@ -25,7 +25,9 @@ _OVERLAP = 0.1
 _SIZE_STRENGTH = 100.0
 # With at most one class a task, classes are far from independent, and the share of empty tasks is learnt slowly.
 _SIZE_STRENGTH_FOR_ONE = 1.0
-_PASSES_FOR_ONE = 10
+_PASSES_FOR_ONE = 14
+# A first pass takes a task to have no class if it has fewer ticks than this for each voter.
+_FEWEST_TICKS = 0.3
 # Votes on one task say much the same about a class, so its rates are then held at the crowd's by this many tasks.
 _CLASS_STRENGTH_IN_TASKS = 5.0
 
@@ -105,7 +107,7 @@ def _counts_by_most_ticked(shard: ValueShard, _: WorkerCounts) -> Counts:
         for block in ticked.blocks():
             shares = ticked.tick_shares(block)
             is_most_ticked = shares == shares.max(axis=0)
-            has_class = shares.sum(axis=0) >= 0.5
+            has_class = shares.sum(axis=0) >= _FEWEST_TICKS
             sizes = np.bincount(has_class[~block.is_gold], minlength=2)
             yield Belief(block, is_most_ticked / is_most_ticked.sum(axis=0) * has_class, sizes)
 
