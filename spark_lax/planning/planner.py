@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from spark_lax.core.arrays import NONE, numbers, taken, whole
 from spark_lax.engines.base import Table
-from spark_lax.errors import BudgetWarning, InputError, InputWarning, SparkLaxWarning
+from spark_lax.errors import BudgetWarning, InputError, InputWarning, ReliabilityWarning, SparkLaxWarning
 from spark_lax.planning.availability import Availability, read_availability
 from spark_lax.planning.candidates import MOST_VOTES_PER_TASK, Candidates, best_candidates
 from spark_lax.planning.queue import shown_queue
@@ -29,6 +29,10 @@ _LATER_VOTE_DISCOUNT = 0.25
 # A better vote is both more often right and more often decisive, so its gain grows faster than its worker's skill.
 _SKILL_POWER = 2.0
 _MOST_GAIN = 0.95
+_SECOND_VOTES_MAKE_TIES = (
+    "Nearly all tasks have one vote. Under this method a second vote mostly makes a tie, so the forecast gain comes "
+    "only with the third. Use method='la-confusion' (--method la-confusion) while votes are this few."
+)
 
 StopReason: TypeAlias = Literal["budget spent", "not worth it", "confidence reached", "no worker left", "round is full"]
 
@@ -94,25 +98,27 @@ def plan_votes(
     availability = None if available is None else read_availability(available, state)
     roster = None if availability is None else Roster.of(availability.capacities, state.workers)
     purchase = _buy(state, int(budget), confidence, min_gain, availability, roster)
-    rows = _plan_rows(state, purchase, roster)
+    rows = _plan_rows(state, purchase, roster, min_gain)
 
     counts = purchase.candidates.counts
     total_gain = float(np.nansum(numbers(rows["expected_gain"])))
     summary = PlanSummary(
         budget=int(budget),
         votes_planned=len(rows),
-        tasks_planned=len(np.unique(purchase.offered.task[purchase.bought])),
+        tasks_planned=len(rows.group_by(["task", "question"]).aggregate([])),
         tasks_without_votes=counts["unvoted"],
         tasks_at_confidence=counts["confident"],
         expected_gain=total_gain,
         expected_gain_per_task=total_gain / max(state.task_count + counts["unvoted"], 1),
-        stopped_because=_stop_reason(purchase, budget),
+        stopped_because="not worth it" if len(rows) < len(purchase.bought) else _stop_reason(purchase, budget),
         warnings=[],
     )
     names = rows.column_names if state.columns.question else [name for name in rows.column_names if name != "question"]
     columns = [Column(name, rows[name].type) for name in names]
     table = shown_queue(state.engine, rows.select(names), columns, state.columns, state.tasks)
     warnings = _budget_warnings(summary, min_gain)
+    if state.forecasts_ties:
+        warnings.append(ReliabilityWarning(_SECOND_VOTES_MAKE_TIES))
     if roster and roster.is_all_new:
         text = (
             f"None of the available workers, such as '{roster.names[0]}', has a vote so far. Unless all are new, spell "
@@ -191,7 +197,7 @@ def _route(router: Router, offered: _Votes, budget: int) -> tuple[np.ndarray, np
     return np.array(bought, np.int64), np.array(workers, np.int64)
 
 
-def _plan_rows(state: VotingState, purchase: _Purchase, roster: Roster | None) -> pa.Table:
+def _plan_rows(state: VotingState, purchase: _Purchase, roster: Roster | None, min_gain: float) -> pa.Table:
     """Tasks without a vote first, and then by expected gain."""
     candidates = purchase.candidates
     task = purchase.offered.task[purchase.bought]
@@ -214,6 +220,9 @@ def _plan_rows(state: VotingState, purchase: _Purchase, roster: Roster | None) -
     mean_gain = np.bincount(later, gain[~is_first_vote], len(gains)) / np.bincount(later, minlength=len(gains)).clip(1)
     gain = np.where(is_first_vote, gain if question.kind.has_confidence else np.nan, mean_gain[task])
     order = np.lexsort((turn, task, -np.nan_to_num(gain).astype(np.float32), ~is_first_vote))
+    if roster is not None and min_gain:
+        # A vote that would be worth it from the crowd at large may not be from the worker who is left.
+        order = order[(is_first_vote | (gain >= min_gain))[order]]
     return pa.table(
         {
             "task": whole(candidates.rows["task"]).take(task[order]),

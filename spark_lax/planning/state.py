@@ -24,6 +24,7 @@ from spark_lax.votes.text import as_text
 
 # The columns of `labels` that a kind's `gains` may read.
 GAIN_COLUMNS = ("label", "confidence", "probabilities", "margin", "votes")
+_NEARLY_ONE_VOTE = 1.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +52,8 @@ class VotingState:
     tasks: TaskTable | None = None
     # Says of a worker whether they must not be asked.
     is_barred: Callable[[str], bool]
+    # Whether a second vote would mostly make a tie, which the forecast counts as a gain.
+    forecasts_ties: bool = False
 
 
 def state_of_run(run: Run) -> VotingState:
@@ -75,7 +78,15 @@ def state_of_run(run: Run) -> VotingState:
         wanted_tasks=united(wanted) if wanted else None,
         tasks=run.tasks,
         is_barred=frozenset(votes.options.counting.exclude).__contains__,
+        forecasts_ties=any(map(_would_tie, run.fits.values())),
     )
+
+
+def _would_tie(fitted: Fitted[Any]) -> bool:
+    """A weighted vote knows nothing of workers whose votes were never compared, and has no prior of the classes."""
+    summary = fitted.shards.summary
+    is_weighted_vote = fitted.kind.answers.is_class and not fitted.solution.method.has_confusion
+    return is_weighted_vote and summary.votes < _NEARLY_ONE_VOTE * summary.tasks
 
 
 def _question_state(fitted: Fitted[Any]) -> QuestionState:

@@ -75,7 +75,7 @@ def test_a_plan_says_why_it_leaves_budget_unspent(votes, arguments, reason, mess
     with pytest.warns(sl.BudgetWarning, match=message):
         plan = sl.aggregate(frame(None, votes)).plan(100, **arguments)
     assert plan.summary["stopped_because"] == reason
-    assert plan.summary["votes_planned"] == len(plan.votes) < 100
+    assert plan.summary["votes_planned"] == len(plan.votes) < 50
     assert plan.summary["expected_gain"] == pytest.approx(plan.votes["expected_gain"].sum())
 
 
@@ -177,3 +177,21 @@ def test_available_workers_who_are_all_spelled_otherwise_are_pointed_out():
     result = sl.aggregate(sl.simulate(tasks=100, workers=5, votes_per_task=2).votes)
     with pytest.warns(sl.InputWarning, match="such as 'W1', has a vote so far"):
         result.next_votes(3, pd.DataFrame({"worker": ["W1", "W2"]}))
+
+
+def test_no_vote_is_bought_from_a_worker_whose_vote_gains_too_little():
+    simulated = sl.simulate(tasks=400, workers=10, votes_per_task=4, skill=(0.34, 0.95))
+    result = sl.aggregate(simulated.votes)
+    weakest = result.workers.nsmallest(1, "quality")[["worker"]]
+    assert len(result.next_votes(50, min_gain=0.05)) == 50
+    plan = result.plan(50, weakest, min_gain=0.05)
+    assert (plan.votes["expected_gain"] >= 0.05).all()
+    assert plan.summary["votes_planned"] == len(plan.votes) < 50
+    assert plan.summary["stopped_because"] == "not worth it"
+
+
+def test_a_forecast_from_one_vote_a_task_names_the_method_that_can_keep_it():
+    votes = sl.simulate(tasks=200, workers=10, votes_per_task=1).votes
+    with pytest.warns(sl.ReliabilityWarning, match="mostly makes a tie.*la-confusion"):
+        sl.aggregate(votes).plan(50)
+    assert sl.aggregate(votes, method="la-confusion").plan(50).summary["warnings"] == []
