@@ -187,6 +187,10 @@ class Kind(ABC, Generic[AnyMethod]):
         """From 0 to 1, for pairs of positions in the shard's answers. Only the `DISTANCE_LEVELS` of alpha use it."""
         return (one != other).astype(float)
 
+    def without_beliefs(self, labels: Array) -> Array:
+        """Labels as JSON, less any confidence that they hold. A store counts a label as changed if this does."""
+        return labels
+
     def charts(self, fitted: Fitted[AnyMethod]) -> list[Chart]:
         """What the report draws for it."""
         return []

@@ -1,6 +1,7 @@
 """Which labels differ between two states of a store."""
 
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,6 +12,7 @@ from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.engines.tables import Derived, of_parts
 from spark_lax.fairness.apply import fair_label
 from spark_lax.formats.rule import FairRule
+from spark_lax.kinds.base import Kind
 from spark_lax.store import contents, fair_sums
 from spark_lax.store.other_kinds.label_rows import with_typed_labels
 from spark_lax.store.snapshot import Snapshot
@@ -42,7 +44,8 @@ def changes_between(old: Snapshot | None, new: Snapshot) -> Table:
     else:
         new_rows = contents.label_rows(new)
         old_labels = labels_shown(old, contents.label_rows(old))
-    changes = compare_labels(old_labels, labels_shown(new, new_rows), shards_for(2 * new.state.tasks))
+    new_labels = labels_shown(new, new_rows)
+    changes = compare_labels(new.settings.answer_kind, old_labels, new_labels, shards_for(2 * new.state.tasks))
     return of_parts(new.engine, COLUMNS, changes)
 
 
@@ -57,9 +60,9 @@ def shown_changes(snapshot: Snapshot, changes: Table) -> Table:
     return contents.with_task_split(snapshot, contents.as_shown(snapshot, changes, {"task": columns.task, **shown}))
 
 
-def compare_labels(old: Parts[pa.Table] | None, new: Parts[pa.Table], shards: int) -> Parts[pa.Table]:
+def compare_labels(kind: Kind[Any], old: Parts[pa.Table] | None, new: Parts[pa.Table], shards: int) -> Parts[pa.Table]:
     """A task that is missing from either side has a null label there."""
-    return grouped("task", shards, old=old, new=new).map(_differences)
+    return grouped("task", shards, old=old, new=new).map(partial(_differences, kind))
 
 
 def count_flips(changes: Parts[pa.Table]) -> int:
@@ -80,7 +83,7 @@ def labels_shown(snapshot: Snapshot, rows: Table) -> Parts[pa.Table]:
     return rows.parts(fair_sums.INPUTS if rule else ["task", "label"]).map(partial(label_after_rule, rule))
 
 
-def _differences(shard: tuple[int, Sides]) -> pa.Table:
+def _differences(kind: Kind[Any], shard: tuple[int, Sides]) -> pa.Table:
     _, sides = shard
     old = sides.get("old", _NO_LABELS)
     new = sides.get("new", _NO_LABELS)
@@ -88,4 +91,5 @@ def _differences(shard: tuple[int, Sides]) -> pa.Table:
     old_label = taken(old["label"], positions(tasks, old["task"]))
     new_label = taken(new["label"], positions(tasks, new["task"]))
     changes = pa.table({"task": tasks, "old_label": old_label, "new_label": new_label})
-    return changes.filter(pc.not_equal(old_label, new_label).fill_null(True))
+    differs = pc.not_equal(kind.without_beliefs(old_label), kind.without_beliefs(new_label))
+    return changes.filter(differs.fill_null(True))

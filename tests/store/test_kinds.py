@@ -138,3 +138,14 @@ def test_spark_continues_the_store_alike(spark, tmp_path, example):
         stores[-1].update(on(session, votes[30:]), "2")
     assert_same_rows(stores[1].labels, stores[0].labels)
     assert_same_rows(store_at(tmp_path / "1").workers, stores[0].workers, "worker")
+
+
+def test_marks_that_only_grow_surer_have_not_changed(tmp_path):
+    def marking(task, workers, end):
+        spans = [{"start": 0, "end": end, "label": 'odd","confidence":1'}]
+        return pd.DataFrame({"task": task, "worker": list(workers), "label": [spans] * len(workers)})
+
+    store = store_at(tmp_path / "store", kind="spans")
+    store.update(pd.concat([marking("same", "ab", 4), marking("moved", "a", 4)]), "1")
+    summary = store.update(pd.concat([marking("same", "c", 4), marking("moved", "bcd", 5)]), "2")
+    assert (summary["labels_changed"], list(store.changes()["task"])) == (1, ["moved"])

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from spark_lax.core.arrays import Array, lists_of_sizes, numbers, whole
 from spark_lax.core.counts import WorkerCounts
@@ -117,6 +118,11 @@ class MarkKind(Kind[MarkMethod]):
 
     def gains(self, labels: pa.Table, value: VoteValue, most_votes: int) -> np.ndarray:
         return gains_of_many_parts(numbers(labels["confidence"]), numbers(labels["votes"]), most_votes)
+
+    def without_beliefs(self, labels: Array) -> Array:
+        # JSON escapes the quotes within a class's name, so this matches only our own keys.
+        names = "|".join(name for name, _ in _BELIEFS)
+        return pc.replace_substring_regex(labels, f',"({names})":[^,}}]*', "")
 
     def charts(self, fitted: Fitted[MarkMethod]) -> list[Chart]:
         caption = "How many of the objects each found, and how many of their marks are objects."

@@ -140,11 +140,16 @@ class BatchReader:
         is_rejected_by_platform = has_reason & ~is_abstention & has_ids & ~is_deleted
         is_cleared = (is_abstention | mask(pc.equal(reasons, BLANK_REASONS["label"]))) & ~is_rejected_by_platform
         is_removal = (is_cleared | is_deleted) & has_ids & self.keeps_votes
-        if is_abstention.any():
-            rows = with_column(rows, "label", only_where(~is_abstention, rows["label"]))
+        # A row without an answer takes back whichever answer is stored.
+        lacks_answer = is_abstention
+        if not self.kind.answers.is_class:
+            # A cancelled annotation has no marks, which on any other row would be a vote for nothing.
+            lacks_answer = is_abstention | (is_rejected_by_platform & mask(pc.equal(rows["label"], "[]")))
+        if lacks_answer.any():
+            rows = with_column(rows, "label", only_where(~lacks_answer, rows["label"]))
         rows = batch_rows(rows, np.select([is_usable, is_deleted], [Action.ADD, Action.DELETE], Action.WITHDRAW))
 
-        totals = self._totals_of(keep_rows(rows, is_usable), reasons.filter(~is_deleted))
+        totals = self._totals_of(keep_rows(rows, is_usable), pc.filter(reasons, ~is_deleted))
         totals.deleted = int(is_deleted.sum())
         totals.rejected_by_platform = int(is_rejected_by_platform.sum())
         totals.fact_hashes += sum_of_hashes(rows.filter(is_rejected_by_platform), "task", "worker", "label", "time")
@@ -163,7 +168,7 @@ class BatchReader:
         removed = batch_rows(rows.filter(is_usable & is_gone), Action.REMOVE_ROW)
         updated = batch_rows(rows.filter(changes.is_post_image & _has_ids(texts)), Action.WITHDRAW)
 
-        totals = self._totals_of(added, reasons.filter(~is_gone))
+        totals = self._totals_of(added, pc.filter(reasons, ~is_gone))
         totals.deleted = int(is_gone.sum())
         totals.pre_images = int(changes.is_pre_image.sum())
         totals.removal_hashes = _sum_of_action_hashes(removed) + _sum_of_action_hashes(updated)

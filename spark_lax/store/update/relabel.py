@@ -218,7 +218,8 @@ class Relabel:
     def _compare_with_old_labels(self, outcome: Outcome, merged: Parts[Merged], labels: Parts[pa.Table]) -> None:
         old_labels = merged.map(lambda shard: shard.old_labels)
         as_shown = partial(diff.label_after_rule, self.rule)
-        changes = diff.compare_labels(old_labels.map(as_shown), labels.map(as_shown), shards_for(outcome.tasks))
+        kind = self.settings.answer_kind
+        changes = diff.compare_labels(kind, old_labels.map(as_shown), labels.map(as_shown), shards_for(outcome.tasks))
         outcome.labels_changed = diff.count_flips(changes)
         if self.summed_rule:
             added = labels.map(partial(fair_sums.sums_of, self.summed_rule, 1))

@@ -96,7 +96,7 @@ def label_changes(published: Snapshot | Table | None, latest: Snapshot) -> Table
         ]
         old = published.parts(names).map(partial(_in_stored_form, columns, latest.settings.has_classes))
         new = diff.labels_shown(latest, contents.label_rows(latest))
-        parts = diff.compare_labels(old, new, shards_for(2 * latest.state.tasks))
+        parts = diff.compare_labels(latest.settings.answer_kind, old, new, shards_for(2 * latest.state.tasks))
         changes = of_parts(latest.engine, diff.COLUMNS, parts)
     changes = diff.shown_changes(latest, rows_where(changes, ["old_label"], lambda rows: rows["old_label"].is_valid()))
 

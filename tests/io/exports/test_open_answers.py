@@ -316,3 +316,13 @@ def test_spans_of_tokens_beside_a_text_from_the_table_of_tasks_get_a_warning(tmp
     items = pd.DataFrame({"task": [1], "text": ["Visit New York"]})
     with pytest.warns(sl.InputWarning, match="seem to count tokens"):
         sl.export_labels(sl.aggregate(votes, kind="spans", tasks=items, keep=["text"]), tmp_path / "out.json")
+
+
+def test_an_annotation_that_is_cancelled_later_leaves_a_store(tmp_path):
+    export = label_studio(tmp_path, [[ACME], [ACME, OSLO], [OSLO]], flat=False)
+    store = sl.LabelStore(tmp_path / "store", kind="spans")
+    store.update(sl.read_votes(export, kind="spans"), "monday")
+    (task,) = json.loads(export.read_text())
+    task["annotations"][2] |= {"was_cancelled": True, "result": []}
+    summary = store.update(sl.read_votes(write(export, [task]), kind="spans"), "tuesday")
+    assert (summary["votes_withdrawn"], summary["store_votes"]) == (1, 2)
