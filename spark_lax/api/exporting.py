@@ -65,7 +65,10 @@ def export_labels(
         ['cat.jpg']
     """
     if not isinstance(result, Result):
-        raise InputError(f"export_labels takes the result of aggregate, not a {type(result).__name__}. Pass that.")
+        raise InputError(
+            f"export_labels takes the result of aggregate, not a {type(result).__name__}, as it needs each task's "
+            "text or image. A store or a table of labels has neither. Run aggregate on the tool's exports."
+        )
     run = result._run
     file = locate_export(run.votes.engine, path, format, result.kind, overwrite)
     if run.has_questions:

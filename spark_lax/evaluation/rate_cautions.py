@@ -1,6 +1,7 @@
 """Where the gold cannot bear out the intervals of rates."""
 
 import numpy as np
+import pyarrow.compute as pc
 
 from spark_lax.core.sampling import is_unlike_a_random_sample
 from spark_lax.errors import InputWarning, ReliabilityWarning, SparkLaxWarning
@@ -23,7 +24,7 @@ def warnings_about(rates: QuestionRates) -> list[SparkLaxWarning]:
     gold = rates.totals.sums.gold[0, : len(rates.groups)] if len(rates.groups) else rates.pooled_sums.gold[0]
     fewest = 1 if rates.is_share else FEWEST_FOR_SLOPE
     if (gold < fewest).any():
-        names = listed(rates.groups.filter(gold < fewest).to_pylist(), 5) if len(rates.groups) else "the whole"
+        names = listed(pc.filter(rates.groups, gold < fewest).to_pylist(), 5) if len(rates.groups) else "the whole"
         problem = "no gold, and so no rate" if rates.is_share else f"fewer than {fewest} gold tasks, too few for a mean"
         warnings.append(ReliabilityWarning(f"For {names} there is {problem}. The intervals may not hold. Add gold."))
     if not rates.is_share:

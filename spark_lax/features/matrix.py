@@ -36,8 +36,8 @@ def vector_rows(names: Sequence[str], rows: pa.Table) -> pa.Table:
             is_present &= numbers(pc.list_value_length(values).fill_null(0)) > 0
     tasks = whole(rows[KEY])
     if not is_present.all():
-        tasks = tasks.filter(is_present)
-        columns = {name: values.filter(is_present) for name, values in columns.items()}
+        tasks = pc.filter(tasks, is_present)
+        columns = {name: pc.filter(values, is_present) for name, values in columns.items()}
     blocks = [_as_block(name, values) for name, values in columns.items()]
     matrix = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
     length = np.full(len(matrix), matrix.shape[1], np.int32)

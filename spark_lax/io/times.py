@@ -43,7 +43,7 @@ def examples_in(values: Array) -> Examples:
     is_large = pc.greater(pc.abs(numbers.cast(pa.float64())), _LARGEST_WITH_FRACTION)
     return Examples(
         number=_least(numbers),
-        large_number=_least(numbers.filter(is_large)),
+        large_number=_least(pc.filter(numbers, is_large)),
         date=_least(dates),
         day_first=_least(dates.filter(pc.greater(first, 12))),
         month_first=_least(dates.filter(pc.greater(second, 12))),

@@ -98,7 +98,11 @@ def _about_classes(summary: VoteSummary, vocabulary: Vocabulary) -> Iterator[str
             yield f"'{other}' and '{name}' are counted as different classes. If they are one, spell them alike."
             break
     if only_in_gold := sorted(summary.gold_classes.keys() - summary.class_votes.keys()):
-        yield f"Nobody voted for these gold labels: {listed(only_in_gold)}. Check their spelling."
+        what = "gold labels or corrections" if summary.corrected_tasks else "gold labels"
+        yield (
+            f"Nobody voted for these {what}: {listed(only_in_gold)}. Check their spelling. Each counts as a class "
+            "of its own, so leave the cell empty where the answer is not known."
+        )
     if example := example_of_several(summary.class_votes):
         yield f"'{example[:60]}' is counted as one class.{other_kind([example, *summary.class_votes])}"
     elif are_like_quantities(summary.class_votes):

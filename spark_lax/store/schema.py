@@ -120,8 +120,8 @@ def _fits(values: pa.Array, stored_type: pa.DataType, is_id: bool) -> bool:
 
     original = as_text(values)
     is_changed = pc.not_equal(original, respelled)
-    original = original.filter(is_changed)
-    respelled = respelled.filter(is_changed)
+    original = pc.filter(original, is_changed)
+    respelled = pc.filter(respelled, is_changed)
     odd_number = rf"{_ODD_NUMBER}|\." if pa.types.is_integer(stored_type) else _ODD_NUMBER
     if not is_number(values.type) and pc.any(pc.match_substring_regex(original, odd_number)).as_py():
         return False

@@ -180,7 +180,7 @@ def _sharp_drops(before: pa.Table, now: pa.Table) -> list[AgreementDrop]:
             "votes": votes_now.astype(int),
         }
     )
-    return _worst(workers.filter(is_sharp).to_pylist())
+    return _worst(pc.filter(workers, is_sharp).to_pylist())
 
 
 def _worst(drops: list[AgreementDrop]) -> list[AgreementDrop]:

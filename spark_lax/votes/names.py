@@ -47,6 +47,11 @@ def for_role(columns: Sequence[str], role: str, given: str | None, table: str = 
 def in_side_table(columns: Sequence[str], role: str, preferred: Sequence[str | None], table: str) -> str:
     """The first of the preferred names that the table has, or else a usual name for the role."""
     first_present = next((name for name in preferred if matching(columns, [name])), None)
+    if first_present is None and role == "task" and not matching(columns, SYNONYMS[role]):
+        raise InputError(
+            f"Column '{preferred[0] or role}' not found. The {table} has: {listed(columns)}. Give its column of tasks "
+            f"that name, or give both tables the name that is in {option('task_col')}."
+        )
     return for_role(columns, role, first_present, table)
 
 

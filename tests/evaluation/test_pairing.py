@@ -93,12 +93,12 @@ def test_the_command_pairs_mean_scores_on_several_criteria(cli, tmp_path):
     assert "brevity: B has a higher mean" in (tmp_path / "out" / "report.html").read_text()
 
 
-@pytest.mark.parametrize("task_col", ["prompt", "prompt,system"])
+@pytest.mark.parametrize("task_col", [[], ["--task-col", "prompt"], ["--task-col", "prompt,system"]])
 def test_the_command_takes_the_prompt_and_the_system_as_the_task(cli, tmp_path, task_col):
     votes, gold, truth = drawn()
     votes.drop(columns="task").to_csv(tmp_path / "votes.csv", index=False)
     truth.loc[gold.index].drop(columns="task").to_csv(tmp_path / "gold.csv", index=False)
-    flags = ["--task-col", task_col, "--by", "system", "--pair-col", "prompt", "--gold", tmp_path / "gold.csv"]
+    flags = [*task_col, "--by", "system", "--pair-col", "prompt", "--gold", tmp_path / "gold.csv"]
     status, printed, errors = cli("rates", tmp_path / "votes.csv", *flags)
     assert status == 0, errors
     assert f"{sl.estimate_rates(votes, gold, **PAIRED)['high'][1]:.2f}" in printed

@@ -37,7 +37,7 @@ def kind_of(frame: Any, name: str) -> type[FrameTable]:
         return ArrowTable
     raise InputError(
         f"{name} is a {type(frame).__name__}, not a Spark, pandas or Polars DataFrame or an Arrow table. "
-        "Make one with spark_lax.read_votes."
+        "Read votes with spark_lax.read_votes, and any other table with your own library, such as pandas.read_csv."
     )
 
 

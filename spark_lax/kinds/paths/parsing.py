@@ -41,7 +41,7 @@ def split_paths(texts: pa.Array, separator: str) -> pa.Array:
     is_json = mask(pc.match_substring_regex(texts, _JSON_LIST))
     pieces = pc.split_pattern(texts, separator.strip() or separator)
     if is_json.any():
-        lists = pa.array([_names_in_json(text) for text in texts.filter(is_json).to_pylist()], pieces.type)
+        lists = pa.array([_names_in_json(text) for text in pc.filter(texts, is_json).to_pylist()], pieces.type)
         source = np.where(is_json, len(texts) + np.cumsum(is_json) - 1, np.arange(len(texts)))
         pieces = pa.concat_arrays([pieces, lists]).take(source)
     names = pc.utf8_trim(pieces.flatten(), BLANKS)
@@ -53,7 +53,7 @@ def split_paths(texts: pa.Array, separator: str) -> pa.Array:
             f"The answer '{texts[odd].as_py()[:100]}' has {depths[odd]:,} levels, and a path needs from 1 to "
             f"{limits.MAX_PATH_LEVELS}. Check label_separator= (--label-separator), or leave the row out."
         )
-    return lists_of_sizes(depths, names.filter(is_named))
+    return lists_of_sizes(depths, pc.filter(names, is_named))
 
 
 def join_paths(paths: pa.Array, separator: str) -> pa.Array:

@@ -103,7 +103,7 @@ def _as_listed(answers: pa.Array) -> pa.Array:
     is_json = pc.match_substring_regex(answers, _JSON)
     if not pc.any(is_json).as_py():
         return answers
-    return pc.replace_with_mask(answers, is_json, each_distinct(answers.filter(is_json), from_json))
+    return pc.replace_with_mask(answers, is_json, each_distinct(pc.filter(answers, is_json), from_json))
 
 
 def _from_python(text: str) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from spark_lax import limits
 from spark_lax.core.arrays import mask, numbers
@@ -81,7 +82,7 @@ def _part_of(workers: pa.Table) -> _Part:
     rows = shorten(workers, "worker", "top_answer")
     for name, values in {"is_flagged": is_flagged, "at_best": at_best, "lot": text_keys(ids)}.items():
         rows = rows.append_column(name, pa.array(values))
-    return _add_parts([_Part(np.array(sums), rows, rows.filter(~is_flagged), ids.filter(is_flagged))])
+    return _add_parts([_Part(np.array(sums), rows, rows.filter(~is_flagged), pc.filter(ids, is_flagged))])
 
 
 def _add_parts(parts: list[_Part]) -> _Part:

@@ -89,7 +89,7 @@ def _without_lost_classes(erasure: Erasure, labels: pa.Table) -> pa.Table:
     is_lost = _is_lost(erasure, labels["task"].take(row), classes)
     remaining = 1 - np.bincount(row[is_lost], numbers(probabilities)[is_lost], len(labels))
     rescaled = np.minimum(numbers(probabilities) / remaining[row], 1)
-    maps = maps_of(row[~is_lost], classes.filter(~is_lost), rescaled[~is_lost], np.ones(len(labels), bool))
+    maps = maps_of(row[~is_lost], pc.filter(classes, ~is_lost), rescaled[~is_lost], np.ones(len(labels), bool))
     labels = with_column(with_column(labels, "probabilities", maps), "counted", counted)
     return with_column(labels, "confidence", pa.array(np.minimum(numbers(labels["confidence"]) / remaining, 1)))
 

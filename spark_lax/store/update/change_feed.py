@@ -69,7 +69,7 @@ class Feed:
         if self.type_column is None:
             return Changes(pa.repeat("insert", len(rows)), pa.nulls(len(rows), pa.int64()))
         types = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(rows[self.type_column])))
-        unknown = types.filter(~mask(pc.is_in(types, pa.array(_TYPES))))
+        unknown = pc.filter(types, ~mask(pc.is_in(types, pa.array(_TYPES))))
         if len(unknown):
             raise InputError(
                 f"'{self.type_column}' holds {unknown[0].as_py()!r}. A change feed has only: {listed(_TYPES)}."

@@ -141,7 +141,7 @@ class Merge:
             uncounted_votes=uncounted.filter(~self.exclusions.is_erased(uncounted["worker"])),
             negated_tallies=self._negated_tallies(taken_back, labels.filter(has_label)),
             old_labels=labels.filter(is_changed[tasks.of["labels"]] & has_label),
-            unlabelled=tasks.ids.filter(is_unlabelled),
+            unlabelled=pc.filter(tasks.ids, is_unlabelled),
             waiting_gold=still_waiting,
             other_votes=other_votes,
             counts=MergeCounts.add([merged.counts, task_counts]),

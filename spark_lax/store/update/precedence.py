@@ -56,7 +56,7 @@ def merge_votes(
         withdrawn_votes=is_taken_back.sum(),
         mismatched_deletions=mismatched_deletions,
     )
-    changed_tasks = rows.tasks.filter(np.bincount(rows.task[is_changed], minlength=len(rows.tasks)) > 0)
+    changed_tasks = pc.filter(rows.tasks, np.bincount(rows.task[is_changed], minlength=len(rows.tasks)) > 0)
     return MergedVotes(keep_rows(rows.table, stands), changed_tasks, counts)
 
 
