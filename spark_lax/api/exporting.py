@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from spark_lax import limits
 from spark_lax.api.result import Result
-from spark_lax.core.arrays import positions, taken, whole
+from spark_lax.core.arrays import combine_chunks, index_in, take_or_null
 from spark_lax.engines.base import Engine
 from spark_lax.engines.files import Location, PathLike, path_text
 from spark_lax.engines.grouping import Sides, grouped, shards_for
@@ -123,8 +123,8 @@ def _collect_tasks(run: Run) -> list[LabelledTask]:
         by_task = grouped(_TASK, shards_for(run.vote_summary.votes), rows=keyed).map(_first_values_of_shard)
         values = by_task.total(pa.concat_tables)
         assert values is not None
-        facts = values.select(fact_names).take(positions(labels["task"], values[_TASK])).to_pylist()
-    kept = run.tasks.look_up(whole(labels["task"])) if run.tasks else {}
+        facts = values.select(fact_names).take(index_in(labels["task"], values[_TASK])).to_pylist()
+    kept = run.tasks.look_up(combine_chunks(labels["task"])) if run.tasks else {}
     for name, column in kept.items():
         for of_task, value in zip(facts, column.to_pylist(), strict=True):
             if value is not None:
@@ -149,7 +149,7 @@ def _first_values(rows: pa.Table) -> pa.Table:
     columns = {}
     for name in rows.column_names:
         filled = rows.select(list({_TASK, name})).filter(rows[name].is_valid())
-        columns[name] = taken(filled[name], positions(tasks, filled[_TASK]))
+        columns[name] = take_or_null(filled[name], index_in(tasks, filled[_TASK]))
     return pa.table(columns)
 
 

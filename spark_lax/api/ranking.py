@@ -11,7 +11,7 @@ from spark_lax.api.arguments import Repeats
 from spark_lax.api.frames import AnyTable, ArrowStream, Frame
 from spark_lax.api.rank_model import RankModel
 from spark_lax.api.saving import Contents, Destination, OutputFormat
-from spark_lax.core.arrays import numbers, whole
+from spark_lax.core.arrays import combine_chunks, to_numpy
 from spark_lax.core.counts import CELLS, tally
 from spark_lax.core.probabilities import UNCALIBRATED
 from spark_lax.core.shard import Vocabulary
@@ -343,11 +343,11 @@ def _summary(
 
 def _model_state(rows: PairRows, fitted: FittedRanking) -> ModelState:
     counts = as_counts(
-        items=whole(fitted.items["item"]),
-        scores=numbers(fitted.items["score"]),
-        workers=whole(fitted.workers["worker"]),
-        reliability=numbers(fitted.workers["reliability"]),
-        bias=np.nan_to_num(numbers(fitted.workers["position_bias"])),
+        items=combine_chunks(fitted.items["item"]),
+        scores=to_numpy(fitted.items["score"]),
+        workers=combine_chunks(fitted.workers["worker"]),
+        reliability=to_numpy(fitted.workers["reliability"]),
+        bias=np.nan_to_num(to_numpy(fitted.workers["position_bias"])),
     )
     columns = {
         "worker": rows.worker.name if rows.worker else "worker",

@@ -11,7 +11,7 @@ NONE = -1
 Array: TypeAlias = pa.Array | pa.ChunkedArray
 
 
-def whole(column: Array) -> pa.Array:
+def combine_chunks(column: Array) -> pa.Array:
     if not isinstance(column, pa.ChunkedArray):
         return column
     if column.num_chunks == 0:
@@ -19,28 +19,28 @@ def whole(column: Array) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else pa.concat_arrays(column.chunks)
 
 
-def numbers(column: Array) -> np.ndarray:
+def to_numpy(column: Array) -> np.ndarray:
     """Nulls become NaN."""
-    return whole(column).to_numpy(zero_copy_only=False)
+    return combine_chunks(column).to_numpy(zero_copy_only=False)
 
 
 def mask(column: Array) -> np.ndarray:
     """Nulls become false."""
-    return numbers(pc.fill_null(column, False))
+    return to_numpy(pc.fill_null(column, False))
 
 
-def positions(values: Array, among: Array) -> np.ndarray:
+def index_in(values: Array, among: Array) -> np.ndarray:
     """NONE for a value that is not among them."""
-    return numbers(pc.index_in(values, whole(among)).fill_null(NONE)).astype(np.int64)
+    return to_numpy(pc.index_in(values, combine_chunks(among)).fill_null(NONE)).astype(np.int64)
 
 
-def taken(values: Array, at: np.ndarray) -> pa.Array:
+def take_or_null(values: Array, at: np.ndarray) -> pa.Array:
     """Null where `at` is NONE."""
-    return whole(values.take(pa.array(at, mask=at == NONE)))
+    return combine_chunks(values.take(pa.array(at, mask=at == NONE)))
 
 
 def only_where(keep: Array | np.ndarray, values: Array) -> pa.Array:
-    return whole(pc.if_else(keep, values, pa.scalar(None, values.type)))
+    return combine_chunks(pc.if_else(keep, values, pa.scalar(None, values.type)))
 
 
 def sort_order(**columns: np.ndarray | Array) -> np.ndarray:
@@ -60,7 +60,7 @@ def summed_by(rows: pa.Table, keys: list[str], names: Iterable[str]) -> pa.Table
 
 def map_entries(maps: Array) -> tuple[np.ndarray, pa.Array, pa.Array]:
     """The row, key and value of each entry."""
-    maps = whole(maps)
+    maps = combine_chunks(maps)
     if not len(maps):
         return np.zeros(0, np.int64), pa.array([], maps.type.key_type), pa.array([], maps.type.item_type)
     offsets = maps.offsets.to_numpy()
@@ -75,9 +75,9 @@ def map_entries(maps: Array) -> tuple[np.ndarray, pa.Array, pa.Array]:
 def maps_of(row: np.ndarray, keys: Array, values: Array | np.ndarray, present: np.ndarray) -> pa.Array:
     """The reverse of `map_entries`. `present` says of each row whether it has a map."""
     offsets = np.concatenate([[0], np.cumsum(np.bincount(row, minlength=len(present)))]).astype(np.int32)
-    items = pa.array(values) if isinstance(values, np.ndarray) else whole(values)
-    maps = pa.MapArray.from_arrays(offsets, whole(keys), items)
-    return maps if present.all() else taken(maps, np.where(present, np.arange(len(present)), NONE))
+    items = pa.array(values) if isinstance(values, np.ndarray) else combine_chunks(values)
+    maps = pa.MapArray.from_arrays(offsets, combine_chunks(keys), items)
+    return maps if present.all() else take_or_null(maps, np.where(present, np.arange(len(present)), NONE))
 
 
 def lists_of_sizes(sizes: np.ndarray, values: pa.Array) -> pa.Array:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import NONE, numbers, positions
+from spark_lax.core.arrays import NONE, index_in, to_numpy
 from spark_lax.core.shard import Shard, Vocabulary
 
 
@@ -33,14 +33,14 @@ class ValueShard(Shard):
     def with_values(self, values: pa.Array) -> Self:
         """Given a value for each answer. All is then sorted, so no sum of floats depends on the order of the rows."""
         if pa.types.is_floating(values.type):
-            distinct, code = np.unique(numbers(values) + 0.0, return_inverse=True)
+            distinct, code = np.unique(to_numpy(values) + 0.0, return_inverse=True)
             answers = pa.array(distinct)
         else:
             answers = _sorted(values.unique())
-            code = positions(values, answers)
+            code = index_in(values, answers)
         workers = _sorted(self.workers)
         label = code[self.label]
-        worker = positions(self.workers, workers)[self.worker]
+        worker = index_in(self.workers, workers)[self.worker]
         option = self.task * len(answers) + label
         if len(self.tasks) * len(answers) * len(workers) < 2**63:
             order = np.argsort(option * len(workers) + worker, kind="stable")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import map_entries, positions
+from spark_lax.core.arrays import index_in, map_entries
 from spark_lax.core.exact import UNIT, fixed
 from spark_lax.core.shard import NONE, CandidateLabels, Shard
 from spark_lax.core.ties import class_marks, tie_priority
@@ -144,7 +144,7 @@ def task_priors(shard: Shard) -> tuple[np.ndarray, np.ndarray]:
     """Which tasks have a prior, and [truth, task]. Classes that a prior omits share what it leaves."""
     assert shard.priors is not None
     task, names, chances = map_entries(shard.priors)
-    label = positions(names, pa.array(shard.vocabulary.classes, pa.string()))
+    label = index_in(names, pa.array(shard.vocabulary.classes, pa.string()))
     priors = np.full((shard.vocabulary.class_count, len(shard.tasks)), np.nan)
     is_class = label != NONE
     priors[label[is_class], task[is_class]] = chances.to_numpy()[is_class]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import numbers
+from spark_lax.core.arrays import to_numpy
 from spark_lax.errors import InputError
 
 # Scripts that put no spaces between words. Each of their characters counts as a word.
@@ -63,7 +63,7 @@ def split_words(texts: pa.Array) -> Words:
     return Words(
         starts=np.append(0, np.cumsum(sizes, dtype=np.int64)),
         spelling=all_spellings,
-        key=numbers(keys.indices)[all_spellings],
+        key=to_numpy(keys.indices)[all_spellings],
         spellings=pa.array(list(spelling_numbers), pa.string()),
         is_punctuation=np.array([not word_key(key) for key in keys.dictionary.to_pylist()], bool),
     )

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax import limits
-from spark_lax.core.arrays import whole
+from spark_lax.core.arrays import combine_chunks
 from spark_lax.core.hashing import task_keys
 from spark_lax.core.placement import by_address, shard_of
 from spark_lax.engines.base import Parts, united
@@ -51,7 +51,7 @@ def keeping_first(by: Sequence[tuple[str, str]], most: int) -> Callable[[list[pa
 def _split(key: str, count: int, seed: int, side: str, rows: pa.Table) -> Iterator[tuple[int, tuple[str, pa.Table]]]:
     addresses = np.zeros(len(rows), np.int32)
     if count > 1:
-        texts = whole(rows[key])
+        texts = combine_chunks(rows[key])
         addresses = shard_of(task_keys(texts, seed), count)
         # Rows with no key belong together nowhere, and could be too many for one shard.
         keyless = np.flatnonzero(pc.binary_length(texts).fill_null(0).to_numpy() == 0)

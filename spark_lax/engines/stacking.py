@@ -5,7 +5,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from spark_lax.core.arrays import whole
+from spark_lax.core.arrays import combine_chunks
 from spark_lax.engines.base import Parts, Table, united
 from spark_lax.engines.tables import Computed
 from spark_lax.votes.columns import Column, is_number
@@ -59,7 +59,7 @@ def _align(types: Mapping[str, pa.DataType], key_name: str, key_text: str, rows:
         if name == key_name:
             columns[name] = from_text(pa.repeat(key_text, len(rows)), data_type)
         elif name in rows.column_names:
-            columns[name] = _cast(whole(rows[name]), data_type)
+            columns[name] = _cast(combine_chunks(rows[name]), data_type)
         else:
             columns[name] = pa.nulls(len(rows), data_type)
     return pa.table(columns)

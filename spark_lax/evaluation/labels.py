@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax import limits
-from spark_lax.core.arrays import NONE, positions, taken
+from spark_lax.core.arrays import NONE, index_in, take_or_null
 from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.engines.tables import Derived
@@ -138,7 +138,7 @@ def _pair_up(group: tuple[int, Sides]) -> Iterator[_Pairs]:
 
 
 def _pairs_of(question: str, labels: pa.Table, truth: pa.Table) -> _Pairs:
-    truth_row = positions(labels["task"], truth["task"])
+    truth_row = index_in(labels["task"], truth["task"])
     repeated = np.flatnonzero(np.bincount(truth_row[truth_row != NONE]) > 1)
     if len(repeated):
         raise InputError(
@@ -146,7 +146,7 @@ def _pairs_of(question: str, labels: pa.Table, truth: pa.Table) -> _Pairs:
             "votes, and name any column of questions with question_col= (--question-col)."
         )
     has_both = pc.and_(labels["label"].is_valid(), truth_row != NONE)
-    matched = labels.append_column("truth", taken(truth["gold"], truth_row)).filter(has_both)
+    matched = labels.append_column("truth", take_or_null(truth["gold"], truth_row)).filter(has_both)
     pairs = matched.filter(pc.invert(matched["is_gold"]))
     counts = Counter(
         tasks=len(pairs), truths_without_label=len(truth) - len(matched), gold_left_out=len(matched) - len(pairs)

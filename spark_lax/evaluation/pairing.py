@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from spark_lax.core.arrays import NONE, numbers, positions, taken, whole
+from spark_lax.core.arrays import NONE, combine_chunks, index_in, take_or_null, to_numpy
 from spark_lax.core.intervals import t_95
 from spark_lax.engines.base import Parts
 from spark_lax.engines.grouping import Sides, grouped
@@ -118,7 +118,9 @@ def _with_prompt(shard: tuple[int, Sides]) -> Iterator[pa.Table]:
     if len(tasks) < len(prompts):
         name = tasks[np.bincount(task).argmax()]
         raise InputError(f"Task '{name}' has several values of pair_col. Name a column that has one for each task.")
-    yield gold.append_column("prompt", taken(prompts["prompt"], positions(gold["task"], whole(prompts["task"]))))
+    yield gold.append_column(
+        "prompt", take_or_null(prompts["prompt"], index_in(gold["task"], combine_chunks(prompts["task"])))
+    )
 
 
 def _products(outcomes: int, groups: int, shard: tuple[int, Sides]) -> sparse.csr_array:
@@ -127,10 +129,10 @@ def _products(outcomes: int, groups: int, shard: tuple[int, Sides]) -> sparse.cs
     prompts, prompt = encode(rows["prompt"])
     # A task without a prompt is a prompt of its own.
     prompt = np.where(prompt == NONE, len(prompts) + encode(rows["task"])[1], prompt).astype(np.int64)
-    outcome = np.repeat(numbers(rows["outcome"]), _TERMS)
+    outcome = np.repeat(to_numpy(rows["outcome"]), _TERMS)
     unit = np.unique(np.repeat(prompt, _TERMS) * outcomes + outcome, return_inverse=True)[1]
     size = groups * _TERMS
-    column = (numbers(rows["group"])[:, None] * _TERMS + np.arange(_TERMS)).ravel()
-    terms = np.column_stack([np.ones(len(rows)), numbers(rows["gold"]), numbers(rows["predicted"])]).ravel()
+    column = (to_numpy(rows["group"])[:, None] * _TERMS + np.arange(_TERMS)).ravel()
+    terms = np.column_stack([np.ones(len(rows)), to_numpy(rows["gold"]), to_numpy(rows["predicted"])]).ravel()
     by_outcome = sparse.csr_array((terms, (unit, outcome * size + column)), shape=(unit.max() + 1, outcomes * size))
     return by_outcome.T @ sparse.csr_array((terms, (unit, column)), shape=(unit.max() + 1, size))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spark_lax.core.arrays import NONE, numbers
+from spark_lax.core.arrays import NONE, to_numpy
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.exact import on_grid
 from spark_lax.core.passes import GoldHidden, Passes
@@ -65,7 +65,7 @@ class Predictor:
     def _numbers(self, shard: ValueShard, counts: WorkerCounts) -> Predictions:
         labels = self.labeller.kind.labels(self.labeller, shard.hiding(None), counts, ["label"])
         predicted = np.asarray(labels["label"], float)
-        values = numbers(shard.answers)
+        values = to_numpy(shard.answers)
         gold = np.where(shard.gold != NONE, values[shard.gold] - self.origin, 0)
         doubt = shard.per_task(np.abs(values[shard.label] - predicted[shard.task])) / shard.sizes
         return Predictions(iter([Outcome(predicted - self.origin, gold)]), doubt)
@@ -92,5 +92,5 @@ def _solve(kind: Kind[Any], options: FitOptions[Any], passes: Passes) -> Solutio
 
 def _nearest_to_zero(shard: ValueShard) -> float:
     """As an origin it makes no answer larger than twice its size, whatever outliers there are."""
-    values = numbers(shard.answers)
+    values = to_numpy(shard.answers)
     return float(values[np.abs(values).argmin()])

@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 
 from spark_lax import limits
-from spark_lax.core.arrays import numbers, whole
+from spark_lax.core.arrays import combine_chunks, to_numpy
 from spark_lax.engines.base import Table
 from spark_lax.errors import InputError
 from spark_lax.kinds.numbers import parsing
@@ -34,4 +34,4 @@ def _scores_by_item(table: Table, what: str) -> pd.Series:
     if rows is None:
         return pd.Series([], dtype=float)
     rows = one_per_task(pa.table({"task": as_text(rows[item]), "gold": parsing.texts_of(rows[score])}), "score")
-    return pd.Series(numbers(parsing.values_of(whole(rows["gold"]), None)), rows["task"].to_pylist())
+    return pd.Series(to_numpy(parsing.values_of(combine_chunks(rows["gold"]), None)), rows["task"].to_pylist())

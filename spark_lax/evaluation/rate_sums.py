@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import NONE, positions
+from spark_lax.core.arrays import NONE, index_in
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.shard import Shard
 from spark_lax.evaluation.ppi import Sums
@@ -66,7 +66,7 @@ def gold_rows(predictor: Predictor, groups: pa.Array, shard: Any, counts: Worker
 def _group_of(shard: Shard, groups: pa.Array) -> np.ndarray:
     if shard.groups is None:
         return np.full(len(shard.tasks), len(groups))
-    group = positions(shard.groups, groups)
+    group = index_in(shard.groups, groups)
     return np.where(group == NONE, len(groups), group)
 
 

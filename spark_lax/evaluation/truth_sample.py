@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import mask, numbers
+from spark_lax.core.arrays import mask, to_numpy
 from spark_lax.core.sampling import is_unlike_a_random_sample
 from spark_lax.engines.base import Table
 
@@ -29,7 +29,7 @@ def confidence_sums(labels: pa.Table, scored: pa.Table) -> Counter[Any]:
     if CONFIDENCE not in labels.column_names:
         return sums
     for sample, rows in (("all", labels), ("scored", scored)):
-        confidence = numbers(rows[CONFIDENCE]).astype(float)
+        confidence = to_numpy(rows[CONFIDENCE]).astype(float)
         confidence = confidence[np.isfinite(confidence) & ~mask(rows["is_gold"])]
         sums.update({_key(sample, power): (confidence**power).sum() for power in _POWERS})
     return sums

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import NONE, Array, maps_of, mask, positions, whole
+from spark_lax.core.arrays import NONE, Array, combine_chunks, index_in, maps_of, mask
 from spark_lax.engines.base import Table
 from spark_lax.engines.tables import Made, all_of, with_columns
 from spark_lax.fairness.columns import ScoreColumns
@@ -58,7 +58,7 @@ def _fair_columns(rule: FairRule, columns: ScoreColumns, output_names: dict[str,
     scores = Scores(columns, rows)
     label_type = columns.new_label.type
     if columns.label:
-        original = whole(rows[columns.label.name])
+        original = combine_chunks(rows[columns.label.name])
     else:
         original = from_text(_label_of_side(rule, scores, scores.was_positive), label_type)
 
@@ -71,7 +71,7 @@ def _fair_columns(rule: FairRule, columns: ScoreColumns, output_names: dict[str,
     if len(new_labels):
         by_role["label"] = pc.replace_with_mask(original, is_flipped, from_text(new_labels, label_type))
     if "confidence" in output_names:
-        confidence = whole(rows[output_names["confidence"]].cast(pa.float64()))
+        confidence = combine_chunks(rows[output_names["confidence"]].cast(pa.float64()))
         new_confidence = pa.array(flipped_scores.probability_of(new_labels), pa.float64())
         by_role["confidence"] = pc.replace_with_mask(confidence, is_flipped, new_confidence)
     if "soft" in output_names:
@@ -93,7 +93,7 @@ def _soft_labels(rule: FairRule, scores: Scores, is_positive: np.ndarray, labels
     # A task outside the limit keeps all its doubt. A rule that has no softness gives hard labels.
     kept_outside = [1.0, 1.0] if rule.softness else [0.0, 0.0]
     kept_by_group = np.array([*rule.softness.values(), kept_outside])
-    group = positions(scores.group, pa.array(rule.softness, pa.string()))
+    group = index_in(scores.group, pa.array(rule.softness, pa.string()))
     fair_positive = soft_chances(scores, is_positive, kept_by_group[group])
     if not scores.columns.uses_probabilities:
         return pa.array(fair_positive, mask=scores.rank == NONE)

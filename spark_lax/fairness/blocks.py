@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax import limits
-from spark_lax.core.arrays import numbers
+from spark_lax.core.arrays import to_numpy
 from spark_lax.core.placement import by_address
 from spark_lax.fairness.columns import ScoreColumns
 from spark_lax.fairness.score_check import SideScores
@@ -62,7 +62,7 @@ def make_block(
 
     ranks = scores.rank.astype(np.int32)
     hashes = scores.hashed(seed)
-    rows_by_group = by_address(numbers(group_codes.indices), len(group_names))
+    rows_by_group = by_address(to_numpy(group_codes.indices), len(group_names))
     groups = {
         name: GroupScores(ranks[members], hashes[members], scores.positive_steps[members])
         for name, members in zip(group_names, rows_by_group, strict=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import mask, positions, summed_by, taken
+from spark_lax.core.arrays import index_in, mask, summed_by, take_or_null
 from spark_lax.core.intervals import share_interval
 from spark_lax.engines.base import Parts, RunCache, Table
 from spark_lax.engines.grouping import Sides, grouped, shards_for
@@ -118,7 +118,7 @@ def _join_shard(shard: tuple[int, Sides]) -> list[pa.Table]:
         return []
     rows = sides["labels"]
     truth = one_per_task(sides["truth"].rename_columns(["task", "gold"]), "truth")
-    true_label = taken(truth["gold"], positions(rows[_TASK_TEXT], truth["task"]))
+    true_label = take_or_null(truth["gold"], index_in(rows[_TASK_TEXT], truth["task"]))
     return [rows.append_column(_TRUTH, true_label).filter(true_label.is_valid())]
 
 

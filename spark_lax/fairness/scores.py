@@ -12,7 +12,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import NONE, last_of_runs, map_entries, mask, numbers, sort_order, taken, whole
+from spark_lax.core.arrays import (
+    NONE,
+    combine_chunks,
+    last_of_runs,
+    map_entries,
+    mask,
+    sort_order,
+    take_or_null,
+    to_numpy,
+)
 from spark_lax.core.hashing import text_keys
 from spark_lax.errors import InputError
 from spark_lax.fairness.columns import ScoreColumns
@@ -42,7 +51,7 @@ class Scores:
 
     @cached_property
     def task(self) -> pa.Array:
-        return whole(key_texts(self.rows, self.columns.task))
+        return combine_chunks(key_texts(self.rows, self.columns.task))
 
     @cached_property
     def group(self) -> pa.Array:
@@ -68,7 +77,7 @@ class Scores:
         expected accuracy from labelling the task positive.
         """
         if self.columns.score:
-            return numbers(self.rows[self.columns.score.name].cast(pa.float64(), safe=False))
+            return to_numpy(self.rows[self.columns.score.name].cast(pa.float64(), safe=False))
         if not self.columns.probabilities:
             return self.was_positive.astype(float)
         row, _, probability, is_positive = self.entries
@@ -127,7 +136,7 @@ class Scores:
         best_entries = order[last_of_runs(row[order])]
         entry_of_row = np.full(len(self.rows), NONE)
         entry_of_row[row[best_entries]] = best_entries
-        return as_text(taken(classes, entry_of_row))
+        return as_text(take_or_null(classes, entry_of_row))
 
     def probability_of(self, labels: pa.Array) -> np.ndarray:
         row, classes, probability, _ = self.entries
@@ -141,7 +150,7 @@ class Scores:
         return ClassEntries(
             row=row,
             classes=classes,
-            probability=numbers(probabilities.cast(pa.float64(), safe=False).fill_null(0)),
+            probability=to_numpy(probabilities.cast(pa.float64(), safe=False).fill_null(0)),
             is_positive=mask(pc.equal(as_text(classes), self.columns.positive)),
         )
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import NONE, maps_of, mask, whole
+from spark_lax.core.arrays import NONE, combine_chunks, maps_of, mask
 from spark_lax.fairness.scores import SCORE_STEPS, Scores
 from spark_lax.votes.text import from_text
 
@@ -46,7 +46,7 @@ def soft_maps(scores: Scores, fair_positive: np.ndarray, negatives: pa.Array) ->
     rescaled = entries.probability[is_other] * scale[other_rows]
 
     fallback_rows = np.flatnonzero((other_total == 0) & (fair_positive < 1) & mask(negatives.is_valid()))
-    fallback_classes = from_text(whole(negatives.take(fallback_rows)), other_classes.type)
+    fallback_classes = from_text(combine_chunks(negatives.take(fallback_rows)), other_classes.type)
     is_kept = ~np.isin(other_rows, fallback_rows)
     positive_class = from_text(pa.array([scores.columns.positive]), other_classes.type)
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import NONE, lists_of, maps_of, positions, taken
+from spark_lax.core.arrays import NONE, index_in, lists_of, maps_of, take_or_null
 from spark_lax.core.counts import SummedCounts, WorkerCounts
 from spark_lax.core.feature_model import FeatureModel, Predictor
 from spark_lax.core.hashing import task_keys
@@ -145,9 +145,9 @@ def _attach_priors(
     values = as_matrix(rows["prior"]).astype(np.float64)
     entry_row, entry_name = np.divmod(np.arange(values.size), len(names))
     maps = maps_of(entry_row, pa.array(names).take(entry_name), values.ravel(), np.ones(len(rows), bool))
-    row = positions(shard.tasks, rows["task"])
+    row = index_in(shard.tasks, rows["task"])
     assert np.count_nonzero(row != NONE) == len(rows)
-    yield address, replace(shard, priors=taken(maps, row))
+    yield address, replace(shard, priors=take_or_null(maps, row))
 
 
 def _no_entries() -> tuple[np.ndarray, pa.Array, np.ndarray]:

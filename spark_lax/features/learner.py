@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import NONE, map_entries, numbers, positions
+from spark_lax.core.arrays import NONE, index_in, map_entries, to_numpy
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.feature_model import Predictor
 from spark_lax.core.shard import Shard, Vocabulary
@@ -67,7 +67,7 @@ def prior_matrix(shard: Shard, names: Sequence[str]) -> np.ndarray:
     matrix = np.full((len(shard.tasks), len(names)), np.nan)
     if shard.priors is not None:
         task, keys, values = map_entries(shard.priors)
-        column = positions(keys, pa.array(names, pa.string()))
+        column = index_in(keys, pa.array(names, pa.string()))
         is_named = column != NONE
-        matrix[task[is_named], column[is_named]] = numbers(values)[is_named]
+        matrix[task[is_named], column[is_named]] = to_numpy(values)[is_named]
     return matrix

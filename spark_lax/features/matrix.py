@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import Array, lists_of, lists_of_sizes, mask, numbers, whole
+from spark_lax.core.arrays import Array, combine_chunks, lists_of, lists_of_sizes, mask, to_numpy
 from spark_lax.errors import InputError
 from spark_lax.sharding.task_table import KEY
 from spark_lax.votes.blanks import null_if_blank
@@ -29,12 +29,12 @@ def require_features(columns: Sequence[Column]) -> None:
 
 def vector_rows(names: Sequence[str], rows: pa.Table) -> pa.Table:
     """`task`, `vector` and its `length` before folding. A task whose vector is null has no row."""
-    columns = {name: _as_numbers(name, whole(rows[name])) for name in names}
+    columns = {name: _as_numbers(name, combine_chunks(rows[name])) for name in names}
     is_present = np.ones(len(rows), bool)
     for values in columns.values():
         if _is_list(values.type):
-            is_present &= numbers(pc.list_value_length(values).fill_null(0)) > 0
-    tasks = whole(rows[KEY])
+            is_present &= to_numpy(pc.list_value_length(values).fill_null(0)) > 0
+    tasks = combine_chunks(rows[KEY])
     if not is_present.all():
         tasks = pc.filter(tasks, is_present)
         columns = {name: pc.filter(values, is_present) for name, values in columns.items()}
@@ -46,7 +46,7 @@ def vector_rows(names: Sequence[str], rows: pa.Table) -> pa.Table:
 
 def as_matrix(lists: Array) -> np.ndarray:
     """From at least one list, all of one length."""
-    return numbers(whole(lists).flatten()).reshape(len(lists), -1)
+    return to_numpy(combine_chunks(lists).flatten()).reshape(len(lists), -1)
 
 
 def unequal_lengths(shortest: int, longest: int) -> InputError:
@@ -72,7 +72,7 @@ def _as_numbers(name: str, values: pa.Array) -> pa.Array:
 
 def _parse(texts: pa.Array) -> pa.Array:
     """A text file has a vector as JSON, or as NumPy prints it."""
-    texts = whole(null_if_blank(pc.utf8_trim_whitespace(texts)))
+    texts = combine_chunks(null_if_blank(pc.utf8_trim_whitespace(texts)))
     if pc.any(pc.starts_with(texts, "[")).as_py():
         return pc.split_pattern_regex(null_if_blank(pc.utf8_trim(texts, "[] \n")), r"[,\s]+")
     return pc.replace_substring(texts, ",", ".")
@@ -83,12 +83,12 @@ def _as_block(name: str, values: pa.Array) -> np.ndarray:
     if not len(values):
         return np.zeros((0, 1), np.float32)
     if _is_list(values.type):
-        lengths = numbers(pc.list_value_length(values))
+        lengths = to_numpy(pc.list_value_length(values))
         if lengths.min() != lengths.max():
             raise unequal_lengths(lengths.min(), lengths.max())
         block = as_matrix(values)
     else:
-        block = numbers(values)[:, None]
+        block = to_numpy(values)[:, None]
     if np.isinf(block).any():
         raise InputError(f"The feature '{name}' holds an infinite number. Replace it, or leave it empty.")
     return block
@@ -97,14 +97,14 @@ def _as_block(name: str, values: pa.Array) -> np.ndarray:
 def _dense(vectors: pa.StructArray) -> pa.Array:
     """Spark ML's vectors, of which the sparse ones have `size` and `indices`."""
     _, size, indices, values = vectors.flatten()
-    stored = numbers(pc.list_value_length(values).fill_null(0))
+    stored = to_numpy(pc.list_value_length(values).fill_null(0))
     is_sparse = mask(size.is_valid())
-    lengths = np.where(is_sparse, numbers(size.fill_null(0)), stored)
+    lengths = np.where(is_sparse, to_numpy(size.fill_null(0)), stored)
     row = np.repeat(np.arange(len(vectors)), stored)
     place = np.arange(len(row)) - (np.cumsum(stored) - stored)[row]
-    place[is_sparse[row]] = numbers(indices.flatten())
+    place[is_sparse[row]] = to_numpy(indices.flatten())
     dense = np.zeros(lengths.sum(), np.float32)
-    dense[(np.cumsum(lengths) - lengths)[row] + place] = numbers(values.flatten())
+    dense[(np.cumsum(lengths) - lengths)[row] + place] = to_numpy(values.flatten())
     return lists_of_sizes(lengths, pa.array(dense))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import NONE, numbers, positions, whole
+from spark_lax.core.arrays import NONE, combine_chunks, index_in, to_numpy
 from spark_lax.core.feature_model import FOLDS, FeatureModel
 from spark_lax.core.hashing import hash_longs, salted, text_keys
 from spark_lax.engines.grouping import Sides
@@ -63,11 +63,11 @@ def examples_of(group: tuple[int, Sides], model: FeatureModel | None = None) -> 
     if sides.keys() != {"votes", "features"}:
         return
     votes = sides["votes"].sort_by("task")
-    row = positions(votes["task"], sides["features"]["task"])
+    row = index_in(votes["task"], sides["features"]["task"])
     votes = votes.filter(row != NONE)
     if not len(votes):
         return
-    lengths = numbers(sides["features"]["length"])
+    lengths = to_numpy(sides["features"]["length"])
     if lengths.min() != lengths.max():
         raise unequal_lengths(lengths.min(), lengths.max())
     if model and lengths[0] != model.length:
@@ -76,7 +76,7 @@ def examples_of(group: tuple[int, Sides], model: FeatureModel | None = None) -> 
             "Give the same features."
         )
     features = as_matrix(sides["features"]["vector"])[row[row != NONE]]
-    tasks = whole(votes["task"])
+    tasks = combine_chunks(votes["task"])
     hashes = hash_longs(text_keys(tasks), salted("features"))
     yield Examples(
         tasks=tasks,

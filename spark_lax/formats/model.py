@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import lists_of, numbers, whole
+from spark_lax.core.arrays import combine_chunks, lists_of, to_numpy
 from spark_lax.core.counts import AGREED, CELLS, VOTES, Counts, SummedCounts, Totals, tally
 from spark_lax.core.feature_model import FeatureModel
 from spark_lax.core.probabilities import Calibration
@@ -258,5 +258,5 @@ def _as_rows(counts: Counts) -> pa.Table:
 
 
 def _as_counts(rows: pa.Table) -> Counts:
-    cells = numbers(whole(rows["cells"]).flatten()).reshape(len(rows), len(rows["cells"][0]))
-    return tally(whole(rows["worker"]), [numbers(rows["votes"]), numbers(rows["agreed"]), cells])
+    cells = to_numpy(combine_chunks(rows["cells"]).flatten()).reshape(len(rows), len(rows["cells"][0]))
+    return tally(combine_chunks(rows["worker"]), [to_numpy(rows["votes"]), to_numpy(rows["agreed"]), cells])

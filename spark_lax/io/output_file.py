@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from spark_lax.core.arrays import whole
+from spark_lax.core.arrays import combine_chunks
 from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.files import Location, PathLike, path_text
 from spark_lax.engines.memory.writers import csv_bytes
@@ -103,7 +103,7 @@ def _workbook_bytes(tables: Mapping[str, pa.Table]) -> bytes:
 
     workbook = Workbook(write_only=True)
     for name, rows in tables.items():
-        columns = [sheet_values(whole(column)) for column in rows.columns]
+        columns = [sheet_values(combine_chunks(column)) for column in rows.columns]
         _require_short_cells(name, rows.column_names, columns)
         sheet = workbook.create_sheet(name)
         sheet.freeze_panes = "A2"

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pyarrow as pa
 
-from spark_lax.core.arrays import whole
+from spark_lax.core.arrays import combine_chunks
 from spark_lax.engines.base import Engine
 from spark_lax.engines.files import Location, PathLike, path_text
 from spark_lax.engines.memory import MemoryEngine
@@ -113,7 +113,7 @@ def _workbook(sheet: ReviewSheet) -> bytes:
 
 
 def _cell_values(sheet: ReviewSheet, name: str) -> list[Any]:
-    values = whole(sheet.rows[name])
+    values = combine_chunks(sheet.rows[name])
     if name in sheet.key_names:
         return list(cell_texts(values).to_pylist())
     return [_shortened(value) for value in sheet_values(values)]
@@ -162,7 +162,7 @@ def _runs(rising: Iterable[int]) -> list[list[int]]:
 def _label_studio_tasks(sheet: ReviewSheet) -> list[dict[str, Any]]:
     """The columns as text, and under `lax_` names what the interface shows, since it takes only plain names."""
     names = sheet.rows.column_names
-    texts = pa.table([cell_texts(whole(column)).fill_null("") for column in sheet.rows.columns], names)
+    texts = pa.table([cell_texts(combine_chunks(column)).fill_null("") for column in sheet.rows.columns], names)
     tasks = []
     for row, choices in zip(texts.to_pylist(), sheet.choices, strict=True):
         shown: dict[str, Any] = {f"lax_item_{number}": row[name] for number, name in enumerate(sheet.item_names)}
@@ -176,7 +176,7 @@ def _label_studio_tasks(sheet: ReviewSheet) -> list[dict[str, Any]]:
 def _label_studio_interface(sheet: ReviewSheet) -> str:
     view = ElementTree.Element("View")
     for number, name in enumerate(sheet.item_names):
-        values = cell_texts(whole(sheet.rows[name])).drop_null().to_pylist()
+        values = cell_texts(combine_chunks(sheet.rows[name])).drop_null().to_pylist()
         tag = "Image" if values and all(_PICTURE.fullmatch(value) for value in values) else "Text"
         ElementTree.SubElement(view, tag, name=f"item_{number}", value=f"$lax_item_{number}")
     ElementTree.SubElement(view, "Text", name="votes_so_far", value="$lax_votes")

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import NONE, Array, map_entries, mask, numbers, positions, taken, whole
+from spark_lax.core.arrays import NONE, Array, combine_chunks, index_in, map_entries, mask, take_or_null, to_numpy
 from spark_lax.core.hashing import text_keys
 from spark_lax.engines.base import Engine, Parts, Table
 from spark_lax.engines.grouping import Sides, grouped, shards_for
@@ -149,15 +149,15 @@ def _join_shard(columns: Mapping[str, Column], clash: str, shard: tuple[int, Sid
     types = {_KEY: pa.string()} | {name: column.type for name, column in columns.items()}
     tasks = sides.get("tasks") or pa.schema(types).empty_table()
     tasks = tasks.filter(tasks[_KEY].is_valid())
-    first_of_task = positions(tasks[_KEY], tasks[_KEY])
+    first_of_task = index_in(tasks[_KEY], tasks[_KEY])
     for name in columns:
-        digests = _digests(whole(tasks[name]))
+        digests = _digests(combine_chunks(tasks[name]))
         clashing = np.flatnonzero(digests != digests[first_of_task])
         if len(clashing):
             raise InputError(f"Task '{tasks[_KEY][clashing[0]]}' has {clash}. Give each task one.")
     if "rows" in sides:
-        at = positions(sides["rows"][_KEY], tasks[_KEY])
-        yield sides["rows"], {_KEY: at != NONE, **{name: taken(tasks[name], at) for name in columns}}
+        at = index_in(sides["rows"][_KEY], tasks[_KEY])
+        yield sides["rows"], {_KEY: at != NONE, **{name: take_or_null(tasks[name], at) for name in columns}}
 
 
 def _digests(values: pa.Array) -> np.ndarray:
@@ -165,5 +165,5 @@ def _digests(values: pa.Array) -> np.ndarray:
     if not pa.types.is_map(values.type):
         return text_keys(as_text(values))
     row, keys, chances = map_entries(values)
-    weights = numbers(chances) * (text_keys(as_text(keys)) % 1_000_003)
+    weights = to_numpy(chances) * (text_keys(as_text(keys)) % 1_000_003)
     return np.bincount(row, weights, len(values)) + mask(values.is_valid())

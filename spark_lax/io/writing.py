@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax import limits
-from spark_lax.core.arrays import Array, map_entries, mask, only_where, whole
+from spark_lax.core.arrays import Array, combine_chunks, map_entries, mask, only_where
 from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.files import Location
 from spark_lax.engines.tables import Computed
@@ -103,7 +103,7 @@ def _has_non_ascii(cells: pa.Table) -> bool:
 
 
 def _cells(rows: pa.Table) -> pa.Table:
-    return pa.table([_guard_formulas(whole(column)) for column in rows.columns], rows.column_names)
+    return pa.table([_guard_formulas(combine_chunks(column)) for column in rows.columns], rows.column_names)
 
 
 def _guard_formulas(values: pa.Array) -> pa.Array:

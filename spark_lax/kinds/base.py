@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import NONE, Array, mask, numbers
+from spark_lax.core.arrays import NONE, Array, mask, to_numpy
 from spark_lax.core.counts import Counts, SummedCounts, WorkerCounts
 from spark_lax.core.feature_model import FeatureModel
 from spark_lax.core.passes import Passes
@@ -181,7 +181,7 @@ class Kind(ABC, Generic[AnyMethod]):
         """[task, number of votes]: what from 0 to `most_votes` more votes are expected to gain on each label."""
         if "confidence" not in labels.column_names:
             raise InputError(f"The kind {self.name} has no confidence, so it cannot say which tasks need more votes.")
-        return value.gains_if_right_or_wrong(numbers(labels["confidence"]), numbers(labels["votes"]), most_votes)
+        return value.gains_if_right_or_wrong(to_numpy(labels["confidence"]), to_numpy(labels["votes"]), most_votes)
 
     def distances(self, shard: Any, one: np.ndarray, other: np.ndarray) -> np.ndarray:
         """From 0 to 1, for pairs of positions in the shard's answers. Only the `DISTANCE_LEVELS` of alpha use it."""

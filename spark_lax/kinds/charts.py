@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import whole
+from spark_lax.core.arrays import combine_chunks
 from spark_lax.engines.base import Table
 from spark_lax.votes.text import as_text
 
@@ -50,7 +50,7 @@ def class_balance(labels: Table, order: Sequence[str] = ()) -> Bars:
 
 
 def _tasks_by_class(rows: pa.Table) -> Counter[str]:
-    labels = whole(rows["label"])
+    labels = combine_chunks(rows["label"])
     classes = labels.flatten() if pa.types.is_list(labels.type) else labels
     names, counts = pc.value_counts(as_text(classes)).flatten()
     return Counter(dict(zip(names.to_pylist(), counts.to_pylist(), strict=True)))

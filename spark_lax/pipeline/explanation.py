@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import positions
+from spark_lax.core.arrays import index_in
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.shard import Shard
 from spark_lax.engines.base import Table
@@ -37,7 +37,7 @@ def explain_task(run: Run, task: Any) -> Table:
 
 def votes_on(task: str, kind: Kind[Any], method: Method, label: Column, shard: Shard, counts: WorkerCounts) -> pa.Table:
     """The `worker`, `label` and `weight` of each vote on the task. `label` is the user's column of answers."""
-    votes = np.flatnonzero(shard.task == positions(pa.array([task]), shard.tasks)[0])
+    votes = np.flatnonzero(shard.task == index_in(pa.array([task]), shard.tasks)[0])
     weights = np.zeros(0)
     if len(votes):
         weights = shard.shared(method.vote_weights(shard, counts))[votes]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spark_lax.core.arrays import mask, numbers
+from spark_lax.core.arrays import mask, to_numpy
 from spark_lax.core.counts import Counts, Totals, WorkerCounts, add_totals, only_totals
 from spark_lax.core.exact import on_grid
 from spark_lax.core.intervals import share_interval, wilson
@@ -129,7 +129,7 @@ def _bins_of_held_out_gold(fitted: Fitted[Any]) -> Totals:
 
 def _bin_labels(labeller: Labeller[Any], shard: Shard, counts: WorkerCounts) -> Counts:
     labels = labeller.rows(["confidence", "gold", "corrected"], shard, counts)
-    confidence = numbers(labels["confidence"])[~mask(labels["gold"]) & ~mask(labels["corrected"])]
+    confidence = to_numpy(labels["confidence"])[~mask(labels["gold"]) & ~mask(labels["corrected"])]
     return _binned(confidence, on_grid(confidence))
 
 
@@ -139,7 +139,7 @@ def _bin_fold(labeller: Labeller[Any], fold: int, shard: Shard, counts: WorkerCo
     gold = labeller.rows(["label"], shard, counts)["label"].take(hidden)
     as_text = partial(labeller.kind.answers.texts, like=gold.type)
     is_right = labeller.kind.are_right(as_text(decided["label"]), as_text(gold))
-    return _binned(numbers(decided["confidence"]), is_right)
+    return _binned(to_numpy(decided["confidence"]), is_right)
 
 
 def _binned(confidence: np.ndarray, right: np.ndarray) -> Counts:

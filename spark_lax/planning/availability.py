@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import Array, numbers
+from spark_lax.core.arrays import Array, to_numpy
 from spark_lax.engines.base import Parts, Table
 from spark_lax.errors import InputError
 from spark_lax.planning.state import VotingState
@@ -70,7 +70,7 @@ def _capacities(cells: Array) -> np.ndarray:
     odd = texts.filter(pc.invert(pc.match_substring_regex(texts, r"^(\d+(\.0)?|Infinity)$")))
     if len(odd):
         raise InputError(f"A capacity is '{odd[0]}'. Give a whole number of votes, or leave it empty for no limit.")
-    return numbers(texts.cast(pa.float64()).fill_null(np.inf))
+    return to_numpy(texts.cast(pa.float64()).fill_null(np.inf))
 
 
 def _lowest_capacities(parts: list[pa.Table]) -> pa.Table:

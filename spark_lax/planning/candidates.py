@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import lists_of, mask, numbers, whole
+from spark_lax.core.arrays import combine_chunks, lists_of, mask, to_numpy
 from spark_lax.core.value_of_votes import VoteValue
 from spark_lax.engines.base import Parts, united
 from spark_lax.engines.grouping import Sides, grouped, keeping_first, shards_for
@@ -34,7 +34,7 @@ class Candidates(NamedTuple):
 
     @property
     def gains(self) -> np.ndarray:
-        return numbers(whole(self.rows["gains"]).flatten()).reshape(len(self.rows), MOST_VOTES_PER_TASK + 1)
+        return to_numpy(combine_chunks(self.rows["gains"]).flatten()).reshape(len(self.rows), MOST_VOTES_PER_TASK + 1)
 
 
 def best_candidates(
@@ -66,7 +66,7 @@ class _Ranker:
         is_open = ~mask(labels["settled"])
         counts = Counter[str]()
         if self.confidence is not None:
-            is_confident = is_open & (numbers(labels["confidence"]) >= self.confidence)
+            is_confident = is_open & (to_numpy(labels["confidence"]) >= self.confidence)
             counts["confident"] = int(is_confident.sum())
             is_open &= ~is_confident
         counts["open"] = int(is_open.sum())
@@ -81,7 +81,7 @@ class _Ranker:
         ranked = pa.table({"priority": priority[position], "task": labels["task"].take(position), "row": position})
         best = keeping_first(_BEST_FIRST[:2], self.most)([ranked])
         gains = self.kind.gains(labels.take(best["row"]), self.value, MOST_VOTES_PER_TASK)
-        return Candidates(_rows(self.question, whole(best["task"]), numbers(best["priority"]), gains), counts)
+        return Candidates(_rows(self.question, combine_chunks(best["task"]), to_numpy(best["priority"]), gains), counts)
 
     def of_sides(self, needs_pair: bool, group: tuple[int, Sides]) -> Iterator[Candidates]:
         _, sides = group
@@ -97,7 +97,7 @@ class _Ranker:
         if "wanted" in sides:
             tasks = among_askable(sides["wanted"])["task"].unique()
             if "labels" in sides:
-                tasks = tasks.filter(pc.invert(pc.is_in(tasks, whole(sides["labels"]["task"]))))
+                tasks = tasks.filter(pc.invert(pc.is_in(tasks, combine_chunks(sides["labels"]["task"]))))
             yield self._of_unvoted(tasks)
 
     def _of_unvoted(self, tasks: pa.Array) -> Candidates:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import NONE, lists_of_sizes, map_entries, numbers, sort_order
+from spark_lax.core.arrays import NONE, lists_of_sizes, map_entries, sort_order, to_numpy
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.shard import Shard
 from spark_lax.core.value_shard import spans
@@ -74,20 +74,20 @@ def _most_doubtful(
         doubt = 1 - _chance_of_given_label(shard, labels["probabilities"])
     elif labeller.kind.has_confidence:
         labels = labeller.rows(names, shard, counts)
-        doubt = 1 - numbers(labels["confidence"])
+        doubt = 1 - to_numpy(labels["confidence"])
     else:
         labels = labeller.rows([*names, "margin"], shard, counts)
-        doubt = 2 * numbers(labels["margin"])
+        doubt = 2 * to_numpy(labels["margin"])
     rows = labels.select(names).append_column("doubt", pa.array(doubt.round(12), from_pandas=True))
     rows = rows.append_column("position", pa.array(np.arange(len(rows))))
     rows = keeping_first(_ORDER, most)([rows.filter(shard.gold == NONE)])
-    rows = rows.append_column("answers", _answers_as_text(labeller, shard, numbers(rows["position"]), names_workers))
+    rows = rows.append_column("answers", _answers_as_text(labeller, shard, to_numpy(rows["position"]), names_workers))
     return rows.append_column("question", pa.repeat(question, len(rows)))
 
 
 def _chance_of_given_label(shard: Shard, probabilities: pa.ChunkedArray) -> np.ndarray:
     """With features, the maps list every class."""
-    chances = numbers(map_entries(probabilities)[2])
+    chances = to_numpy(map_entries(probabilities)[2])
     sizes = np.bincount(map_entries(probabilities)[0], minlength=len(shard.tasks))
     # A gold task may list fewer classes, but is left out anyway.
     entry = np.minimum((np.cumsum(sizes) - sizes)[shard.voted.task] + shard.voted.label, len(chances) - 1)

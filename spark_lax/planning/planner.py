@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import NONE, numbers, taken, whole
+from spark_lax.core.arrays import NONE, combine_chunks, take_or_null, to_numpy
 from spark_lax.engines.base import Table
 from spark_lax.errors import BudgetWarning, InputError, InputWarning, ReliabilityWarning, SparkLaxWarning
 from spark_lax.planning.availability import Availability, read_availability
@@ -101,7 +101,7 @@ def plan_votes(
     rows = _plan_rows(state, purchase, roster, min_gain)
 
     counts = purchase.candidates.counts
-    total_gain = float(np.nansum(numbers(rows["expected_gain"])))
+    total_gain = float(np.nansum(to_numpy(rows["expected_gain"])))
     summary = PlanSummary(
         budget=int(budget),
         votes_planned=len(rows),
@@ -157,7 +157,7 @@ def _buy(
         if candidates.is_complete or most >= _MOST_CANDIDATES:
             return purchase
         is_finished = len(bought) == budget or roster.is_full
-        lowest_seen = numbers(candidates.rows["priority"])[-1]
+        lowest_seen = to_numpy(candidates.rows["priority"])[-1]
         if is_finished and np.all(offered.priority[bought] >= lowest_seen):
             return purchase
         if not np.any(offered.task == len(candidates.rows) - 1):
@@ -174,7 +174,7 @@ def _worthwhile_votes(candidates: Candidates, min_gain: float) -> _Votes:
         run_gains = gains[:, earlier + 1 :] - gains[:, [earlier]]
         worth[:, earlier] = (run_gains / np.arange(1, MOST_VOTES_PER_TASK - earlier + 1)).max(axis=1)
     priority = (worth * _LATER_VOTE_DISCOUNT ** np.arange(MOST_VOTES_PER_TASK)).astype(np.float32).astype(float)
-    priority[:, 0] = numbers(candidates.rows["priority"])
+    priority[:, 0] = to_numpy(candidates.rows["priority"])
     worth[np.isinf(priority[:, 0]), 0] = np.inf
     priority = np.minimum.accumulate(priority, axis=1)
 
@@ -225,9 +225,9 @@ def _plan_rows(state: VotingState, purchase: _Purchase, roster: Roster | None, m
         order = order[(is_first_vote | (gain >= min_gain))[order]]
     return pa.table(
         {
-            "task": whole(candidates.rows["task"]).take(task[order]),
-            "question": whole(candidates.rows["question"]).take(task[order]),
-            "worker": taken(roster.names if roster else pa.array([], pa.string()), workers[order]),
+            "task": combine_chunks(candidates.rows["task"]).take(task[order]),
+            "question": combine_chunks(candidates.rows["question"]).take(task[order]),
+            "worker": take_or_null(roster.names if roster else pa.array([], pa.string()), workers[order]),
             "expected_gain": pa.array(gain[order].astype(np.float32).astype(float), from_pandas=True),
         }
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from spark_lax.core.arrays import whole
+from spark_lax.core.arrays import combine_chunks
 from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.tables import of_rows
 from spark_lax.sharding.naming import under_user_names
@@ -23,7 +23,7 @@ def shown_queue(
             user_columns["label"] = column.named(user.label.name)
     columns = list(columns)
     if tasks:
-        values = tasks.look_up(whole(rows["task"]))
+        values = tasks.look_up(combine_chunks(rows["task"]))
         names_in_use = [user_columns[name].name if name in user_columns else name for name in rows.column_names]
         for name, column in shown_names(tasks.kept, [*names_in_use, *rows.column_names]).items():
             rows = rows.append_column(name, values[column.name])

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import last_of_runs, numbers, positions, sort_order, whole
+from spark_lax.core.arrays import combine_chunks, index_in, last_of_runs, sort_order, to_numpy
 from spark_lax.core.hashing import hash_longs, salted, text_keys
 from spark_lax.engines.base import Table
 from spark_lax.errors import InputError
@@ -46,7 +46,7 @@ def sample_votes(votes: Votes, most: int) -> tuple[pa.Table, float]:
         raise InputError("No row is a vote. Check the source, and the columns of tasks, workers and labels.")
     # Of a worker's repeated votes on a task, the latest counts.
     rows = rows.take(sort_order(**{name: rows[name] for name in ("task", "worker", "time", "text")}))
-    pairs = numbers(pc.binary_join_element_wise(rows["task"], rows["worker"], "\x00"))
+    pairs = to_numpy(pc.binary_join_element_wise(rows["task"], rows["worker"], "\x00"))
     return rows.filter(last_of_runs(pairs)).select(["task", "worker", "label"]).combine_chunks(), share
 
 
@@ -78,7 +78,7 @@ class Market:
 
     def buy(self, strategy: Strategy, checkpoints: Sequence[int]) -> Iterator[Step]:
         """Starts with one vote on each task, and gives a step at each of the rising numbers of votes."""
-        task = positions(self.votes["task"], self.votes["task"].unique())
+        task = index_in(self.votes["task"], self.votes["task"].unique())
         pair = pc.binary_join_element_wise(self.votes["task"], self.votes["worker"], "\x00")
         luck = _draws(pair, f"votes {self.seed}")
         in_order = np.lexsort((luck, task))
@@ -107,14 +107,14 @@ class Market:
         """The positions of the votes that `next_votes` buys, and their expected gain."""
         offers = self.votes.select(["task", "worker"]).take(unbought)
         if not is_routed:
-            next_of_task = positions(offers["task"].unique(), offers["task"])
+            next_of_task = index_in(offers["task"].unique(), offers["task"])
             unbought = unbought[next_of_task]
             offers = pa.table({"task": offers["task"].take(next_of_task), "worker": pa.repeat(_ANYONE, len(unbought))})
         plan = plan_votes(state_of_run(run), size, offers, confidence=None, min_gain=0.0)
         asked = plan.table.parts(["task", "worker"]).total(pa.concat_tables)
         assert asked is not None
         keys = [pc.binary_join_element_wise(rows["task"], rows["worker"], "\x00") for rows in (asked, offers)]
-        return unbought[positions(*keys)], plan.summary["expected_gain"]
+        return unbought[index_in(*keys)], plan.summary["expected_gain"]
 
 
 def describe_saving(summary: Mapping[str, Any]) -> str:
@@ -136,13 +136,13 @@ def _sampled_votes(as_rows: VoteRows, share: float, part: pa.Table) -> pa.Table:
             "label": part[as_rows.columns.label.name],
         }
     )
-    counts = np.logical_and.reduce([numbers(sampled[name].is_valid()) for name in ("task", "worker", "text")])
+    counts = np.logical_and.reduce([to_numpy(sampled[name].is_valid()) for name in ("task", "worker", "text")])
     if "left_out" in rows.column_names:
-        counts &= numbers(rows["left_out"].is_null())
+        counts &= to_numpy(rows["left_out"].is_null())
     sampled = sampled.filter(counts)
     return sampled.filter(_draws(sampled["task"], "replay") < share)
 
 
 def _draws(texts: pa.ChunkedArray, purpose: str) -> np.ndarray:
     """From 0 to 1, by a hash, so that every engine draws the same."""
-    return (hash_longs(text_keys(whole(texts)), salted(purpose)) >> np.uint64(11)) / 2.0**53
+    return (hash_longs(text_keys(combine_chunks(texts)), salted(purpose)) >> np.uint64(11)) / 2.0**53

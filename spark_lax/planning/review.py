@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import lists_of, numbers, whole
+from spark_lax.core.arrays import combine_chunks, lists_of, to_numpy
 from spark_lax.core.value_of_votes import VoteValue
 from spark_lax.engines.base import Table, united
 from spark_lax.engines.grouping import first_rows
@@ -49,7 +49,7 @@ def review_tasks(run: Run, tasks: int | None, budget: int | None) -> Table:
     best = first_rows(united(candidates), order, min(limit for limit in limits.values() if limit is not None))
     assert best is not None
 
-    gains = numbers(whole(best["gains"]).flatten()).reshape(len(best), most_votes + 1)
+    gains = to_numpy(combine_chunks(best["gains"]).flatten()).reshape(len(best), most_votes + 1)
     extra_votes = np.ones(len(best), np.int64) if budget is None else _spend(gains, budget)
     rows = best.select(names).append_column("expected_gain", pa.array(gains[np.arange(len(best)), extra_votes]))
     columns.append(Column("expected_gain", pa.float64()))

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import numbers, positions, whole
+from spark_lax.core.arrays import combine_chunks, index_in, to_numpy
 from spark_lax.engines.base import Parts
 from spark_lax.planning.availability import Availability
 from spark_lax.planning.state import VotingState
@@ -139,9 +139,9 @@ class Router:
 
 def _sum_records(names: pa.Array, records: pa.Table) -> np.ndarray:
     """[votes or votes times quality, worker]. The first column sums all who are not among the names."""
-    quality = numbers(records["quality"])
-    votes = numbers(records["votes"]) * ~np.isnan(quality)
-    column = positions(records["worker"], names) + 1
+    quality = to_numpy(records["quality"])
+    votes = to_numpy(records["votes"]) * ~np.isnan(quality)
+    column = index_in(records["worker"], names) + 1
     return np.array([np.bincount(column, sums, len(names) + 1) for sums in (votes, votes * np.nan_to_num(quality))])
 
 
@@ -153,8 +153,8 @@ def _workers_by_task(rows: Parts[pa.Table], tasks: pa.Table, names: pa.Array) ->
         return [[] for _ in range(len(tasks))]
     numbered = tasks.append_column("position", pa.array(np.arange(len(tasks))))
     matches = found.join(numbered, keys, join_type="inner", use_threads=False)
-    task = numbers(matches["position"])
-    worker = numbers(matches["worker"])
+    task = to_numpy(matches["position"])
+    worker = to_numpy(matches["worker"])
     workers = worker[np.lexsort((worker, task))].tolist()
     ends = np.cumsum(np.bincount(task, minlength=len(tasks))).tolist()
     return [workers[start:end] for start, end in zip([0, *ends], ends, strict=False)]
@@ -162,5 +162,5 @@ def _workers_by_task(rows: Parts[pa.Table], tasks: pa.Table, names: pa.Array) ->
 
 def _rows_about(keys: list[str], tasks: pa.Array, names: pa.Array, rows: pa.Table) -> pa.Table:
     rows = rows.filter(pc.is_in(rows["task"], tasks))
-    worker = whole(pc.index_in(rows["worker"], names))
+    worker = combine_chunks(pc.index_in(rows["worker"], names))
     return rows.select(keys).append_column("worker", worker).filter(worker.is_valid())

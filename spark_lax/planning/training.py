@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import NONE, Array, map_entries, numbers, positions
+from spark_lax.core.arrays import NONE, Array, index_in, map_entries, to_numpy
 from spark_lax.engines.base import Table
 from spark_lax.engines.tables import Derived, Made, all_of, with_columns
 from spark_lax.errors import InputError
@@ -55,7 +55,7 @@ def training_table(run: Run, fair_labels: Table | None) -> Table:
         is_single = fitted.kind.answers.is_class
         if is_single:
             index = Column(ours("label_index"), pa.int64())
-            table = _extend(table, layout, [index], [label.name], lambda rows: [positions(rows[label.name], classes)])
+            table = _extend(table, layout, [index], [label.name], lambda rows: [index_in(rows[label.name], classes)])
         soft = [Column(name, pa.float64()) for name in _probability_names(classes, user_names)]
         table = _extend(table, layout, soft, [source], lambda rows: _by_class(rows[source], classes, is_single))
 
@@ -104,10 +104,10 @@ def _probability_names(classes: pa.Array, names_in_use: Sequence[str]) -> list[s
 
 def _by_class(maps: Array, classes: pa.Array, sums_to_one: bool) -> list[np.ndarray]:
     row, keys, values = map_entries(maps)
-    column = positions(keys, classes)
+    column = index_in(keys, classes)
     assert NONE not in column
     chances = np.full((len(classes), len(maps)), np.nan)
-    chances[column, row] = numbers(values)
+    chances[column, row] = to_numpy(values)
     is_unlisted = np.isnan(chances)
     # Among many classes a map leaves out the unlikely ones, which share what is left.
     rest = (1 - np.nansum(chances, axis=0)).clip(0) / is_unlisted.sum(axis=0).clip(1) if sums_to_one else 0.0
@@ -116,7 +116,7 @@ def _by_class(maps: Array, classes: pa.Array, sums_to_one: bool) -> list[np.ndar
 
 def _mean_square(labels: Table, margin: str) -> float:
     def sums(rows: pa.Table) -> np.ndarray:
-        margins = numbers(rows[margin].drop_null())
+        margins = to_numpy(rows[margin].drop_null())
         return np.array([margins @ margins, len(margins)])
 
     total = labels.parts([margin]).map(sums).total(lambda parts: np.sum(parts, axis=0))
@@ -125,4 +125,4 @@ def _mean_square(labels: Table, margin: str) -> float:
 
 def _precision_weights(margin: str, mean_square: float, rows: pa.Table) -> list[np.ndarray]:
     """The inverse variance, if a model's own error is as large as that of a usual label. An exact label has 1."""
-    return [mean_square / (mean_square + np.nan_to_num(numbers(rows[margin]) ** 2, nan=mean_square))]
+    return [mean_square / (mean_square + np.nan_to_num(to_numpy(rows[margin]) ** 2, nan=mean_square))]

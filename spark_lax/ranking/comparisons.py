@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from spark_lax import limits
-from spark_lax.core.arrays import NONE, numbers, positions
+from spark_lax.core.arrays import NONE, index_in, to_numpy
 from spark_lax.engines.base import Parts, RunCache
 from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.errors import InputError
@@ -137,7 +137,7 @@ def _batch_of(rows: pa.Table, *, is_gold: bool) -> _Batch:
     items, item = encode(pa.chunked_array([*rows["left"].chunks, *rows["right"].chunks], pa.string()))
     workers, worker = encode(rows["worker"])
     columns = {"left": item[: len(rows)], "right": item[len(rows) :], "worker": worker}
-    columns["won"] = numbers(rows["won"]).astype(np.float32)
+    columns["won"] = to_numpy(rows["won"]).astype(np.float32)
     if "task" in rows.column_names:
         columns["task"] = rows["task"]
     if is_gold:
@@ -177,11 +177,11 @@ def _sorted(texts: pa.Array) -> pa.Array:
 
 
 def _with_shared_positions(census: Census, batch: _Batch) -> pa.Table:
-    item = positions(batch.census.items, census.items).astype(np.int32)
-    worker = np.array([len(census.workers)]) if batch.census.gold else positions(batch.census.workers, census.workers)
+    item = index_in(batch.census.items, census.items).astype(np.int32)
+    worker = np.array([len(census.workers)]) if batch.census.gold else index_in(batch.census.workers, census.workers)
     rows = batch.rows
     for name, shared in (("left", item), ("right", item), ("worker", worker.astype(np.int32))):
-        rows = rows.set_column(rows.column_names.index(name), name, pa.array(shared[numbers(rows[name])]))
+        rows = rows.set_column(rows.column_names.index(name), name, pa.array(shared[to_numpy(rows[name])]))
     return rows
 
 
@@ -199,5 +199,5 @@ def _as_comparisons(rows: pa.Table) -> Comparisons:
         tasks, task = encode(rows["task"])
         # A row that names no task is a task of its own.
         task = np.where(task == NONE, len(tasks) + np.cumsum(task == NONE) - 1, task).astype(np.int32)
-    left, right, worker, won = (numbers(rows[name]) for name in ("left", "right", "worker", "won"))
+    left, right, worker, won = (to_numpy(rows[name]) for name in ("left", "right", "worker", "won"))
     return Comparisons(left, right, worker, won, task)

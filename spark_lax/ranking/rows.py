@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import Array, mask, numbers, whole
+from spark_lax.core.arrays import Array, combine_chunks, mask, to_numpy
 from spark_lax.engines.base import Table
 from spark_lax.errors import InputError
 from spark_lax.votes import names
@@ -157,7 +157,7 @@ class PairRows:
         is_right = mask(pc.equal(winner, right))
         # An item's id comes before any other meaning of a label.
         words = pc.if_else(is_left | is_right, pa.scalar(None, pa.string()), answer)
-        won = np.where(is_left, 1.0, np.where(is_right, 0.0, numbers(each_distinct(words, self._won, pa.float64()))))
+        won = np.where(is_left, 1.0, np.where(is_right, 0.0, to_numpy(each_distinct(words, self._won, pa.float64()))))
 
         reasons = self._reasons_by_choice(part, worker, words)
         faults = {
@@ -170,7 +170,7 @@ class PairRows:
         nothing = pa.nulls(len(part), pa.string())
         reasons += [pc.if_else(is_faulty, fault, nothing) for fault, is_faulty in faults.items() if is_faulty.any()]
         columns = {"worker": worker, "left": left, "right": right, "won": won}
-        columns["reason"] = whole(pc.coalesce(*reasons, nothing))
+        columns["reason"] = combine_chunks(pc.coalesce(*reasons, nothing))
         if like.task:
             columns["task"] = null_if_blank(key_texts(part, self.task, like.task)) if self.task else nothing
         if self.time:

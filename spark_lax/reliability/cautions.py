@@ -3,7 +3,7 @@
 import numpy as np
 
 from spark_lax.core.agreement import EXPECTED, OBSERVED, ONE, PAIRED, VALUES, relative_variance
-from spark_lax.core.arrays import numbers
+from spark_lax.core.arrays import to_numpy
 from spark_lax.errors import ReliabilityWarning, SparkLaxWarning
 from spark_lax.reliability.tables import QuestionAgreement
 from spark_lax.sharding import checks
@@ -66,7 +66,7 @@ def notes_about(question: QuestionAgreement, pair_workers: int) -> list[str]:
             "chance alone explains most of it. Report Gwet's AC1 beside alpha."
         )
     if margins.level == "ordinal" and not margins.declared_levels and margins.answers is not None:
-        gaps = np.diff(numbers(margins.answers))
+        gaps = np.diff(to_numpy(margins.answers))
         if len(gaps) and not np.allclose(gaps, gaps[0], atol=0):
             notes.append(
                 "The levels that were used count as evenly spaced, and as the whole scale. If it has others, declare "

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from spark_lax.core import agreement
 from spark_lax.core.agreement import Weights
-from spark_lax.core.arrays import NONE, numbers, positions, summed_by
+from spark_lax.core.arrays import NONE, index_in, summed_by, to_numpy
 from spark_lax.core.value_shard import ValueShard, pairs_within
 from spark_lax.engines.base import Parts
 from spark_lax.engines.grouping import Sides, grouped, shards_for
@@ -48,7 +48,7 @@ def measure_columns(measures: dict[str, np.ndarray]) -> dict[str, pa.Array]:
 def _cells(members: pa.Array, margins: Margins, shard: object) -> Iterator[pa.Table]:
     assert isinstance(shard, ValueShard)
     shard = shard.with_whole_votes()
-    member = positions(shard.workers, members)[shard.worker]
+    member = index_in(shard.workers, members)[shard.worker]
     votes = np.flatnonzero(member != NONE)
     votes = votes[np.lexsort((member[votes], shard.task[votes]))]
     member = member[votes]
@@ -71,8 +71,8 @@ def _similarities(members: pa.Array, group: tuple[int, Sides]) -> pa.Table:
     """Kappa needs classes, so it is null."""
     pairs = summed_by(group[1]["cells"], ["worker", "other"], ["tasks", "distance"])
     pairs = pairs.sort_by([("worker", "ascending"), ("other", "ascending")])
-    tasks = numbers(pairs["tasks"])
-    measures = {"raw_agreement": 1 - numbers(pairs["distance"]) / tasks}
+    tasks = to_numpy(pairs["tasks"])
+    measures = {"raw_agreement": 1 - to_numpy(pairs["distance"]) / tasks}
     measures |= dict.fromkeys(("kappa", "kappa_low", "kappa_high"), np.full(len(tasks), np.nan))
     ids = {"worker": pairs["worker"], "other": members.take(pairs["other"])}
     return pa.table({**ids, "tasks": np.rint(tasks).astype(np.int64), **measure_columns(measures)})
@@ -81,10 +81,10 @@ def _similarities(members: pa.Array, group: tuple[int, Sides]) -> pa.Table:
 def _kappas(members: pa.Array, weights: Weights | None, group: tuple[int, Sides]) -> pa.Table:
     cells = summed_by(group[1]["cells"], _CELL, ["tasks"]).sort_by([(name, "ascending") for name in _CELL])
     workers, worker = encode(cells["worker"])
-    pairs, pair = np.unique(worker.astype(np.int64) * len(members) + numbers(cells["other"]), return_inverse=True)
-    answer = numbers(cells["answer"])
-    other_answer = numbers(cells["other_answer"])
-    tasks = numbers(cells["tasks"])
+    pairs, pair = np.unique(worker.astype(np.int64) * len(members) + to_numpy(cells["other"]), return_inverse=True)
+    answer = to_numpy(cells["answer"])
+    other_answer = to_numpy(cells["other_answer"])
+    tasks = to_numpy(cells["tasks"])
     shared_tasks = np.bincount(pair, tasks)
     chance = _Chance(pair, answer, other_answer, tasks / shared_tasks[pair])
 

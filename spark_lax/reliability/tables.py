@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from spark_lax.core import agreement
 from spark_lax.core.agreement import EXPECTED, FEATURES, ONE, PAIRED, UNLIKE, Weights
-from spark_lax.core.arrays import whole
+from spark_lax.core.arrays import combine_chunks
 from spark_lax.core.counts import CELLS, VOTES, Counts, SummedCounts
 from spark_lax.core.passes import Passes
 from spark_lax.engines.base import Parts, Table
@@ -70,7 +70,7 @@ class QuestionAgreement:
             by_votes = [("votes", "descending"), ("worker", "ascending")]
             busiest = first_rows(self.workers().parts(["worker", "votes"]), by_votes, most_workers)
             assert busiest
-            return pair_rows(self.shards, self.margins, whole(busiest.sort_by("worker")["worker"]))
+            return pair_rows(self.shards, self.margins, combine_chunks(busiest.sort_by("worker")["worker"]))
 
         table = Computed(self.shards.engine, pair_columns(self.margins), load)
         return self._if_workers_are_known(table)

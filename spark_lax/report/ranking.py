@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import ndtri
 
-from spark_lax.core.arrays import numbers
+from spark_lax.core.arrays import to_numpy
 from spark_lax.core.intervals import Z_95
 from spark_lax.ranking.fitting import FittedRanking
 from spark_lax.report import drawing
@@ -80,8 +80,8 @@ def _contradictions(workers: pa.Table) -> Finding | None:
 
 
 def _side_bias(workers: pa.Table) -> Finding | None:
-    bias = numbers(workers["position_bias"])
-    standard_error = (numbers(workers["position_bias_high"]) - bias) / Z_95
+    bias = to_numpy(workers["position_bias"])
+    standard_error = (to_numpy(workers["position_bias_high"]) - bias) / Z_95
     # With Bonferroni's correction, or one unbiased worker in twenty would be named.
     sided = int((abs(bias) > -ndtri(0.025 / len(workers)) * standard_error).sum())
     if not sided:

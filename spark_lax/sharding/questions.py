@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import numbers
+from spark_lax.core.arrays import to_numpy
 from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.engines.stacking import stacked
@@ -57,8 +57,8 @@ def with_overall_quality(workers: Table, size: int) -> Table:
     def add_overall(group: tuple[int, Sides]) -> tuple[pa.Table, Made]:
         rows = group[1]["rows"]
         _, codes = encode(rows[_KEY])
-        vote_counts = numbers(rows[votes])
-        qualities = numbers(rows[quality])
+        vote_counts = to_numpy(rows[votes])
+        qualities = to_numpy(rows[quality])
         rated_votes = np.bincount(codes, vote_counts * ~np.isnan(qualities))
         means = np.bincount(codes, vote_counts * np.nan_to_num(qualities)) / np.where(rated_votes, rated_votes, np.nan)
         return rows, {

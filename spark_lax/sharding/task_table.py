@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import NONE, positions, taken, whole
+from spark_lax.core.arrays import NONE, combine_chunks, index_in, take_or_null
 from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.engines.tables import Derived, Made, all_of
@@ -148,21 +148,21 @@ def _keyed(task: Column, like: Column, names: list[str], rows: pa.Table) -> pa.T
 
 
 def _first_of_each_task(rows: pa.Table) -> pa.Table:
-    first = positions(rows[KEY].unique(), rows[KEY])
+    first = index_in(rows[KEY].unique(), rows[KEY])
     return rows if len(first) == len(rows) else rows.take(first)
 
 
 def _join(shown: Mapping[str, Column], group: tuple[int, Sides]) -> Iterator[tuple[pa.Table, Made]]:
     _, sides = group
     if "labels" in sides:
-        yield sides["labels"], _values_of(whole(sides["labels"][KEY]), sides.get("tasks"), shown)
+        yield sides["labels"], _values_of(combine_chunks(sides["labels"][KEY]), sides.get("tasks"), shown)
 
 
 def _values_of(tasks: pa.Array, rows: pa.Table | None, shown: Mapping[str, Column]) -> dict[str, pa.Array]:
     if rows is None:
         return {name: pa.nulls(len(tasks), column.type) for name, column in shown.items()}
-    row = positions(tasks, rows[KEY])
-    return {name: taken(rows[column.name], row) for name, column in shown.items()}
+    row = index_in(tasks, rows[KEY])
+    return {name: take_or_null(rows[column.name], row) for name, column in shown.items()}
 
 
 def _count_matches(group: tuple[int, Sides]) -> np.ndarray:
@@ -172,5 +172,5 @@ def _count_matches(group: tuple[int, Sides]) -> np.ndarray:
     voted = sides.get("voted", no_tasks)[KEY].unique()
     rows = sides.get("listed", no_tasks)[KEY]
     listed = rows.unique()
-    matched = int(np.count_nonzero(positions(voted, listed) != NONE))
+    matched = int(np.count_nonzero(index_in(voted, listed) != NONE))
     return np.array([matched, len(voted) - matched, len(listed) - matched, len(rows) - len(listed)])

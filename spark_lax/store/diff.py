@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import positions, taken, whole
+from spark_lax.core.arrays import combine_chunks, index_in, take_or_null
 from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.engines.tables import Derived, of_parts
@@ -87,9 +87,9 @@ def _differences(kind: Kind[Any], shard: tuple[int, Sides]) -> pa.Table:
     _, sides = shard
     old = sides.get("old", _NO_LABELS)
     new = sides.get("new", _NO_LABELS)
-    tasks = pa.concat_arrays([whole(old["task"]), whole(new["task"])]).unique()
-    old_label = taken(old["label"], positions(tasks, old["task"]))
-    new_label = taken(new["label"], positions(tasks, new["task"]))
+    tasks = pa.concat_arrays([combine_chunks(old["task"]), combine_chunks(new["task"])]).unique()
+    old_label = take_or_null(old["label"], index_in(tasks, old["task"]))
+    new_label = take_or_null(new["label"], index_in(tasks, new["task"]))
     changes = pa.table({"task": tasks, "old_label": old_label, "new_label": new_label})
     differs = pc.not_equal(kind.without_beliefs(old_label), kind.without_beliefs(new_label))
     return changes.filter(differs.fill_null(True))

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import NONE, positions, summed_by
+from spark_lax.core.arrays import NONE, index_in, summed_by
 from spark_lax.fairness.columns import ScoreColumns
 from spark_lax.fairness.parity.criterion import above_cut
 from spark_lax.fairness.parity.histogram import HASH_BITS, HIGHEST_RANK, LOWEST_HASH, NEUTRAL_RANK, Bin, Histogram
@@ -57,10 +57,10 @@ def sums_of(rule: FairRule, sign: int, labels: pa.Table) -> pa.Table:
     rank = scores.rank
     was_positive = scores.was_positive
     # The last entry of each list serves the tasks whose group the rule does not know.
-    group = positions(scores.group, pa.array(rule.cuts, pa.string()))
+    group = index_in(scores.group, pa.array(rule.cuts, pa.string()))
     cut = np.array([*rule.cuts.values(), [0, 0]], np.int64)[group].T
     is_positive = np.where(group == NONE, was_positive, above_cut(rank, scores.hashed(rule.seed), cut))
-    soft_group = positions(scores.group, pa.array(rule.softness, pa.string()))
+    soft_group = index_in(scores.group, pa.array(rule.softness, pa.string()))
     softness = np.array([*rule.softness.values(), [1.0, 1.0]])[soft_group]
     soft = np.rint(soft_chances(scores, is_positive, softness) * SCORE_STEPS)
     score = rank >> 1

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import mask, numbers
+from spark_lax.core.arrays import mask, to_numpy
 from spark_lax.core.probabilities import Calibration
 from spark_lax.core.value_of_votes import VoteValue, skill_from_agreement
 from spark_lax.engines.base import Parts, Table, united
@@ -110,7 +110,7 @@ def _vote_value(snapshot: Snapshot, question: str, workers: Table) -> VoteValue:
 
 def _agreement_sums(workers: pa.Table) -> np.ndarray:
     workers = workers.drop_null()
-    votes = numbers(workers["votes"])
+    votes = to_numpy(workers["votes"])
     return np.array(
-        [votes.sum(), votes @ numbers(workers["peer_agreement"]), votes @ numbers(workers["chance_agreement"])]
+        [votes.sum(), votes @ to_numpy(workers["peer_agreement"]), votes @ to_numpy(workers["chance_agreement"])]
     )

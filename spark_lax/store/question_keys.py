@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import Array, whole
+from spark_lax.core.arrays import Array, combine_chunks
 from spark_lax.errors import InputError
 
 MARK = "\x1f"
@@ -12,15 +12,15 @@ MARK = "\x1f"
 def keyed(question: Array | str, ids: Array) -> pa.Array:
     if not isinstance(question, str) and pc.any(pc.match_substring(question, MARK)).as_py():
         raise InputError("The name of a question holds the control character U+001F. Remove it.")
-    return whole(pc.binary_join_element_wise(question, ids, MARK))
+    return combine_chunks(pc.binary_join_element_wise(question, ids, MARK))
 
 
 def question_in(keys: Array) -> pa.Array:
-    return whole(pc.list_element(pc.split_pattern(keys, MARK, max_splits=1), 0))
+    return combine_chunks(pc.list_element(pc.split_pattern(keys, MARK, max_splits=1), 0))
 
 
 def id_in(keys: Array) -> pa.Array:
-    return whole(pc.list_element(pc.split_pattern(keys, MARK, max_splits=1), 1))
+    return combine_chunks(pc.list_element(pc.split_pattern(keys, MARK, max_splits=1), 1))
 
 
 def with_column(rows: pa.Table, name: str, values: Array) -> pa.Table:

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import Array, whole
+from spark_lax.core.arrays import Array, combine_chunks
 from spark_lax.engines.base import Table
 from spark_lax.errors import InputError
 from spark_lax.store.settings import StoreSettings
@@ -95,7 +95,7 @@ def stored_ids(ids: Any, argument: str, column: Column) -> list[str]:
 def require_storable(values: Array, column: Column, is_id: bool) -> None:
     if column.is_text or values.type == column.type:
         return
-    distinct = whole(values).unique().drop_null()
+    distinct = combine_chunks(values).unique().drop_null()
     if _fits(distinct, column.type, is_id):
         return
     # Bisection finds the value that a cast fails on, which Arrow does not give.

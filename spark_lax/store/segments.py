@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
 
-from spark_lax.core.arrays import NONE, last_of_runs, numbers, positions, sort_order, taken
+from spark_lax.core.arrays import NONE, index_in, last_of_runs, sort_order, take_or_null, to_numpy
 from spark_lax.engines.base import Parts
 from spark_lax.engines.grouping import Sides, grouped, shards_for
 from spark_lax.formats.store import no_rows
@@ -53,8 +53,8 @@ def current_rows(labels: pa.Table, votes: pa.Table | None) -> tuple[pa.Table, pa
     latest = labels.take(order[last_of_runs(task[order])])
     if votes is None:
         return latest, no_rows("votes")
-    latest_commit = taken(latest["commit"], positions(votes["task"], latest["task"]))
-    return latest, votes.filter(numbers(latest_commit.fill_null(NONE)) == numbers(votes["commit"]))
+    latest_commit = take_or_null(latest["commit"], index_in(votes["task"], latest["task"]))
+    return latest, votes.filter(to_numpy(latest_commit.fill_null(NONE)) == to_numpy(votes["commit"]))
 
 
 def _compact_shard(shard: tuple[int, Sides]) -> list[dict[str, pa.Table]]:

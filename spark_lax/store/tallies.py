@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import Array, mask, numbers, positions, summed_by, whole
+from spark_lax.core.arrays import Array, combine_chunks, index_in, mask, summed_by, to_numpy
 from spark_lax.core.counts import Counts, SummedCounts, tally
 from spark_lax.core.exact import on_grid
 from spark_lax.core.hashing import text_keys
@@ -59,7 +59,7 @@ def shard_count(state: StoreState, new_votes: int = 0) -> int:
 
 
 def decayed(share: float, tallies: pa.Table) -> pa.Table:
-    return with_column(tallies, "weight", pa.array(on_grid(numbers(tallies["weight"]) * share)))
+    return with_column(tallies, "weight", pa.array(on_grid(to_numpy(tallies["weight"]) * share)))
 
 
 def add_up(*parts: pa.Table) -> pa.Table:
@@ -90,10 +90,10 @@ def negated_tallies(votes: pa.Table, labels: pa.Table, decay: float, age: int) -
     if not len(votes):
         return no_rows("tallies")
     shard, _ = pack(with_known_labels(votes), text_keys)
-    labels = labels.take(positions(shard.tasks, labels["task"]))
+    labels = labels.take(index_in(shard.tasks, labels["task"]))
     shard = shard.within(shard.vocabulary.including(labels["counted"].unique().to_pylist()))
-    counted_label = positions(labels["counted"], pa.array(shard.vocabulary.classes))
-    weight = on_grid(decay ** (age - numbers(labels["age"])))
+    counted_label = index_in(labels["counted"], pa.array(shard.vocabulary.classes))
+    weight = on_grid(decay ** (age - to_numpy(labels["age"])))
     rows = tally_rows(shard, counted_label, weight)
     return pa.table({name: pc.negate(rows[name]) if name in _SUMS else rows[name] for name in rows.column_names})
 
@@ -107,7 +107,7 @@ def with_known_labels(votes: pa.Table) -> pa.Table:
 def vote_counts(workers: Array, sign: int = 1) -> pa.Table:
     """The tallies of answers that are not one class, which only count each worker's votes."""
     counts = pc.value_counts(workers)
-    votes = sign * numbers(counts.field("counts"))
+    votes = sign * to_numpy(counts.field("counts"))
     no_class = pa.repeat("", len(votes))
     cells = {"worker": counts.field("values"), "answer": no_class, "label": no_class}
     return pa.table(cells | {"votes": votes, "paired": 0 * votes, "peers": 0 * votes, "weight": votes.astype(float)})
@@ -116,8 +116,8 @@ def vote_counts(workers: Array, sign: int = 1) -> pa.Table:
 def per_worker(tallies: pa.Table) -> pa.Table:
     """`votes` and `agreed` are plain counts; `weight` and `weight_agreed` follow the half-life."""
     agrees = mask(pc.equal(tallies["answer"], tallies["label"]))
-    votes = numbers(tallies["votes"]).astype(float)
-    weight = numbers(tallies["weight"]).astype(float)
+    votes = to_numpy(tallies["votes"]).astype(float)
+    weight = to_numpy(tallies["weight"]).astype(float)
     sums = {"votes": votes, "agreed": votes * agrees, "weight": weight, "weight_agreed": weight * agrees}
     return summed_by(pa.table({"worker": tallies["worker"], **sums}), ["worker"], sums)
 
@@ -142,16 +142,16 @@ def worker_counts(
 
 def _agreement_counts(tallies: pa.Table) -> Counts:
     rows = per_worker(tallies)
-    return tally(whole(rows["worker"]), [numbers(rows["weight"]), numbers(rows["weight_agreed"])])
+    return tally(combine_chunks(rows["worker"]), [to_numpy(rows["weight"]), to_numpy(rows["weight_agreed"])])
 
 
 def _confusion_counts(vocabulary: Vocabulary, tallies: pa.Table) -> Counts:
     workers, worker = encode(tallies["worker"])
     classes = pa.array(vocabulary.classes)
-    truth = positions(tallies["label"], classes)
-    answer = positions(tallies["answer"], classes)
+    truth = index_in(tallies["label"], classes)
+    answer = index_in(tallies["answer"], classes)
     cells = np.zeros((len(workers), len(classes), len(classes)))
-    np.add.at(cells, (worker, truth, answer), numbers(tallies["weight"]))
+    np.add.at(cells, (worker, truth, answer), to_numpy(tallies["weight"]))
     votes = cells.sum(axis=(1, 2))
     agreed = np.trace(cells, axis1=1, axis2=2)
     flat_cells = cells.reshape(len(workers), len(classes) ** 2)
@@ -162,14 +162,14 @@ def _sharp_drops(before: pa.Table, now: pa.Table) -> list[AgreementDrop]:
     """A two-proportion z-test on each worker's agreement before the batch and in it."""
     before = before.filter(pc.greater_equal(before["votes"], _FEWEST_VOTES))
     now = now.filter(pc.greater_equal(now["votes"], _FEWEST_VOTES))
-    now = now.filter(pc.is_in(now["worker"], whole(before["worker"])))
-    before = before.take(positions(now["worker"], before["worker"]))
+    now = now.filter(pc.is_in(now["worker"], combine_chunks(before["worker"])))
+    before = before.take(index_in(now["worker"], before["worker"]))
 
-    votes_before = numbers(before["votes"])
-    votes_now = numbers(now["votes"])
-    agreement_before = numbers(before["agreed"]) / votes_before
-    agreement_now = numbers(now["agreed"]) / votes_now
-    pooled = (numbers(before["agreed"]) + numbers(now["agreed"])) / (votes_before + votes_now)
+    votes_before = to_numpy(before["votes"])
+    votes_now = to_numpy(now["votes"])
+    agreement_before = to_numpy(before["agreed"]) / votes_before
+    agreement_now = to_numpy(now["agreed"]) / votes_now
+    pooled = (to_numpy(before["agreed"]) + to_numpy(now["agreed"])) / (votes_before + votes_now)
     standard_error = np.sqrt(pooled * (1 - pooled) * (1 / votes_before + 1 / votes_now))
     is_sharp = agreement_before - agreement_now >= np.maximum(_SHARP_DROP, _STANDARD_ERRORS * standard_error)
     workers = pa.table(

@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import Array, only_where, whole
+from spark_lax.core.arrays import Array, combine_chunks, only_where
 
 BLANKS = " \t\r\n\u00a0"
 # A row is rejected for the first of these columns that is blank, unless its reader gave another reason.
@@ -11,7 +11,7 @@ BLANK_REASONS = {"task": "blank task", "worker": "blank worker", "label": "blank
 
 
 def is_blank(texts: Array) -> pa.Array:
-    return whole(pc.equal(pc.utf8_trim(texts, BLANKS), "").fill_null(True))
+    return combine_chunks(pc.equal(pc.utf8_trim(texts, BLANKS), "").fill_null(True))
 
 
 def null_if_blank(texts: Array) -> pa.Array:
@@ -24,4 +24,4 @@ def unusable_reasons(rows: pa.Table) -> pa.Array:
     blanks = [
         pc.if_else(is_blank(rows[role]), why, pa.scalar(None, pa.string())) for role, why in BLANK_REASONS.items()
     ]
-    return whole(pc.coalesce(*given, *blanks))
+    return combine_chunks(pc.coalesce(*given, *blanks))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import NONE, Array, mask, numbers, whole
+from spark_lax.core.arrays import NONE, Array, combine_chunks, mask, to_numpy
 from spark_lax.core.large_arrays import dictionary_encode
 from spark_lax.votes.blanks import is_blank
 
@@ -28,9 +28,9 @@ class CodedColumn(NamedTuple):
 
 def encode(column: Array) -> tuple[pa.Array, np.ndarray]:
     """The distinct texts, and each row's position among them; NONE where null or blank."""
-    encoded = whole(column)
+    encoded = combine_chunks(column)
     encoded = encoded if pa.types.is_dictionary(encoded.type) else dictionary_encode(encoded)
-    codes = numbers(encoded.indices.fill_null(NONE) if encoded.null_count else encoded.indices)
+    codes = to_numpy(encoded.indices.fill_null(NONE) if encoded.null_count else encoded.indices)
     blank = mask(is_blank(encoded.dictionary))
     if blank.any():
         codes = np.where(np.append(blank, False)[codes], NONE, codes)
@@ -44,7 +44,7 @@ def coded(shards: int, rows: pa.Table) -> pa.Table:
     """
     most_distinct = len(rows) // (2 * shards)
     for name in ("worker", "label"):
-        values = _coded_column(whole(rows[name]), most_distinct)
+        values = _coded_column(combine_chunks(rows[name]), most_distinct)
         rows = rows.set_column(rows.column_names.index(name), name, values)
     return rows
 
@@ -69,7 +69,7 @@ def joined(pieces: list[pa.Table]) -> pa.Table:
         return pa.concat_tables(pieces).combine_chunks()
 
     def column(name: str) -> pa.Array:
-        chunks = [whole(piece[name]) for piece in pieces]
+        chunks = [combine_chunks(piece[name]) for piece in pieces]
         if all(map(pa.types.is_dictionary, kinds[name])):
             texts = pa.concat_arrays([chunk.dictionary for chunk in chunks]).dictionary_encode()
             codes = []

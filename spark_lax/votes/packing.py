@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax import limits
-from spark_lax.core.arrays import NONE, positions
+from spark_lax.core.arrays import NONE, index_in
 from spark_lax.core.exact import on_grid
 from spark_lax.core.shard import Shard, Vocabulary
 from spark_lax.core.value_shard import opened
@@ -69,11 +69,11 @@ def pack(
     task_positions[order] = np.arange(len(order))
     sorted_votes = sort_votes(
         task=Recoded(task.codes[votes], task_positions, len(order)),
-        label=Recoded(label.codes[votes], positions(label.texts, answers), len(answers)),
+        label=Recoded(label.codes[votes], index_in(label.texts, answers), len(answers)),
         worker=Recoded(worker.codes[votes], np.cumsum(is_active) - 1, int(is_active.sum())),
         merge_equal=counting.repeats == "all",
     )
-    gold = np.full(len(order), NONE) if known_answers.answers is None else positions(known_answers.answers, answers)
+    gold = np.full(len(order), NONE) if known_answers.answers is None else index_in(known_answers.answers, answers)
     groups = None
     if "group" in rows.column_names:
         groups = per_task(rows["group"], "group", task.texts, np.where(selection.is_offered, task.codes, NONE))

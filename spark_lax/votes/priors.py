@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import map_entries, maps_of, mask, numbers
+from spark_lax.core.arrays import map_entries, maps_of, mask, to_numpy
 from spark_lax.errors import InputError
 from spark_lax.votes.columns import Column, is_number
 from spark_lax.votes.spelling import text_of
@@ -31,7 +31,7 @@ def prior_maps(priors: pa.Array, positive: object) -> pa.Array:
         row = np.flatnonzero(present)
         values = priors.drop_null()
         keys = pa.repeat(text_of(positive), len(row))
-    chances = numbers(values.cast(pa.float64(), safe=False))
+    chances = to_numpy(values.cast(pa.float64(), safe=False))
     impossible = chances[~((chances >= 0) & (chances <= 1))]
     if len(impossible):
         raise InputError(f"The prior column holds {impossible[0]}. Give probabilities from 0 to 1, or null.")

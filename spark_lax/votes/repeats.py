@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import last_of_runs, mask, numbers, sort_order, whole
+from spark_lax.core.arrays import combine_chunks, last_of_runs, mask, sort_order, to_numpy
 from spark_lax.core.large_arrays import sort_integers
 from spark_lax.core.ties import class_marks, tie_priority
 from spark_lax.errors import InputError
@@ -35,9 +35,9 @@ def repeating(usable: np.ndarray, pair: np.ndarray) -> np.ndarray:
 
 def superseded(rows: pa.Table, pair: np.ndarray, keys: np.ndarray, **facts: Any) -> np.ndarray:
     """The positions of the rows that lose to another of their pair. `keys` are those of their tasks."""
-    texts = plain(whole(rows["label"]))
+    texts = plain(combine_chunks(rows["label"]))
     labels = texts.dictionary_encode()
-    marks = class_marks(labels.dictionary.to_pylist())[numbers(labels.indices)]
+    marks = class_marks(labels.dictionary.to_pylist())[to_numpy(labels.indices)]
     facts |= {"time": times_of(rows), "priority": tie_priority(keys, marks), "label": texts}
     order = sort_order(pair=pair, **by_precedence(facts))
     return order[~last_of_runs(pair[order])]
@@ -56,4 +56,4 @@ def in_order_of(repeats: str, rows: pa.Table) -> pa.Table:
 
 
 def times_of(rows: pa.Table) -> np.ndarray | None:
-    return numbers(rows["time"].fill_null(NO_TIME)) if "time" in rows.column_names else None
+    return to_numpy(rows["time"].fill_null(NO_TIME)) if "time" in rows.column_names else None

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import Array, only_where, whole
+from spark_lax.core.arrays import Array, combine_chunks, only_where
 from spark_lax.votes.answers import ONE_CLASS, AnswerFormat
 from spark_lax.votes.blanks import is_blank, null_if_blank
 from spark_lax.votes.columns import Column, VoteColumns
@@ -73,7 +73,7 @@ class VoteRows:
         if role == "time":
             return times_like(values, like, self.zone)
         if role == "prior":
-            return prior_maps(whole(values), self.positive)
+            return prior_maps(combine_chunks(values), self.positive)
         if role == "gold":
             return only_where(values.is_valid(), self.answers.texts(values, like.type))
         return text_like(values, like.type)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import Array, positions, taken
+from spark_lax.core.arrays import Array, index_in, take_or_null
 from spark_lax.errors import InputError
 from spark_lax.votes.text import float_text
 from spark_lax.wording import listed
@@ -79,5 +79,5 @@ def respellings(counts: Mapping[str, int], known: Iterable[str] = ()) -> dict[st
 def respelled(texts: Array, changes: Mapping[str, str]) -> Array:
     if not changes:
         return texts
-    replacements = taken(pa.array(changes.values()), positions(texts, pa.array(changes.keys())))
+    replacements = take_or_null(pa.array(changes.values()), index_in(texts, pa.array(changes.keys())))
     return pc.coalesce(replacements, texts)

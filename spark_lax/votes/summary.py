@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lax import limits
-from spark_lax.core.arrays import positions
+from spark_lax.core.arrays import index_in
 from spark_lax.core.exact import on_grid
 from spark_lax.core.shard import NONE, Shard
 from spark_lax.votes.counting import ABSTAINED
@@ -88,7 +88,7 @@ def summary_of(shard: Shard) -> VoteSummary:
 def without_workers(workers: pa.Array, shard: Shard) -> VoteSummary:
     """Just what `krippendorff_alpha` needs, of the other workers' votes."""
     shard = shard.with_whole_votes()
-    stays = (positions(shard.workers, workers) == NONE)[shard.worker].astype(np.int64)
+    stays = (index_in(shard.workers, workers) == NONE)[shard.worker].astype(np.int64)
     votes = np.add.reduceat(stays, shard.option_starts[:-1])
     return _pairs(shard, votes, np.add.reduceat(stays, shard.starts[:-1])[shard.voted.task])
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import NONE, Array, map_entries, mask, numbers, positions, taken, whole
+from spark_lax.core.arrays import NONE, Array, combine_chunks, index_in, map_entries, mask, take_or_null, to_numpy
 from spark_lax.core.hashing import hash_longs, text_keys
 from spark_lax.errors import InputError
 from spark_lax.votes.coding import CodedColumn, encode
@@ -27,7 +27,7 @@ def per_task(column: Array, what: str, tasks: pa.Array, task: np.ndarray) -> pa.
         raise InputError(
             f"Task '{tasks[task[row]]}' has two {what}s, '{one}' and '{other}'. Give each task one {what}."
         )
-    return taken(values, chosen)
+    return take_or_null(values, chosen)
 
 
 def one_per_task(known: pa.Table, what: str) -> pa.Table:
@@ -61,8 +61,8 @@ def find_known_answers(rows: pa.Table, known: pa.Table | None, tasks: pa.Array) 
 
     def look_up(tables: list[pa.Table], what: str) -> tuple[pa.Array, int]:
         by_task = one_per_task(pa.concat_tables(tables), what)
-        row = positions(tasks, by_task["task"])
-        return taken(by_task["gold"], row), len(by_task) - int(np.count_nonzero(row != NONE))
+        row = index_in(tasks, by_task["task"])
+        return take_or_null(by_task["gold"], row), len(by_task) - int(np.count_nonzero(row != NONE))
 
     gold, gold_without_votes = look_up(gold_rows, "gold label")
     if not correction_rows:
@@ -80,16 +80,16 @@ def priors_of_tasks(rows: pa.Table, task: CodedColumn, is_vote: np.ndarray, orde
     """Each task's map from class to prior probability."""
     if "prior" not in rows.column_names:
         return None
-    priors = whole(rows["prior"])
+    priors = combine_chunks(rows["prior"])
     given = np.flatnonzero(is_vote & mask(priors.is_valid()))
     chosen = np.full(len(task.texts), NONE)
     chosen[task.codes[given]] = given
     # Maps are compared by a sum of hashes, which does not depend on the order of their entries.
     row, names, chances = map_entries(priors)
     digest = np.zeros(len(priors), np.uint64)
-    np.add.at(digest, row, hash_longs(numbers(chances).view(np.int64), text_keys(names).view(np.uint64)))
+    np.add.at(digest, row, hash_longs(to_numpy(chances).view(np.int64), text_keys(names).view(np.uint64)))
     conflicts = given[digest[given] != digest[chosen[task.codes[given]]]]
     if len(conflicts):
         name = task.texts[task.codes[conflicts[0]]]
         raise InputError(f"Task '{name}' has two different priors. Give each task one prior.")
-    return taken(priors, chosen[order])
+    return take_or_null(priors, chosen[order])

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import Array, map_entries, maps_of, mask, only_where, whole
+from spark_lax.core.arrays import Array, combine_chunks, map_entries, maps_of, mask, only_where
 
 _WHOLE_NUMBER = r"^(0|-?[1-9]\d*)$"
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
@@ -23,7 +23,7 @@ _TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
 
 def as_text(values: Array) -> pa.Array:
     """Text that `from_text` turns back without loss. 1.0 is spelled "1", and NaN is null."""
-    values = whole(values)
+    values = combine_chunks(values)
     kind = values.type
     if pa.types.is_floating(kind):
         return each_distinct(values, partial(float_text, single=kind != pa.float64()))
@@ -38,7 +38,7 @@ def as_text(values: Array) -> pa.Array:
 
 def from_text(texts: Array, kind: pa.DataType) -> pa.Array:
     """Raises `pa.ArrowInvalid` for text that is no value of that type."""
-    texts = whole(texts)
+    texts = combine_chunks(texts)
     if pa.types.is_map(kind):
         row, keys, values = map_entries(texts)
         return maps_of(row, from_text(keys, kind.key_type), values, mask(texts.is_valid()))
@@ -120,7 +120,7 @@ def encodable(text: str) -> str:
 
 def each_distinct(values: Array, function: Callable[[Any], Any], kind: pa.DataType | None = None) -> pa.Array:
     """Calls Python once for each distinct value. Nulls stay null, and the result is text unless `kind` says."""
-    encoded = whole(values).dictionary_encode()
+    encoded = combine_chunks(values).dictionary_encode()
     results = [None if value is None else function(value) for value in encoded.dictionary.to_pylist()]
     return pa.array(results, kind or pa.string()).take(encoded.indices)
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from dateutil import parser
 
-from spark_lax.core.arrays import Array, numbers, only_where, whole
+from spark_lax.core.arrays import Array, combine_chunks, only_where, to_numpy
 from spark_lax.errors import InputError
 from spark_lax.votes.blanks import null_if_blank
 from spark_lax.votes.columns import Column, is_number
@@ -38,7 +38,7 @@ def require_time(column: Column) -> None:
 
 def sortable_times(values: Array, zone: str) -> pa.Array:
     """Microseconds for a clock time; millionths of a fraction; thousandths of a number that is given as text."""
-    values = whole(values)
+    values = combine_chunks(values)
     kind = values.type
     if pa.types.is_integer(kind) or pa.types.is_null(kind):
         return values.cast(pa.int64())
@@ -82,7 +82,8 @@ def times_like(values: Array, like: Column, zone: str) -> pa.Array:
             return each_distinct(texts, partial(_exactly, places), pa.int64())
     raise InputError(
         f"The times in '{like.name}' were {wanted} ({like.type_name}), and these do not fit that: "
-        f"{Column('', values.type).type_name}, such as {whole(values).drop_null()[0]}. Cast them to {like.type_name}."
+        f"{Column('', values.type).type_name}, such as {combine_chunks(values).drop_null()[0]}. "
+        f"Cast them to {like.type_name}."
     )
 
 
@@ -94,7 +95,7 @@ def _exactly(places: int, text: str) -> int:
 
 def parsed_times(texts: Array, day_first: bool, zone: str) -> pa.Array:
     """Microseconds since 1970; null for text that is no date. A time that names no zone is in `zone`."""
-    texts = whole(texts)
+    texts = combine_chunks(texts)
     # The parser is slow, so it sees each hour once, and minutes and seconds are added to that.
     hours = pc.replace_substring_regex(texts, _CLOCK, r"\1:00", max_replacements=1).dictionary_encode()
     parsed = [_parsed(text, day_first) for text in hours.dictionary.to_pylist()]
@@ -102,10 +103,10 @@ def parsed_times(texts: Array, day_first: bool, zone: str) -> pa.Array:
     has_zone = pa.array([time[1] if time else None for time in parsed], pa.bool_()).take(hours.indices)
     clock = pc.extract_regex(texts, _CLOCK)
     minute, second = (
-        np.nan_to_num(numbers(null_if_blank(pc.struct_field(clock, [at])).cast(pa.float64()))) for at in (1, 2)
+        np.nan_to_num(to_numpy(null_if_blank(pc.struct_field(clock, [at])).cast(pa.float64()))) for at in (1, 2)
     )
     micros = pc.add(on_the_hour, pa.array(np.floor((minute * 60 + second) * 1e6 + 1e-4).astype(np.int64)))
-    return whole(pc.if_else(has_zone, micros, _in_zone(micros, zone)))
+    return combine_chunks(pc.if_else(has_zone, micros, _in_zone(micros, zone)))
 
 
 @lru_cache(maxsize=100_000)

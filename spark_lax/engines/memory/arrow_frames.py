@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from spark_lax.core.arrays import Array, maps_of, mask, numbers, whole
+from spark_lax.core.arrays import Array, combine_chunks, maps_of, mask, to_numpy
 from spark_lax.engines.base import Engine
 from spark_lax.engines.memory.frames import Copied, FrameTable, NewColumns
 from spark_lax.errors import InputError
@@ -20,7 +20,7 @@ def in_plain_type(values: Array, target: pa.DataType) -> Array:
     """Converts values to the type that `plain_type` gives for theirs."""
     if values.type == target:
         return values
-    values = whole(values)
+    values = combine_chunks(values)
     if pa.types.is_dictionary(values.type):
         return in_plain_type(values.dictionary, target).take(values.indices)
     if not pa.types.is_map(target):
@@ -29,7 +29,7 @@ def in_plain_type(values: Array, target: pa.DataType) -> Array:
         entry_type = pa.struct([values.type.key_field, values.type.item_field])
         values = values.cast(pa.list_(entry_type))
     keys, items = values.flatten().flatten()
-    row_of_entry = numbers(values.value_parent_indices())
+    row_of_entry = to_numpy(values.value_parent_indices())
     return maps_of(row_of_entry, in_plain_type(keys, target.key_type), items, mask(values.is_valid()))
 
 
@@ -91,7 +91,7 @@ def _copy_rows(copied: Copied) -> Array:
 
 def _in_native_type(values: Array, column: Column) -> Array:
     if isinstance(column.native, pa.DictionaryType):
-        values = whole(values).cast(column.native.value_type).dictionary_encode()
+        values = combine_chunks(values).cast(column.native.value_type).dictionary_encode()
     if isinstance(column.native, pa.DataType) and not pa.types.is_map(column.type):
         values = values.cast(column.native)
     return values

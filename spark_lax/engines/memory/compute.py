@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax import limits
-from spark_lax.core.arrays import positions, whole
+from spark_lax.core.arrays import combine_chunks, index_in
 from spark_lax.engines.base import Compute, Part, Parts, RunCache, Table
 from spark_lax.engines.files import PathLike
 from spark_lax.engines.memory.parts import MemoryCache, MemoryParts
@@ -32,13 +32,13 @@ class MemoryCompute(Compute):
 
     def among(self, table: Table, keys: Table, size: int | None = None) -> Table:
         (key,) = keys.names
-        wanted = whole(collected(keys, keys.columns)[key])
+        wanted = combine_chunks(collected(keys, keys.columns)[key])
         return rows_where(table, [key], lambda rows: pc.is_in(rows[key], wanted))
 
     def newest(self, table: Table, key: str, by: str, present: str | None = None) -> Table:
         rows = collected(table, table.columns)
         per_key = rows.group_by(key).aggregate([(by, "max")])
-        highest = per_key[f"{by}_max"].take(positions(rows[key], per_key[key]))
+        highest = per_key[f"{by}_max"].take(index_in(rows[key], per_key[key]))
         is_kept = pc.and_(pc.equal(rows[by], highest), rows[present or key].is_valid())
         return of_rows(self.engine, table.columns, rows.filter(is_kept))
 

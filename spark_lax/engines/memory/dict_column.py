@@ -15,7 +15,7 @@ import pyarrow as pa
 from pandas.api.extensions import ExtensionArray, ExtensionDtype, take
 from pandas.api.indexers import check_array_indexer
 
-from spark_lax.core.arrays import NONE, maps_of, mask, taken
+from spark_lax.core.arrays import NONE, maps_of, mask, take_or_null
 
 
 def maps_from(cells: Iterable[Any]) -> pa.Array:
@@ -106,7 +106,7 @@ class DictArray(ExtensionArray):
 
     def take(self, indices: Any, *, allow_fill: bool = False, fill_value: Any = None) -> DictArray:
         rows = take(np.arange(len(self)), indices, allow_fill=allow_fill, fill_value=NONE)
-        return DictArray(taken(self._maps, rows))
+        return DictArray(take_or_null(self._maps, rows))
 
     def copy(self) -> DictArray:
         return DictArray(self._maps)

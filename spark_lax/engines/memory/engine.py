@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from spark_lax.core.arrays import Array, numbers
+from spark_lax.core.arrays import Array, to_numpy
 from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.memory.compute import MemoryCompute, collected
 from spark_lax.engines.memory.frames import Copied, FrameTable
@@ -41,7 +41,7 @@ class MemoryEngine(MemoryCompute, MemoryStorage, Engine):
         columns: dict[str, tuple[Column, Array] | Copied] = {}
         for name in table.names:
             if name in copies:
-                columns[name] = Copied(*copies[name], numbers(rows[POSITION]))
+                columns[name] = Copied(*copies[name], to_numpy(rows[POSITION]))
             else:
                 columns[name] = table.column(name), rows[name]
         return self.kind.build(columns)

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import Array, whole
+from spark_lax.core.arrays import Array, combine_chunks
 from spark_lax.engines.base import Engine
 from spark_lax.engines.memory.arrow_frames import in_plain_type
 from spark_lax.engines.memory.dict_column import DictArray, maps_from
@@ -72,7 +72,7 @@ def _to_arrow(series: pd.Series) -> Array:
     """A column with values of several types, as a spreadsheet gives them, becomes text."""
     if isinstance(series.dtype, pd.CategoricalDtype):
         codes = series.cat.codes.to_numpy()
-        categories = whole(_to_arrow(series.cat.categories.to_series()))
+        categories = combine_chunks(_to_arrow(series.cat.categories.to_series()))
         return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), categories)
     if series.dtype == object and isinstance(next(iter(series.dropna()), None), _CONTAINERS):
         return _containers_to_arrow(series)
@@ -155,13 +155,13 @@ def _to_pandas(column: Column, values: Array) -> pd.Series:
     """A column that stands for one of the user's gets that column's dtype back."""
     dtype = column.native
     if pa.types.is_map(column.type):
-        return pd.Series(DictArray(whole(values)))
+        return pd.Series(DictArray(combine_chunks(values)))
     if pa.types.is_list(column.type):
         return pd.Series(values.to_pylist(), dtype=object)
     if isinstance(dtype, pd.CategoricalDtype):
         return _to_categorical(values, dtype)
     if isinstance(dtype, pd.ArrowDtype) and not isinstance(dtype, pd.StringDtype):
-        chunks = pa.chunked_array([whole(values).cast(dtype.pyarrow_dtype)])
+        chunks = pa.chunked_array([combine_chunks(values).cast(dtype.pyarrow_dtype)])
         return pd.Series(pd.arrays.ArrowExtensionArray(chunks))
     if values.null_count and (pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)):
         # By default these would become floats, which changes large ids.
@@ -178,11 +178,11 @@ def _to_pandas(column: Column, values: Array) -> pd.Series:
 
 
 def _to_categorical(values: Array, dtype: pd.CategoricalDtype) -> pd.Series:
-    encoded = whole(values).dictionary_encode()
+    encoded = combine_chunks(values).dictionary_encode()
     used = pd.Index(encoded.dictionary.to_pandas())
     categories = dtype.categories
     # Categories of mixed types went in as text, so they are looked up as Arrow has them.
-    lookup = pd.Index(whole(_to_arrow(categories.to_series())).to_pandas())
+    lookup = pd.Index(combine_chunks(_to_arrow(categories.to_series())).to_pandas())
     added = used.difference(lookup)
     if len(added):  # Gold can bring a class that no vote has.
         lookup = lookup.append(added)

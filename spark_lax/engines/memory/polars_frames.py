@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from spark_lax.core.arrays import Array, whole
+from spark_lax.core.arrays import Array, combine_chunks
 from spark_lax.engines.base import Engine
 from spark_lax.engines.memory.arrow_frames import in_plain_type
 from spark_lax.engines.memory.frames import Copied, FrameTable, NewColumns
@@ -69,7 +69,7 @@ def _replace_128_bit_integers(dtype: Any, replacement: Any) -> Any:
 def _to_polars(column: Column, values: Array) -> Any:
     import polars as pl
 
-    series = pl.Series(whole(values))
+    series = pl.Series(combine_chunks(values))
     dtype = column.native
     if isinstance(dtype, pl.Enum):
         # Gold can bring a class that no vote has.

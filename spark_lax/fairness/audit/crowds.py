@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import numbers, summed_by
+from spark_lax.core.arrays import summed_by, to_numpy
 from spark_lax.engines.base import Parts
 from spark_lax.errors import InputError
 from spark_lax.fairness.audit.diagnostics import Crowd, diagnose
@@ -40,13 +40,13 @@ def _crowd_of(group: str, by_accuracy: pa.Table, crowd_sizes: pa.Table) -> Crowd
     rows = by_accuracy.filter(pc.equal(by_accuracy["group"], group)).sort_by("accuracy")
     if not len(rows):
         raise _no_votes_for(group)
-    votes = numbers(rows["votes"])
+    votes = to_numpy(rows["votes"])
     sizes = crowd_sizes.filter(pc.equal(crowd_sizes["group"], group)).sort_by("size")
     return Crowd(
-        accuracy=numbers(rows["accuracy"]),
+        accuracy=to_numpy(rows["accuracy"]),
         share=votes / votes.sum(),
         tasks_by_votes={row["size"]: row["tasks"] for row in sizes.to_pylist()},
-        vote_variance=float(numbers(rows["variance"]).sum() / votes.sum()),
+        vote_variance=float(to_numpy(rows["variance"]).sum() / votes.sum()),
     )
 
 
@@ -56,9 +56,9 @@ def _no_votes_for(group: str) -> InputError:
 
 def _make_up_of(groups: list[str], counts: pa.Table) -> _MakeUp:
     counts = counts.filter(pc.is_in(counts["group"], pa.array(groups)))
-    votes = numbers(counts["votes"])
-    rate = numbers(counts["positives"]) / votes
-    thousandths = np.floor((numbers(counts["right"]) + 1) * 1000 / (numbers(counts["checked"]) + 2) + 0.5)
+    votes = to_numpy(counts["votes"])
+    rate = to_numpy(counts["positives"]) / votes
+    thousandths = np.floor((to_numpy(counts["right"]) + 1) * 1000 / (to_numpy(counts["checked"]) + 2) + 0.5)
     by_accuracy = {
         "group": counts["group"],
         "accuracy": np.clip(thousandths / 1000, 0.001, 0.999),
@@ -66,8 +66,8 @@ def _make_up_of(groups: list[str], counts: pa.Table) -> _MakeUp:
         "variance": rate * (1 - rate) * votes,
     }
     in_both = gaps_of_workers(counts).select(["gap", "votes"]).drop_null()
-    weights = numbers(in_both["votes"])
-    make_up = _MakeUp(pa.table(by_accuracy), float(numbers(in_both["gap"]) @ weights), float(weights.sum()))
+    weights = to_numpy(in_both["votes"])
+    make_up = _MakeUp(pa.table(by_accuracy), float(to_numpy(in_both["gap"]) @ weights), float(weights.sum()))
     return _add_make_ups([make_up])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import NONE, Array, mask, numbers, positions, summed_by, taken
+from spark_lax.core.arrays import NONE, Array, index_in, mask, summed_by, take_or_null, to_numpy
 from spark_lax.core.hashing import task_keys
 from spark_lax.engines.grouping import Sides
 from spark_lax.fairness.columns import ScoreColumns
@@ -56,7 +56,7 @@ def count_evidence(
     is_true = is_labelled
     can_check = np.full(len(tasks), not has_truth)
     if truth is not None:
-        true_label = taken(truth["gold"], positions(tasks["task"], truth["task"]))
+        true_label = take_or_null(truth["gold"], index_in(tasks["task"], truth["task"]))
         is_true = mask(pc.equal(true_label, positive))
         can_check = mask(true_label.is_valid())
     is_gold = mask(tasks["is_gold"])
@@ -73,7 +73,7 @@ def count_evidence(
         return [Evidence(errors)]
 
     votes, _ = pack(sides["votes"], partial(task_keys, seed=seed))
-    row_of_task = positions(votes.tasks, tasks["task"])
+    row_of_task = index_in(votes.tasks, tasks["task"])
     has_label = row_of_task[votes.task] != NONE
     row = row_of_task[votes.task][has_label]
     is_positive_class = np.array([name == positive for name in votes.vocabulary.classes], bool)
@@ -87,9 +87,11 @@ def count_evidence(
         right=can_check[row] & (says_positive == is_true[row]),
     )
 
-    crowds = pa.table({"group": taken(tasks["group"], row_of_task), "size": np.minimum(votes.sizes, _LARGEST_CROWD)})
+    crowds = pa.table(
+        {"group": take_or_null(tasks["group"], row_of_task), "size": np.minimum(votes.sizes, _LARGEST_CROWD)}
+    )
     crowds = crowds.filter(pc.is_in(crowds["group"], pa.array(compared_groups)))
-    crowd_sizes = _count_by({"group": crowds["group"], "size": numbers(crowds["size"])}, tasks=np.ones(len(crowds)))
+    crowd_sizes = _count_by({"group": crowds["group"], "size": to_numpy(crowds["size"])}, tasks=np.ones(len(crowds)))
     return [Evidence(errors, vote_counts, crowd_sizes)]
 
 

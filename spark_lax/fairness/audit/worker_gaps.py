@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import last_of_runs, numbers, only_where, sort_order, summed_by, whole
+from spark_lax.core.arrays import combine_chunks, last_of_runs, only_where, sort_order, summed_by, to_numpy
 from spark_lax.core.intervals import wilson
 from spark_lax.engines.base import Engine, Parts, Table
 from spark_lax.engines.grouping import Sides, grouped
@@ -49,12 +49,12 @@ def gaps_of_workers(counts: pa.Table) -> pa.Table:
 
     `excess_gap` is the part of the gap that the labels of the same tasks do not have.
     """
-    workers = whole(counts["worker"]).dictionary_encode()
-    worker = numbers(workers.indices)
-    votes = numbers(counts["votes"])
-    positives = numbers(counts["positives"])
+    workers = combine_chunks(counts["worker"]).dictionary_encode()
+    worker = to_numpy(workers.indices)
+    votes = to_numpy(counts["votes"])
+    positives = to_numpy(counts["positives"])
     rate = positives / votes
-    excess_rate = rate - numbers(counts["labelled"]) / votes
+    excess_rate = rate - to_numpy(counts["labelled"]) / votes
 
     order = sort_order(worker=worker, rate=rate, group=counts["group"])
     highest = order[last_of_runs(worker[order])]
@@ -70,9 +70,9 @@ def gaps_of_workers(counts: pa.Table) -> pa.Table:
         "gap_low": gap - np.hypot(rate[highest] - low[highest], high[lowest] - rate[lowest]),
         "gap_high": gap + np.hypot(high[highest] - rate[highest], rate[lowest] - low[lowest]),
         "excess_gap": excess_rate[highest] - excess_rate[lowest],
-        "highest_group": whole(counts["group"].take(highest)),
+        "highest_group": combine_chunks(counts["group"].take(highest)),
         "highest_rate": rate[highest],
-        "lowest_group": whole(counts["group"].take(lowest)),
+        "lowest_group": combine_chunks(counts["group"].take(lowest)),
         "lowest_rate": rate[lowest],
     }
     columns = {name: only_where(highest != lowest, pa.array(values)) for name, values in compared.items()}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import NONE, positions
+from spark_lax.core.arrays import NONE, index_in
 from spark_lax.errors import InputError
 from spark_lax.fairness.blocks import Encoder
 from spark_lax.fairness.criterion import Flips, RuleFit
@@ -89,7 +89,7 @@ class LinearCriterion(Rates, ABC):
         option = self.adjusted_utility(tasks, np.array(list(rule.offsets.values()))).argmax(axis=0)
 
         exception_keys, exception_options = np.array(rule.exceptions, np.int64).reshape(-1, 2).T
-        exception = positions(pa.array(tasks.key), pa.array(exception_keys))
+        exception = index_in(pa.array(tasks.key), pa.array(exception_keys))
         is_exception = exception != NONE
         option[is_exception] = exception_options[exception[is_exception]]
 

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lax import limits
-from spark_lax.core.arrays import NONE, numbers, positions
+from spark_lax.core.arrays import NONE, index_in, to_numpy
 from spark_lax.core.hashing import hash_longs
 from spark_lax.errors import InputError
 from spark_lax.fairness.scores import SCORE_STEPS, Scores
@@ -64,11 +64,11 @@ class LabelOptions:
     def recode(self, groups: Sequence[str], classes: tuple[str, ...]) -> tuple[LabelOptions, np.ndarray]:
         """Codes the tasks by these groups and classes, and drops those outside them. Also says which tasks remain."""
         group_names = pa.array(groups, pa.string())
-        group = np.append(positions(self.group_names, group_names), NONE)[self.group]
+        group = np.append(index_in(self.group_names, group_names), NONE)[self.group]
         gain = self.gain
         current = self.current
         if classes != self.classes:
-            new_option = positions(pa.array(self.classes, pa.string()), pa.array(classes, pa.string()))
+            new_option = index_in(pa.array(self.classes, pa.string()), pa.array(classes, pa.string()))
             is_kept = new_option != NONE
             gain = np.zeros((len(classes), self.task_count), np.int32)
             gain[new_option[is_kept]] = self.gain[is_kept]
@@ -115,8 +115,8 @@ def any_class(scores: Scores, seed: int) -> LabelOptions:
     class_names = pa.array(classes, pa.string())
     gain = np.zeros((len(classes), len(scores.rows)), np.int64)
     probability = np.clip(np.nan_to_num(entries.probability), 0, 1)
-    gain[positions(class_of_entry, class_names), entries.row] = np.rint(probability * SCORE_STEPS)
-    current = np.maximum(positions(scores.label, class_names), 0)
+    gain[index_in(class_of_entry, class_names), entries.row] = np.rint(probability * SCORE_STEPS)
+    current = np.maximum(index_in(scores.label, class_names), 0)
     return _label_options(scores, seed, classes=tuple(classes), current=current, gain=gain)
 
 
@@ -135,7 +135,7 @@ def _label_options(
     return LabelOptions(
         classes=classes,
         group_names=groups.dictionary,
-        group=numbers(groups.indices.fill_null(NONE)),
+        group=to_numpy(groups.indices.fill_null(NONE)),
         key=key.view(np.int64),
         current=current.astype(np.int16),
         gain=gain.astype(np.int32),

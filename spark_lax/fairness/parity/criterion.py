@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import NONE, positions
+from spark_lax.core.arrays import NONE, index_in
 from spark_lax.fairness.blocks import Block
 from spark_lax.fairness.criterion import Flips, RuleFit
 from spark_lax.fairness.parity import band
@@ -36,7 +36,7 @@ class Parity:
         return fit_parity(GroupHistograms(tasks), blank, margin)
 
     def flips(self, rule: FairRule, scores: Scores) -> Flips:
-        group = positions(scores.group, pa.array(rule.cuts, pa.string()))
+        group = index_in(scores.group, pa.array(rule.cuts, pa.string()))
         # The last row serves the groups that have no cut, whose index is NONE.
         cuts = np.array([*rule.cuts.values(), [0, 0]], np.int64)
         is_positive = above_cut(scores.rank, scores.hashed(rule.seed), cuts[group].T)

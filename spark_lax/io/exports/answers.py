@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import only_where, whole
+from spark_lax.core.arrays import combine_chunks, only_where
 from spark_lax.engines.tables import Made
 from spark_lax.errors import InputError
 from spark_lax.io.exports.open_answers import OpenAnswer
@@ -86,7 +86,7 @@ class AnswerReader:
 
         made = {LABEL: answers, LEFT_OUT: pc.coalesce(*reasons, nothing), **image_size}
         if len(self.tasks) > 1:
-            made[TASK] = join_task_parts([whole(rows[name]) for name in self.tasks])
+            made[TASK] = join_task_parts([combine_chunks(rows[name]) for name in self.tasks])
         if self.gold:
             # Appen lists several accepted answers on separate lines; then none is the one known answer.
             gold = as_text(rows[self.gold])

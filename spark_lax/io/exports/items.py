@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import numbers, whole
+from spark_lax.core.arrays import combine_chunks, to_numpy
 from spark_lax.core.hashing import text_keys
 from spark_lax.engines.base import Table
 from spark_lax.engines.grouping import Sides, grouped, shards_for
@@ -41,7 +41,7 @@ class ItemKey:
     def __call__(self, rows: pa.Table) -> pa.Array:
         parts = [as_text(rows[name]) for name in self.columns]
         if self.strips_prefix:
-            parts = [whole(pc.replace_substring_regex(part, UPLOAD_PREFIX, "")) for part in parts]
+            parts = [combine_chunks(pc.replace_substring_regex(part, UPLOAD_PREFIX, "")) for part in parts]
         return parts[0] if len(parts) == 1 else join_task_parts(parts)
 
 
@@ -130,16 +130,16 @@ def _count_pairs(keys: int, shard: tuple[int, Sides]) -> np.ndarray:
     by_key = sightings.group_by(group).aggregate(
         [("worker", "count_distinct"), ("worker", "count"), ("partner", "count_distinct"), ("characters_max", "max")]
     )
-    is_item = numbers(by_key["is_item"])
-    workers = numbers(by_key["worker_count_distinct"])
-    has_partners = numbers(by_key["partner_count_distinct"]) > 1
-    is_doubled = numbers(by_key["worker_count"]) > workers
+    is_item = to_numpy(by_key["is_item"])
+    workers = to_numpy(by_key["worker_count_distinct"])
+    has_partners = to_numpy(by_key["partner_count_distinct"]) > 1
+    is_doubled = to_numpy(by_key["worker_count"]) > workers
     weights = [
         is_item,
-        is_item * numbers(by_key["characters_max_max"]),
+        is_item * to_numpy(by_key["characters_max_max"]),
         is_item & (workers > 1),
         is_item & has_partners & ~is_doubled,
         is_item & is_doubled,
         ~is_item & has_partners,
     ]
-    return np.stack([np.bincount(numbers(by_key["number"]), weight, keys) for weight in weights], axis=1)
+    return np.stack([np.bincount(to_numpy(by_key["number"]), weight, keys) for weight in weights], axis=1)

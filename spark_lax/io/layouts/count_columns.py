@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import mask, numbers
+from spark_lax.core.arrays import mask, to_numpy
 from spark_lax.engines.sampling import Sample
 from spark_lax.errors import InputError
 from spark_lax.io.layouts.answer_columns import is_counter, number_in
@@ -60,7 +60,7 @@ def read_counts(rows: pa.Table, classes: Sequence[str], task: str) -> np.ndarray
         if parsed.null_count > cells.null_count:
             row = int(np.argmax(mask(cells.is_valid()) & mask(parsed.is_null())))
             raise not_a_count(name, cells[row].as_py(), as_text(rows[task])[row].as_py())
-        counts[:, at] = numbers(parsed.fill_null(0))
+        counts[:, at] = to_numpy(parsed.fill_null(0))
     return counts
 
 

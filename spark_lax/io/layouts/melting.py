@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import mask, whole
+from spark_lax.core.arrays import combine_chunks, mask
 from spark_lax.core.chunks import runs_of_rows
 from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.stacking import shared_column
@@ -41,7 +41,7 @@ def _melt_part(carried: list[str], answer_columns: list[str], answer_type: pa.Da
     answers = []
     for name in answer_columns:
         texts = as_text(rows[name])
-        values = texts if pa.types.is_string(answer_type) else whole(rows[name]).cast(answer_type, safe=False)
+        values = texts if pa.types.is_string(answer_type) else combine_chunks(rows[name]).cast(answer_type, safe=False)
         filled = np.flatnonzero(~mask(is_blank(texts)))
         filled_rows.append(filled)
         answers.append(values.take(filled))

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax import limits
-from spark_lax.core.arrays import numbers, sort_order, whole
+from spark_lax.core.arrays import combine_chunks, sort_order, to_numpy
 from spark_lax.core.chunks import ROWS_AT_ONCE
 from spark_lax.core.hashing import SPARK_SEED, hash_longs, hash_texts
 from spark_lax.engines.base import Parts, Table
@@ -124,8 +124,8 @@ def _votes_by_row(packing: Packing, rows: pa.Table) -> pa.Table:
 
 def _census_of_shard(shard: tuple[int, Sides]) -> _Census:
     rows = shard[1]["rows"]
-    rows_by_task = numbers(pc.value_counts(rows[_TASK_TEXT].drop_null()).field("counts"))
-    return _Census(len(rows), int(numbers(rows[_VOTES]).sum()), int(np.count_nonzero(rows_by_task > 1)))
+    rows_by_task = to_numpy(pc.value_counts(rows[_TASK_TEXT].drop_null()).field("counts"))
+    return _Census(len(rows), int(to_numpy(rows[_VOTES]).sum()), int(np.count_nonzero(rows_by_task > 1)))
 
 
 def _add_censuses(parts: list[_Census]) -> _Census:
@@ -159,8 +159,8 @@ def _with_anonymous_workers(votes: pa.Table) -> pa.Table:
     In the order of the classes, "anonymous 1" would seem to favour the first class, and a method that weighs
     workers would learn that.
     """
-    tasks = whole(votes[_TASK_TEXT]).fill_null("")
-    task_codes = numbers(tasks.dictionary_encode().indices)
+    tasks = combine_chunks(votes[_TASK_TEXT]).fill_null("")
+    task_codes = to_numpy(tasks.dictionary_encode().indices)
     by_label = sort_order(task=task_codes, label=as_text(votes[_LABEL]))
     starts = np.searchsorted(task_codes[by_label], task_codes[by_label])
     place_in_task = np.arange(len(votes)) - starts

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import Array, map_entries, mask, numbers
+from spark_lax.core.arrays import Array, map_entries, mask, to_numpy
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.passes import Passes
 from spark_lax.core.shard import Shard
@@ -84,8 +84,10 @@ class Classes(Kind[VotingMethod]):
     def gains(self, labels: pa.Table, value: VoteValue, most_votes: int) -> np.ndarray:
         task, classes, chances = map_entries(labels["probabilities"])
         is_rival = mask(pc.not_equal(classes, labels["label"].take(task)))
-        confidence = numbers(labels["confidence"])
-        return value.gains(confidence, numbers(labels["votes"]), task[is_rival], numbers(chances)[is_rival], most_votes)
+        confidence = to_numpy(labels["confidence"])
+        return value.gains(
+            confidence, to_numpy(labels["votes"]), task[is_rival], to_numpy(chances)[is_rival], most_votes
+        )
 
     def charts(self, fitted: Fitted[VotingMethod]) -> list[Chart]:
         return [class_balance(fitted.labels())]

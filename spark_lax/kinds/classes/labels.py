@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lax import limits
-from spark_lax.core.arrays import maps_of, taken
+from spark_lax.core.arrays import maps_of, take_or_null
 from spark_lax.core.probabilities import Calibration, probabilities
 from spark_lax.core.shard import NONE, Shard
 from spark_lax.core.vote import Decision, final_labels
@@ -85,7 +85,7 @@ def label_rows(
 
     def without_gold() -> pa.Array:
         by_votes_alone = _probability_maps(shard.hiding(None), decision, *chances(), classes)
-        return taken(by_votes_alone, np.where(shard.sampled_gold != NONE, np.arange(len(label)), NONE))
+        return take_or_null(by_votes_alone, np.where(shard.sampled_gold != NONE, np.arange(len(label)), NONE))
 
     makers: dict[str, Callable[[], pa.Array | np.ndarray]] = {
         "task": lambda: shard.tasks,

@@ -8,7 +8,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import NONE, last_of_runs, numbers, positions, sort_order, summed_by, taken, whole
+from spark_lax.core.arrays import (
+    NONE,
+    combine_chunks,
+    index_in,
+    last_of_runs,
+    sort_order,
+    summed_by,
+    take_or_null,
+    to_numpy,
+)
 from spark_lax.core.intervals import wilson
 from spark_lax.core.tallies import PEER_UNIT
 from spark_lax.engines.base import Parts, Table
@@ -58,7 +67,7 @@ class _ClassShares(NamedTuple):
     shares: np.ndarray
 
     def of(self, answers: pa.Array | pa.ChunkedArray) -> np.ndarray:
-        return self.shares[positions(answers, self.classes)]
+        return self.shares[index_in(answers, self.classes)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,11 +143,11 @@ def _by_answer(class_shares: _ClassShares, tallies: pa.Table) -> pa.Table:
     """`chance` is the agreement of someone who gives the same answers without looking."""
     rows = summed_by(tallies, ["worker", "answer"], _SUMS)
     share = np.floor(class_shares.of(rows["answer"]) * PEER_UNIT + 0.5).astype(np.int64)
-    return rows.append_column("chance", pa.array(numbers(rows["paired"]) * share))
+    return rows.append_column("chance", pa.array(to_numpy(rows["paired"]) * share))
 
 
 def _agreement_sums(answers: pa.Table) -> np.ndarray:
-    return np.array([numbers(answers[name]).sum() for name in Agreement._fields])
+    return np.array([to_numpy(answers[name]).sum() for name in Agreement._fields])
 
 
 def _agreement(paired: np.ndarray, peers: np.ndarray, chance: np.ndarray) -> Agreement:
@@ -150,7 +159,7 @@ def _rows_of_shard(crowd: _Crowd, shard: tuple[int, Sides]) -> list[pa.Table]:
     counts = _with_abstainers(sides.get("counts"), sides.get("abstained"))
     if counts is None:
         return []
-    workers = whole(counts["worker"])
+    workers = combine_chunks(counts["worker"])
     # A worker whose votes were all in a prior has no answers here.
     answers = sides.get("answers")
     votes, *agreement_sums = _sums_by_worker(answers, ["votes", *Agreement._fields], workers)
@@ -167,8 +176,8 @@ def _rows_of_shard(crowd: _Crowd, shard: tuple[int, Sides]) -> list[pa.Table]:
     (abstained,) = _sums_by_worker(sides.get("abstained"), ["abstained"], workers)
 
     columns = {
-        "votes": np.floor(numbers(counts["votes"]) + 0.5).astype(np.int64),
-        "agreed": numbers(counts["agreed"]),
+        "votes": np.floor(to_numpy(counts["votes"]) + 0.5).astype(np.int64),
+        "agreed": to_numpy(counts["agreed"]),
         **_quality_columns(counts, *crowd.beta_prior),
         **crowd.yardstick.accuracy_columns(evidence),
         "no_better_than_chance": can_be_flagged & is_guessing,
@@ -198,8 +207,8 @@ def _with_abstainers(counts: pa.Table | None, abstained: pa.Table | None) -> pa.
 def _sums_by_worker(rows: pa.Table | None, names: list[str], workers: pa.Array) -> list[np.ndarray]:
     if rows is None:
         return [np.zeros(len(workers)) for _ in names]
-    worker = positions(rows["worker"], workers)
-    return [np.bincount(worker, numbers(rows[name]), len(workers)).astype(float) for name in names]
+    worker = index_in(rows["worker"], workers)
+    return [np.bincount(worker, to_numpy(rows[name]), len(workers)).astype(float) for name in names]
 
 
 def _commonest_answers(answers: pa.Table | None, workers: pa.Array) -> tuple[pa.Array, np.ndarray]:
@@ -207,12 +216,12 @@ def _commonest_answers(answers: pa.Table | None, workers: pa.Array) -> tuple[pa.
     if answers is None:
         return pa.nulls(len(workers), pa.string()), np.full(len(workers), np.nan)
     answers = summed_by(answers, ["worker", "answer"], ["votes"])
-    worker = positions(answers["worker"], workers)
+    worker = index_in(answers["worker"], workers)
     order = sort_order(worker=worker, votes=answers["votes"], answer=answers["answer"])
     commonest = order[last_of_runs(worker[order])]
     row = np.full(len(workers), NONE)
     row[worker[commonest]] = commonest
-    return taken(answers["answer"], row), numbers(taken(answers["votes"], row))
+    return take_or_null(answers["answer"], row), to_numpy(take_or_null(answers["votes"], row))
 
 
 def _evidence(crowd: _Crowd, sides: Sides, agreement: Agreement, workers: pa.Array) -> Evidence:
@@ -246,8 +255,8 @@ def _gold_columns(votes: np.ndarray, right: np.ndarray) -> dict[str, np.ndarray]
 
 def _quality_columns(counts: pa.Table, alpha: float, beta: float) -> dict[str, np.ndarray]:
     is_weighted = "weight" in counts.column_names
-    votes = numbers(counts["weight" if is_weighted else "votes"])
-    agreed = numbers(counts["weight_agreed" if is_weighted else "agreed"])
+    votes = to_numpy(counts["weight" if is_weighted else "votes"])
+    agreed = to_numpy(counts["weight_agreed" if is_weighted else "agreed"])
     successes = np.clip(agreed, 0, votes) + (alpha - 1)
     trials = votes + (alpha + beta - 2)
     low, high = wilson(successes, trials)

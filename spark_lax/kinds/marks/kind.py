@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import Array, lists_of_sizes, numbers, whole
+from spark_lax.core.arrays import Array, combine_chunks, lists_of_sizes, to_numpy
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.value_of_votes import VoteValue, gains_of_many_parts
 from spark_lax.errors import InputWarning
@@ -117,7 +117,7 @@ class MarkKind(Kind[MarkMethod]):
         return self._as_lists(shard, marks, len(votes), [pa.nulls(len(marks.owner), type) for _, type in _BELIEFS])
 
     def gains(self, labels: pa.Table, value: VoteValue, most_votes: int) -> np.ndarray:
-        return gains_of_many_parts(numbers(labels["confidence"]), numbers(labels["votes"]), most_votes)
+        return gains_of_many_parts(to_numpy(labels["confidence"]), to_numpy(labels["votes"]), most_votes)
 
     def without_beliefs(self, labels: Array) -> Array:
         # JSON escapes the quotes within a class's name, so this matches only our own keys.
@@ -147,7 +147,7 @@ class MarkKind(Kind[MarkMethod]):
         return 1 - np.concatenate(f1)
 
     def are_right(self, labels: Array, truths: Array) -> np.ndarray:
-        labelled, true, _ = scoring.both_sides(self.shape, whole(labels), whole(truths))
+        labelled, true, _ = scoring.both_sides(self.shape, combine_chunks(labels), combine_chunks(truths))
         return scoring.f1_by_owner(labelled, true, len(labels), self.usual_iou) == 1
 
     def score_sums(self, pairs: pa.Table) -> Counter[Any]:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from spark_lax import limits
-from spark_lax.core.arrays import Array, numbers, positions, whole
+from spark_lax.core.arrays import Array, combine_chunks, index_in, to_numpy
 from spark_lax.errors import InputError
 from spark_lax.kinds.marks.shapes import FaultyAnswerError, Shape, Span
 from spark_lax.kinds.marks.tags import are_tags, spans_of_tags
@@ -43,7 +43,7 @@ def canonical_texts(shape: Shape, answers: Array) -> tuple[pa.Array, pa.Array]:
 
     A null list is no answer. Text files cannot tell null from empty, so null text is an answer without marks.
     """
-    answers = whole(answers)
+    answers = combine_chunks(answers)
     if pa.types.is_string(answers.type) or pa.types.is_null(answers.type):
         answers = answers.cast(pa.string()).fill_null("")
     template = "{" + "".join(f'"{name}":%r,' for name in shape.names) + '"label":%s}'
@@ -74,7 +74,7 @@ def as_lists(shape: Shape, texts: pa.Array) -> pa.Array:
         pyarrow.json.ReadOptions(use_threads=False, block_size=block_size),
         pyarrow.json.ParseOptions(explicit_schema=pa.schema([("marks", list_type)])),
     )
-    return whole(table["marks"])
+    return combine_chunks(table["marks"])
 
 
 def as_marks(shape: Shape, texts: pa.Array, changes: Mapping[str, str] | None = None) -> tuple[Marks, tuple[str, ...]]:
@@ -84,9 +84,9 @@ def as_marks(shape: Shape, texts: pa.Array, changes: Mapping[str, str] | None = 
     labels = respelled(labels, changes or {}).fill_null("")
     class_names = tuple(sorted(labels.unique().to_pylist()))
     marks = Marks(
-        owner=numbers(pc.list_parent_indices(lists)).astype(np.intp),
-        edges=shape.to_edges(np.column_stack([numbers(column) for column in coordinates])),
-        label=positions(labels, pa.array(class_names, pa.string())),
+        owner=to_numpy(pc.list_parent_indices(lists)).astype(np.intp),
+        edges=shape.to_edges(np.column_stack([to_numpy(column) for column in coordinates])),
+        label=index_in(labels, pa.array(class_names, pa.string())),
     )
     return marks, class_names
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import whole
+from spark_lax.core.arrays import combine_chunks
 from spark_lax.core.exact import UNIT, fixed
 from spark_lax.core.overlap import Overlaps, find_overlaps, match_greedily
 from spark_lax.kinds.marks.reading import as_marks
@@ -39,7 +39,7 @@ def both_sides(shape: Shape, labels: pa.Array, truths: pa.Array) -> tuple[Marks,
 
 
 def mark_sums(shape: Shape, pairs: pa.Table, usual_iou: float) -> Counter[Any]:
-    labelled, true, class_names = both_sides(shape, whole(pairs["label"]), whole(pairs["truth"]))
+    labelled, true, class_names = both_sides(shape, combine_chunks(pairs["label"]), combine_chunks(pairs["truth"]))
     matched = match_marks(labelled, true, usual_iou)
     loosely = match_marks(labelled, true, shape.loose_iou)
     sums = Counter[Any]()

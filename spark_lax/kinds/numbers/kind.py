@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import NONE, Array, numbers, whole
+from spark_lax.core.arrays import NONE, Array, combine_chunks, to_numpy
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.passes import Passes
 from spark_lax.core.value_of_votes import VoteValue
@@ -91,7 +91,7 @@ class Numbers(Kind[NumberMethod]):
         average = labeller.method.average(shard, counts)
         estimate = labeller.method.estimate(average, shard, counts)
         is_gold = shard.gold != NONE
-        value = np.where(is_gold, numbers(shard.answers)[shard.gold], estimate.value)
+        value = np.where(is_gold, to_numpy(shard.answers)[shard.gold], estimate.value)
         margin = np.where(is_gold, 0, estimate.margin)
         return {
             "label": value,
@@ -124,14 +124,14 @@ class Numbers(Kind[NumberMethod]):
 
     def gains(self, labels: pa.Table, value: VoteValue, most_votes: int) -> np.ndarray:
         """How much narrower the 95% interval is expected to get. It shrinks with the root of the number of votes."""
-        width = 2 * np.nan_to_num(numbers(labels["margin"]))[:, None]
-        votes = numbers(labels["votes"])[:, None]
+        width = 2 * np.nan_to_num(to_numpy(labels["margin"]))[:, None]
+        votes = to_numpy(labels["votes"])[:, None]
         return width * (1 - np.sqrt(votes / (votes + np.arange(most_votes + 1))))
 
     def charts(self, fitted: Fitted[NumberMethod]) -> list[Chart]:
         low, high = fitted.solution.fit.counts.totals["range"]
         edges = np.linspace(low, high if high > low else low + max(abs(low), 1), _BINS + 1)
-        by_part = fitted.labels().parts(["label"]).map(lambda rows: _histogram(numbers(rows["label"]), edges))
+        by_part = fitted.labels().parts(["label"]).map(lambda rows: _histogram(to_numpy(rows["label"]), edges))
         tasks = np.asarray(by_part.total(lambda parts: np.sum(parts, axis=0)))
         return [Histogram("Labels", "Tasks by their value.", edges, tasks), BIAS_AND_SPREAD]
 
@@ -168,7 +168,7 @@ class Numbers(Kind[NumberMethod]):
 
     def _values(self, texts: Array) -> np.ndarray:
         """Labels or truths as numbers."""
-        return numbers(parsing.values_of(whole(texts), None))
+        return to_numpy(parsing.values_of(combine_chunks(texts), None))
 
 
 def _histogram(values: np.ndarray, edges: np.ndarray) -> np.ndarray:

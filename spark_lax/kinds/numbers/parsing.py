@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import Array, mask, numbers, only_where, whole
+from spark_lax.core.arrays import Array, combine_chunks, mask, only_where, to_numpy
 from spark_lax.errors import InputError
 from spark_lax.votes.hints import example_of_several
 from spark_lax.votes.spelling import find_class
@@ -26,7 +26,7 @@ EXACT = "\x1e"
 
 
 def texts_of(values: Array) -> pa.Array:
-    values = whole(values)
+    values = combine_chunks(values)
     if pa.types.is_floating(values.type):
         return only_where(pc.invert(pc.is_nan(values)), values.cast(pa.string()))
     return values.cast(pa.int8()).cast(pa.string()) if pa.types.is_boolean(values.type) else as_text(values)
@@ -75,7 +75,7 @@ def values_of(answers: pa.Array, decimal: str | None) -> pa.Array:
     texts = pc.replace_substring_regex(pc.replace_substring(texts, ",", "."), r"^\+", "")
     texts = pc.if_else(is_exact, pc.utf8_ltrim(answers, EXACT), texts)
     values = only_where(pc.match_substring_regex(texts, NUMBER), texts).cast(pa.float64())
-    if len(odd := pc.filter(answers, ~(np.abs(numbers(values)) < _LARGEST))):
+    if len(odd := pc.filter(answers, ~(np.abs(to_numpy(values)) < _LARGEST))):
         raise _not_numbers(sorted(odd[:50].to_pylist()))
     return values
 
@@ -100,7 +100,7 @@ def _cast(texts: pa.Array) -> pa.Array | None:
         values = texts.cast(pa.float64())
     except pa.ArrowInvalid:
         return None
-    return values if np.all(np.abs(numbers(values)) < _LARGEST) else None
+    return values if np.all(np.abs(to_numpy(values)) < _LARGEST) else None
 
 
 def _tidied(texts: pa.Array) -> pa.Array:

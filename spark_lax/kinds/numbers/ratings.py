@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax import limits
-from spark_lax.core.arrays import NONE, Array, numbers, taken, whole
+from spark_lax.core.arrays import NONE, Array, combine_chunks, take_or_null, to_numpy
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.passes import Passes
 from spark_lax.core.shard import Vocabulary
@@ -106,11 +106,11 @@ class Ratings(Numbers):
         high = np.maximum(nearest_level(estimate.value + estimate.margin, scale), chosen)
 
         is_gold = shard.gold != NONE
-        gold = numbers(shard.answers)[shard.gold]
+        gold = to_numpy(shard.answers)[shard.gold]
         typed_levels = _typed_levels(level_names, labeller.label)
 
         def shown(level: np.ndarray) -> pa.Array:
-            return taken(typed_levels, np.where(is_gold, nearest_level(gold, level_values), level))
+            return take_or_null(typed_levels, np.where(is_gold, nearest_level(gold, level_values), level))
 
         return {
             "label": shown(chosen),
@@ -123,7 +123,7 @@ class Ratings(Numbers):
 
     def vote_answers(self, label: Column, shard: ValueShard, votes: np.ndarray) -> Array:
         level_names, scale = self.scale(shard.vocabulary)
-        values = numbers(super().vote_answers(label, shard, votes))
+        values = to_numpy(super().vote_answers(label, shard, votes))
         return _typed_levels(level_names, label).take(nearest_level(values, scale))
 
     def charts(self, fitted: Fitted[NumberMethod]) -> list[Chart]:
@@ -144,7 +144,7 @@ class Ratings(Numbers):
         return names, np.array([float(name) for name in names])
 
     def _values(self, texts: Array) -> np.ndarray:
-        return numbers(parsing.steps_of(whole(texts), self.order)) if self.order else super()._values(texts)
+        return to_numpy(parsing.steps_of(combine_chunks(texts), self.order)) if self.order else super()._values(texts)
 
 
 def categories_of(label: Column) -> list[str] | None:
@@ -162,7 +162,7 @@ def _levels_in(parse: Callable[[ValueShard], ValueShard], shard: ValueShard) -> 
                 "the levels from low to high with order= (--order)."
             )
     parsed = parse(shard)
-    values = numbers(parsed.answers)
+    values = to_numpy(parsed.answers)
     # Gold such as 3.67, the mean of some experts' ratings, lies between the levels and is none of them.
     is_level = values == np.rint(values)
     is_level[parsed.label] = True

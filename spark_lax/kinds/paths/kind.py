@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import NONE, Array, lists_of_sizes, numbers, whole
+from spark_lax.core.arrays import NONE, Array, combine_chunks, lists_of_sizes, to_numpy
 from spark_lax.core.counts import VOTES, WorkerCounts
 from spark_lax.core.overlap import expand_ranges
 from spark_lax.errors import InputError, InputWarning
@@ -65,7 +65,7 @@ class Paths(Kind[PathMethod]):
         self, labeller: Labeller[PathMethod], shard: PathShard, counts: WorkerCounts, names: Sequence[str]
     ) -> Columns:
         nodes = labeller.method.decide(shard, counts)
-        _, name = expand_ranges(numbers(shard.paths.offsets)[nodes.answer], nodes.depth)
+        _, name = expand_ranges(to_numpy(shard.paths.offsets)[nodes.answer], nodes.depth)
         paths = lists_of_sizes(nodes.depth, shard.paths.values.take(name))
         label = parsing.join_paths(paths, self.label_separator)
         return {"label": label, "confidence": nodes.confidence, "depth": nodes.depth}
@@ -124,7 +124,9 @@ class Paths(Kind[PathMethod]):
         }
 
     def _compare_texts(self, labels: Array, truths: Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        paths = parsing.split_paths(pa.concat_arrays([whole(labels), whole(truths)]), self.label_separator)
+        paths = parsing.split_paths(
+            pa.concat_arrays([combine_chunks(labels), combine_chunks(truths)]), self.label_separator
+        )
         names = name_matrix(paths)
         return _compare(names[: len(labels)], names[len(labels) :])
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax import limits
-from spark_lax.core.arrays import Array, lists_of_sizes, mask, numbers, whole
+from spark_lax.core.arrays import Array, combine_chunks, lists_of_sizes, mask, to_numpy
 from spark_lax.core.value_shard import ValueShard
 from spark_lax.errors import InputError
 from spark_lax.kinds.base import add_counters
@@ -25,7 +25,7 @@ _JSON_LIST = r'^\[\s*("|\]|\[|-?\d.*\]$)'
 
 def checked_texts(answers: Array) -> tuple[pa.Array, pa.Array]:
     """Text stays as it is, and a list of names becomes JSON. Also gives the reason to reject each answer, or null."""
-    answers = whole(answers)
+    answers = combine_chunks(answers)
     if pa.types.is_list(answers.type):
         lists = [None if names is None else json.dumps(names, default=str) for names in answers.to_pylist()]
         answers = pa.array(lists, pa.string())
@@ -46,7 +46,7 @@ def split_paths(texts: pa.Array, separator: str) -> pa.Array:
         pieces = pa.concat_arrays([pieces, lists]).take(source)
     names = pc.utf8_trim(pieces.flatten(), BLANKS)
     is_named = mask(pc.not_equal(names, ""))
-    depths = np.bincount(numbers(pc.list_parent_indices(pieces))[is_named], minlength=len(texts))
+    depths = np.bincount(to_numpy(pc.list_parent_indices(pieces))[is_named], minlength=len(texts))
     if len(texts) and not 0 < depths.min() <= depths.max() <= limits.MAX_PATH_LEVELS:
         odd = int(depths.argmax() if depths.min() else depths.argmin())
         raise InputError(
@@ -64,8 +64,8 @@ def count_names(separator: str, shard: ValueShard) -> Counter[str]:
     """The votes that pass through each name; 0 for one that only gold has."""
     paths = split_paths(shard.answers, separator)
     encoded = paths.flatten().dictionary_encode()
-    votes = np.bincount(shard.label, minlength=len(paths))[numbers(pc.list_parent_indices(paths))]
-    counts = np.bincount(numbers(encoded.indices), votes).astype(int)
+    votes = np.bincount(shard.label, minlength=len(paths))[to_numpy(pc.list_parent_indices(paths))]
+    counts = np.bincount(to_numpy(encoded.indices), votes).astype(int)
     return add_names([Counter(dict(zip(encoded.dictionary.to_pylist(), counts.tolist(), strict=True)))])
 
 
@@ -81,7 +81,7 @@ def add_names(parts: list[Counter[str]]) -> Counter[str]:
 
 def parse_paths(separator: str, changes: Mapping[str, str], shard: ValueShard) -> PathShard:
     paths = split_paths(shard.answers, separator)
-    paths = lists_of_sizes(numbers(pc.list_value_length(paths)), respelled(paths.flatten(), changes))
+    paths = lists_of_sizes(to_numpy(pc.list_value_length(paths)), respelled(paths.flatten(), changes))
     texts = join_paths(paths, separator)
     shard = shard.with_values(texts)
     return path_shard(shard, paths.take(pc.index_in(shard.answers, texts)))

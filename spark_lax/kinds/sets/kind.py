@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lax import limits
-from spark_lax.core.arrays import Array, lists_of_sizes, map_entries, maps_of, numbers, whole
+from spark_lax.core.arrays import Array, combine_chunks, lists_of_sizes, map_entries, maps_of, to_numpy
 from spark_lax.core.counts import CELLS, WorkerCounts
 from spark_lax.core.ticks import ticks
 from spark_lax.core.value_of_votes import VoteValue
@@ -146,11 +146,11 @@ class Sets(Kind[SetMethod]):
     def gains(self, labels: pa.Table, value: VoteValue, most_votes: int) -> np.ndarray:
         """Each class is a question of yes or no, and the set is right if all of them are."""
         task, _, chances = map_entries(labels["probabilities"])
-        class_is_right = np.maximum(numbers(chances), 1 - numbers(chances))
-        class_gains = value.gains_if_right_or_wrong(class_is_right, numbers(labels["votes"])[task], most_votes)
+        class_is_right = np.maximum(to_numpy(chances), 1 - to_numpy(chances))
+        class_gains = value.gains_if_right_or_wrong(class_is_right, to_numpy(labels["votes"])[task], most_votes)
         log_growth = np.zeros((len(labels), most_votes + 1))
         np.add.at(log_growth, task, np.log1p(class_gains / class_is_right[:, None]))
-        confidence = numbers(labels["confidence"])[:, None]
+        confidence = to_numpy(labels["confidence"])[:, None]
         return np.minimum(confidence * np.expm1(log_growth), 1 - confidence)
 
     def charts(self, fitted: Fitted[SetMethod]) -> list[Chart]:
@@ -164,7 +164,9 @@ class Sets(Kind[SetMethod]):
     def for_scoring(self, pairs: Parts[pa.Table], label: Column) -> Self:
         if self.label_separator:
             return self
-        answers = pairs.map(lambda rows: pa.concat_arrays([whole(rows[name]).unique() for name in ("label", "truth")]))
+        answers = pairs.map(
+            lambda rows: pa.concat_arrays([combine_chunks(rows[name]).unique() for name in ("label", "truth")])
+        )
         separators = answers.map(parsing.separators_in).total(add_counters) or Counter()
         return replace(self, label_separator=parsing.separator_for(separators))
 

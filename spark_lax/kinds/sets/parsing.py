@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax import limits
-from spark_lax.core.arrays import NONE, Array, lists_of_sizes, mask, numbers, positions, whole
+from spark_lax.core.arrays import NONE, Array, combine_chunks, index_in, lists_of_sizes, mask, to_numpy
 from spark_lax.core.shard import Vocabulary
 from spark_lax.core.value_shard import ValueShard
 from spark_lax.errors import InputError
@@ -26,13 +26,13 @@ _JSON = r"^[\[{]"
 
 def texts_of(values: Array) -> pa.Array:
     """A null list is no answer. Text files cannot tell null from empty, so null text is an empty choice."""
-    values = whole(values)
+    values = combine_chunks(values)
     if not pa.types.is_list(values.type):
         return null_if_blank(as_text(values)).fill_null(LISTED)
-    sizes = numbers(pc.list_value_length(values).fill_null(0))
+    sizes = to_numpy(pc.list_value_length(values).fill_null(0))
     lists = lists_of_sizes(sizes, as_text(values.flatten()).fill_null(""))
     joined = pc.binary_join_element_wise(LISTED, pc.binary_join(lists, LISTED), "")
-    return whole(pc.if_else(values.is_valid(), joined, pa.scalar(None, pa.string())))
+    return combine_chunks(pc.if_else(values.is_valid(), joined, pa.scalar(None, pa.string())))
 
 
 def separators_in(answers: pa.Array) -> Counter[str]:
@@ -59,7 +59,7 @@ def split(answers: pa.Array, separator: str) -> tuple[np.ndarray, pa.Array]:
     pieces = pc.split_pattern(joined, LISTED)
     names = pc.utf8_trim(pieces.flatten(), BLANKS)
     is_named = mask(pc.not_equal(names, ""))
-    return numbers(pc.list_parent_indices(pieces))[is_named], pc.filter(names, is_named)
+    return to_numpy(pc.list_parent_indices(pieces))[is_named], pc.filter(names, is_named)
 
 
 def classes_in(separator: str, shard: ValueShard) -> Counter[str]:
@@ -68,7 +68,7 @@ def classes_in(separator: str, shard: ValueShard) -> Counter[str]:
     encoded = names.dictionary_encode()
     votes = np.bincount(shard.label, minlength=len(shard.answers))
     require_few_classes(encoded.dictionary[: limits.MAX_MULTI_CLASSES + 1].to_pylist())
-    counts = np.bincount(numbers(encoded.indices), votes[answer], len(encoded.dictionary)).astype(int)
+    counts = np.bincount(to_numpy(encoded.indices), votes[answer], len(encoded.dictionary)).astype(int)
     return Counter(dict(zip(encoded.dictionary.to_pylist(), counts.tolist(), strict=True)))
 
 
@@ -83,7 +83,7 @@ def require_few_classes(classes: list[str]) -> None:
 def coded(separator: str, vocabulary: Vocabulary, changes: dict[str, str], shard: ValueShard) -> ValueShard:
     """With its answers coded as `core.ticks` reads them."""
     answer, names = split(shard.answers, separator)
-    label = positions(respelled(names, changes), pa.array(vocabulary.classes, pa.string()))
+    label = index_in(respelled(names, changes), pa.array(vocabulary.classes, pa.string()))
     assert NONE not in label
     # Sorts each answer's classes, and drops those that it names twice.
     pairs = np.unique(answer.astype(np.int64) * vocabulary.class_count + label)

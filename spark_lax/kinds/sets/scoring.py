@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import positions, whole
+from spark_lax.core.arrays import combine_chunks, index_in
 from spark_lax.kinds.classes.scoring import SUMS, by_class, class_scores, macro_f1, scores_by_class
 from spark_lax.kinds.sets import parsing
 
 
 def set_sums(pairs: pa.Table, separator: str) -> Counter[Any]:
-    labelled_task, labelled_names = parsing.split(whole(pairs["label"]), separator)
-    true_task, true_names = parsing.split(whole(pairs["truth"]), separator)
+    labelled_task, labelled_names = parsing.split(combine_chunks(pairs["label"]), separator)
+    true_task, true_names = parsing.split(combine_chunks(pairs["truth"]), separator)
     classes = pa.concat_arrays([labelled_names, true_names]).unique()
     parsing.require_few_classes(classes.to_pylist())
     # A cell is a task and a class as one number.
     class_count = max(len(classes), 1)
-    labelled = np.unique(labelled_task.astype(np.int64) * class_count + positions(labelled_names, classes))
-    true = np.unique(true_task.astype(np.int64) * class_count + positions(true_names, classes))
+    labelled = np.unique(labelled_task.astype(np.int64) * class_count + index_in(labelled_names, classes))
+    true = np.unique(true_task.astype(np.int64) * class_count + index_in(true_names, classes))
     wrong_tasks = np.unique(np.setxor1d(labelled, true) // class_count)
     sums = Counter[Any]()
     sums["exact"] = len(pairs) - len(wrong_tasks)

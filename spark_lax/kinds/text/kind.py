@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax import limits
-from spark_lax.core.arrays import NONE, Array, numbers, taken, whole
+from spark_lax.core.arrays import NONE, Array, combine_chunks, take_or_null, to_numpy
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.exact import UNIT, fixed
 from spark_lax.core.value_of_votes import VoteValue, gains_of_many_parts
@@ -59,7 +59,7 @@ class Text(Kind[TextMethod]):
         # Few answers can agree and still be wrong: a lone one is as wrong as the crowd's are on average.
         confidence = confidence * (1 - crowd_error_rate(counts) / shard.voters**2)
         return {
-            "label": pc.coalesce(taken(shard.answers, shard.gold), texts),
+            "label": pc.coalesce(take_or_null(shard.answers, shard.gold), texts),
             "confidence": np.where(shard.gold == NONE, confidence, 1.0),
         }
 
@@ -81,7 +81,7 @@ class Text(Kind[TextMethod]):
         return description
 
     def gains(self, labels: pa.Table, value: VoteValue, most_votes: int) -> np.ndarray:
-        return gains_of_many_parts(numbers(labels["confidence"]), numbers(labels["votes"]), most_votes)
+        return gains_of_many_parts(to_numpy(labels["confidence"]), to_numpy(labels["votes"]), most_votes)
 
     def charts(self, fitted: Fitted[TextMethod]) -> list[Chart]:
         return []
@@ -113,7 +113,9 @@ class Text(Kind[TextMethod]):
 
 def _edits_and_words(labels: Array, truths: Array) -> tuple[np.ndarray, np.ndarray]:
     """Each label's edit distance from its truth, and the length of that, in words."""
-    keys = split_words(pa.concat_arrays([whole(labels), whole(truths)])).keys_by_text(with_punctuation=False)
+    keys = split_words(pa.concat_arrays([combine_chunks(labels), combine_chunks(truths)])).keys_by_text(
+        with_punctuation=False
+    )
     true_keys = keys[len(labels) :]
     distance = levenshtein().distance
     edits = [distance(label, truth) for label, truth in zip(keys, true_keys, strict=False)]
@@ -129,7 +131,7 @@ def _check_limits(shard: ValueShard) -> bool:
             f"{limits.MAX_ANSWERS_TO_ALIGN:,}. Check task_col= (--task-col), or keep a sample of its answers."
         )
     # A word has at least one character.
-    for answer in np.flatnonzero(numbers(pc.utf8_length(shard.answers)) > limits.MAX_WORDS_IN_AN_ANSWER):
+    for answer in np.flatnonzero(to_numpy(pc.utf8_length(shard.answers)) > limits.MAX_WORDS_IN_AN_ANSWER):
         words = len(split_words(shard.answers[answer : answer + 1]).key)
         if words > limits.MAX_WORDS_IN_AN_ANSWER:
             task = np.append(shard.task[shard.label == answer], np.flatnonzero(shard.gold == answer))[0]

@@ -9,7 +9,7 @@ import pyarrow as pa
 from spark_lax import limits
 from spark_lax.core import agreement
 from spark_lax.core.agreement import Weights
-from spark_lax.core.arrays import numbers, positions, summed_by, whole
+from spark_lax.core.arrays import combine_chunks, index_in, summed_by, to_numpy
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.passes import Passes
 from spark_lax.core.ticks import ticks
@@ -65,13 +65,13 @@ class Margins:
 
     def steps(self, shard: ValueShard) -> np.ndarray:
         """The shard's answers as levels, from 0 for the lowest to 1 for the highest."""
-        level = numbers(shard.answers) if self.declared_levels else positions(shard.answers, self.answers)
+        level = to_numpy(shard.answers) if self.declared_levels else index_in(shard.answers, self.answers)
         return level / max((self.categories or 1) - 1, 1)
 
     def places(self, shard: ValueShard) -> np.ndarray:
         """The shard's answers on a line, scaled so that two values by chance are as far apart as two coin tosses."""
         values = (
-            numbers(shard.answers) if self.midrank is None else self.midrank[positions(shard.answers, self.answers)]
+            to_numpy(shard.answers) if self.midrank is None else self.midrank[index_in(shard.answers, self.answers)]
         )
         return (values - self.moments.mean) / (2 * self.moments.deviation or 1)
 
@@ -82,9 +82,9 @@ def measure_margins(passes: Passes, level: str, distance: Distance | None = None
     if level == "interval":
         return Margins(level=level, moments=passes.gather(_moments, None, _add_moments))
     by_answer = passes.gather(_frequencies, None, _add_frequencies).sort_by("answer")
-    answers = whole(by_answer["answer"])
-    votes = numbers(by_answer["paired"])
-    frequency = numbers(by_answer["share"]) / numbers(by_answer["share"]).sum()
+    answers = combine_chunks(by_answer["answer"])
+    votes = to_numpy(by_answer["paired"])
+    frequency = to_numpy(by_answer["share"]) / to_numpy(by_answer["share"]).sum()
     if level == "ordinal":
         midrank = np.cumsum(votes) - votes / 2
         mean = votes @ midrank / max(votes.sum(), 1)
@@ -133,7 +133,7 @@ def _add_frequencies(parts: list[pa.Table]) -> pa.Table:
 
 def _moments(shard: ValueShard, _: WorkerCounts) -> Moments:
     shard = shard.with_whole_votes()
-    values = numbers(shard.answers)[shard.label[shard.sizes[shard.task] > 1]]
+    values = to_numpy(shard.answers)[shard.label[shard.sizes[shard.task] > 1]]
     if not len(values):
         return Moments()
     # Measured from one of the values, so that equal values have exactly their own mean.

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from spark_lax.core import agreement
 from spark_lax.core.agreement import FEATURES, ONE, PAIRED, VALUES
-from spark_lax.core.arrays import numbers, positions
+from spark_lax.core.arrays import index_in, to_numpy
 from spark_lax.core.counts import Counts, WorkerCounts, tally
 from spark_lax.core.passes import Passes
 from spark_lax.core.ticks import ticks
@@ -53,7 +53,7 @@ def _features(margins: Margins, shard: ValueShard) -> list[np.ndarray]:
 
     frequency = distance = np.zeros(len(task))
     if margins.frequency is not None:
-        frequency = margins.frequency[positions(shard.answers, margins.answers)][answer]
+        frequency = margins.frequency[index_in(shard.answers, margins.answers)][answer]
     if margins.weights and margins.level == "ordinal":
         distance = agreement.distance_sums(task, margins.steps(shard)[answer], votes, margins.weights) / others
 
@@ -68,7 +68,7 @@ def _features(margins: Margins, shard: ValueShard) -> list[np.ndarray]:
         expected = np.where(moments.deviation > 0, (place**2 + 0.25) * moments.size / max(moments.size - 1, 1), 0)
     else:
         observed = _set_distances(shard, margins.level) / others if margins.level in SET_LEVELS else unlike
-        expected = margins.expected[positions(shard.answers, margins.answers)][answer]
+        expected = margins.expected[index_in(shard.answers, margins.answers)][answer]
     return [observed * paired, expected * paired, paired, unlike, distance, paired, frequency, np.ones(len(task))]
 
 
@@ -94,7 +94,7 @@ def _sums_by_class(margins: Margins, shard: ValueShard, overall: np.ndarray) -> 
         classes = len(margins.answers)
         task = shard.voted.task
         votes = shard.option_votes
-        label = positions(shard.answers, margins.answers)[shard.voted.label]
+        label = index_in(shard.answers, margins.answers)[shard.voted.label]
     task_votes = shard.sizes[task].astype(float)
     paired = (task_votes > 1).astype(float)
     observed = 2 * votes * (task_votes - votes) / np.maximum(task_votes - 1, 1)
@@ -118,10 +118,10 @@ def _set_distances(shard: ValueShard, level: str) -> np.ndarray:
     for one, other in pairs_within(shard.voted.task, max(PAIRS_AT_ONCE // members.shape[1], 10_000)):
         # The same two answers meet on many tasks, so each distinct pair is measured once.
         pairs = pa.array(answer[one].astype(np.int64) * len(members) + answer[other]).dictionary_encode()
-        left, right = np.divmod(numbers(pairs.dictionary), len(members))
+        left, right = np.divmod(to_numpy(pairs.dictionary), len(members))
         shared = (members[left] & members[right]).sum(axis=1)
         distance = agreement.set_distance(shared, sizes[left], sizes[right], is_masi=level == "sets")
-        distance = distance[numbers(pairs.indices)]
+        distance = distance[to_numpy(pairs.indices)]
         sums += np.bincount(one, distance * votes[other], len(sums))
         sums += np.bincount(other, distance * votes[one], len(sums))
     return sums

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import NONE, positions
+from spark_lax.core.arrays import NONE, index_in
 from spark_lax.core.counts import AGREED, VOTES, Counts, SummedCounts, WorkerCounts
 from spark_lax.core.exact import UNIT, fixed
 from spark_lax.core.logit import fit_logit
@@ -93,7 +93,7 @@ class Stacked(LaConfusion):
         coefficients, bias, member_terms = np.split(fitted, [_METHODS, _METHODS + classes])
 
         rows = counts.rows.copy()
-        rows[positions(pa.array(members, pa.string()), counts.workers), _MEMBER_TERM] = member_terms
+        rows[index_in(pa.array(members, pa.string()), counts.workers), _MEMBER_TERM] = member_terms
         learnt = {"coefficients": coefficients, "bias": bias, "overlap": np.array(overlap)}
         return replace(base, counts=Counts(counts.workers, rows, counts.totals | learnt))
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import NONE, numbers, positions, sort_order
+from spark_lax.core.arrays import NONE, index_in, sort_order, to_numpy
 from spark_lax.core.counts import VOTES, Counts, Totals, WorkerCounts
 from spark_lax.core.intervals import Z_95, t_95
 from spark_lax.core.passes import Passes
@@ -152,15 +152,15 @@ def _gold_sample(method: NumberMethod, members: pa.Array, shard: ValueShard, cou
     average = method.average(shard, counts)
     is_gold = shard.sampled_gold != NONE
     gold_tasks = np.flatnonzero(is_gold)
-    member = positions(shard.workers, members)[shard.worker]
+    member = index_in(shard.workers, members)[shard.worker]
     is_opinion = (member != NONE) & is_gold[shard.task]
     opinions = np.zeros((len(gold_tasks), len(members)))
     cells = np.searchsorted(gold_tasks, shard.task[is_opinion]), member[is_opinion]
     np.add.at(opinions, cells, (average.residual * shard.portions)[is_opinion])
-    given = numbers(shard.answers)[shard.gold[gold_tasks]]
+    given = to_numpy(shard.answers)[shard.gold[gold_tasks]]
     sample = _GoldSample(
         keys=shard.keys[gold_tasks],
-        tasks=numbers(shard.tasks.take(gold_tasks)),
+        tasks=to_numpy(shard.tasks.take(gold_tasks)),
         given=given,
         gold=Scale.of(counts.totals).ranks.of_values(given),
         mean=average.mean[gold_tasks],

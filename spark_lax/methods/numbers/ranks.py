@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from spark_lax.core.arrays import numbers
+from spark_lax.core.arrays import to_numpy
 from spark_lax.core.counts import Counts, WorkerCounts, only_totals
 from spark_lax.core.passes import Passes
 from spark_lax.core.value_shard import ValueShard
@@ -78,11 +78,11 @@ def _is_even(levels: np.ndarray) -> bool:
 
 
 def _voted_levels(shard: ValueShard, _: WorkerCounts) -> np.ndarray:
-    return numbers(shard.answers)[np.unique(shard.label)]
+    return to_numpy(shard.answers)[np.unique(shard.label)]
 
 
 def _uses_of_levels(levels: np.ndarray, shard: ValueShard, _: WorkerCounts) -> Counts:
-    level = np.searchsorted(levels, numbers(shard.answers))[shard.label]
+    level = np.searchsorted(levels, to_numpy(shard.answers))[shard.label]
     lower = level[shard.starts[:-1] + (shard.sizes - 1) // 2]
     upper = level[shard.starts[:-1] + shard.sizes // 2]
     is_middle = ((lower == upper) & (shard.sizes > 1))[shard.task] & (level == lower[shard.task])

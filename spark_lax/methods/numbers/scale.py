@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from spark_lax.core import outliers
-from spark_lax.core.arrays import numbers
+from spark_lax.core.arrays import to_numpy
 from spark_lax.core.counts import Counts, Totals, WorkerCounts, only_totals
 from spark_lax.core.exact import on_grid
 from spark_lax.core.passes import Passes
@@ -57,7 +57,7 @@ class Scale:
         }
 
     def answer_values(self, shard: ValueShard) -> np.ndarray:
-        return self.ranks.of_values(numbers(shard.answers))
+        return self.ranks.of_values(to_numpy(shard.answers))
 
     def vote_values(self, shard: ValueShard) -> np.ndarray:
         return self.answer_values(shard)[shard.label]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import NONE, numbers, positions
+from spark_lax.core.arrays import NONE, index_in, to_numpy
 from spark_lax.core.value_shard import ValueShard
 
 
@@ -41,10 +41,10 @@ def name_matrix(paths: pa.Array) -> np.ndarray:
     """[path, depth]: the position of the name among all in sorted order, or NONE below the path's end."""
     flat = paths.flatten()
     distinct = flat.unique()
-    answer = numbers(pc.list_parent_indices(paths))
+    answer = to_numpy(pc.list_parent_indices(paths))
     depth = np.arange(len(answer)) - np.searchsorted(answer, answer)
     names = np.full((len(paths), depth.max(initial=0) + 1), NONE, np.int32)
-    names[answer, depth] = positions(flat, distinct.take(pc.sort_indices(distinct)))
+    names[answer, depth] = index_in(flat, distinct.take(pc.sort_indices(distinct)))
     return names
 
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import NONE, positions, sort_order
+from spark_lax.core.arrays import NONE, index_in, sort_order
 from spark_lax.core.counts import CELLS, VOTES, Counts, WorkerCounts, only_totals, tally
 from spark_lax.core.passes import Passes
 from spark_lax.core.shard import Shard
@@ -129,7 +129,7 @@ def panel_of(passes: Passes, gold_tasks: int) -> Panel:
 def answers_of(shard: Shard, members: tuple[str, ...]) -> np.ndarray:
     """[task, member]; NONE where there is no vote."""
     shard = shard.with_whole_votes()
-    member = positions(shard.workers, pa.array(members, pa.string()))[shard.worker]
+    member = index_in(shard.workers, pa.array(members, pa.string()))[shard.worker]
     answers = np.full((len(shard.tasks), len(members)), NONE, np.int16)
     is_by_member = member != NONE
     answers[shard.task[is_by_member], member[is_by_member]] = shard.label[is_by_member]
@@ -182,7 +182,7 @@ def _error_counts(members: tuple[str, ...], weights: np.ndarray | None, shard: S
     """Errors against gold. With `weights`, the other tasks count too, against the weighted majority."""
     reference = shard.sampled_gold
     if weights is not None:
-        of_worker = weights[positions(shard.workers, pa.array(members))]
+        of_worker = weights[index_in(shard.workers, pa.array(members))]
         majority = vote(shard, WorkerWeights(of_worker, sharpness=None)).label
         reference = np.where(reference == NONE, majority, reference)
     answers = answers_of(shard, members)[reference != NONE]

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import numbers, summed_by, whole
+from spark_lax.core.arrays import combine_chunks, summed_by, to_numpy
 from spark_lax.core.intervals import wilson
 from spark_lax.engines.base import Table
 from spark_lax.engines.grouping import Sides, first_rows, grouped, keeping_first, shards_for
@@ -61,8 +61,8 @@ def _most_confused_of_shard(shard: tuple[int, Sides]) -> pa.Table:
 def _most_confused(cells: pa.Table) -> pa.Table:
     """`cells` has all the cells of each of its labels."""
     cells = cells.filter(pc.and_(pc.greater(cells["votes"], 0), cells["label"].is_valid()))
-    label = numbers(whole(cells["label"]).dictionary_encode().indices)
-    votes = numbers(cells["votes"])
+    label = to_numpy(combine_chunks(cells["label"]).dictionary_encode().indices)
+    votes = to_numpy(cells["votes"])
     label_votes = np.bincount(label, votes)[label]
     low, _ = wilson(votes, label_votes)
     cells = cells.append_column("share", pa.array(votes / label_votes, pa.float64()))

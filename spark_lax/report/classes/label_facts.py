@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import mask, numbers, summed_by
+from spark_lax.core.arrays import mask, summed_by, to_numpy
 from spark_lax.engines.base import Table
 from spark_lax.engines.grouping import keeping_first
 from spark_lax.report.tables import SHOWN_TASKS, Rows, shorten, to_rows
@@ -73,12 +73,12 @@ def _part_of(labels: pa.Table) -> _Part:
     labels = shorten(labels, "task", "label")
     is_gold = mask(labels["gold"])
     counts = {
-        "bin": np.minimum(np.floor(numbers(labels["confidence"]) * CONFIDENCE_BINS + 1e-9), CONFIDENCE_BINS - 1),
+        "bin": np.minimum(np.floor(to_numpy(labels["confidence"]) * CONFIDENCE_BINS + 1e-9), CONFIDENCE_BINS - 1),
         "tasks": np.ones(len(labels)),
         "tied": mask(labels["tied"]),
         "overruled": mask(labels["overruled"]),
         "gold": is_gold,
-        "against_gold": is_gold & (numbers(labels["agreement"]) < 0.5),
+        "against_gold": is_gold & (to_numpy(labels["agreement"]) < 0.5),
     }
     table = pa.table({"label": labels["label"], **{name: values.astype(np.int64) for name, values in counts.items()}})
     return _add_parts([_Part(table, labels.filter(labels["overruled"]), labels)])

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax import limits
-from spark_lax.core.arrays import mask, numbers
+from spark_lax.core.arrays import mask, to_numpy
 from spark_lax.core.hashing import text_keys
 from spark_lax.core.shard import Shard
 from spark_lax.engines.base import Parts, Table
@@ -76,9 +76,9 @@ def _part_of(workers: pa.Table) -> _Part:
     ids = as_text(workers["worker"])
     flags = [mask(workers[name]) for name in FLAGS]
     is_flagged = np.any(flags, axis=0)
-    sums = [is_flagged.sum(), numbers(workers["votes"])[is_flagged].sum(), *(flag.sum() for flag in flags)]
+    sums = [is_flagged.sum(), to_numpy(workers["votes"])[is_flagged].sum(), *(flag.sum() for flag in flags)]
     # Rounded, so that the order does not hang on the last digits of a sum.
-    at_best = np.nan_to_num(numbers(workers["accuracy_high"]), nan=2.0).round(9)
+    at_best = np.nan_to_num(to_numpy(workers["accuracy_high"]), nan=2.0).round(9)
     rows = shorten(workers, "worker", "top_answer")
     for name, values in {"is_flagged": is_flagged, "at_best": at_best, "lot": text_keys(ids)}.items():
         rows = rows.append_column(name, pa.array(values))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import NONE, numbers, sort_order
+from spark_lax.core.arrays import NONE, sort_order, to_numpy
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.value_shard import ValueShard
 from spark_lax.engines.grouping import keeping_first
@@ -39,7 +39,7 @@ def _disputes_of_shard(labeller: Labeller[Any], shard: ValueShard, counts: Worke
     answers_differ = np.minimum.reduceat(shard.label, starts) != np.maximum.reduceat(shard.label, starts)
     labels = labeller.rows(["task", "label", "confidence", "votes"], shard, counts)
     # Rounded, so that both engines order equal tasks alike.
-    labels = labels.append_column("rounded", pa.array(numbers(labels["confidence"]).round(9)))
+    labels = labels.append_column("rounded", pa.array(to_numpy(labels["confidence"]).round(9)))
     labels = labels.append_column("position", pa.array(np.arange(len(labels))))
     disputed = labels.filter(answers_differ & (shard.gold == NONE))
 

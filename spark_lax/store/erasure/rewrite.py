@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import Array, map_entries, maps_of, mask, numbers
+from spark_lax.core.arrays import Array, map_entries, maps_of, mask, to_numpy
 from spark_lax.engines.base import Parts, RunCache
 from spark_lax.engines.grouping import Sides, grouped
 from spark_lax.formats.store import Compaction, no_rows
@@ -87,11 +87,11 @@ def _without_lost_classes(erasure: Erasure, labels: pa.Table) -> pa.Table:
     counted = pc.if_else(_is_lost(erasure, labels["task"], labels["counted"]), labels["label"], labels["counted"])
     row, classes, probabilities = map_entries(labels["probabilities"])
     is_lost = _is_lost(erasure, labels["task"].take(row), classes)
-    remaining = 1 - np.bincount(row[is_lost], numbers(probabilities)[is_lost], len(labels))
-    rescaled = np.minimum(numbers(probabilities) / remaining[row], 1)
+    remaining = 1 - np.bincount(row[is_lost], to_numpy(probabilities)[is_lost], len(labels))
+    rescaled = np.minimum(to_numpy(probabilities) / remaining[row], 1)
     maps = maps_of(row[~is_lost], pc.filter(classes, ~is_lost), rescaled[~is_lost], np.ones(len(labels), bool))
     labels = with_column(with_column(labels, "probabilities", maps), "counted", counted)
-    return with_column(labels, "confidence", pa.array(np.minimum(numbers(labels["confidence"]) / remaining, 1)))
+    return with_column(labels, "confidence", pa.array(np.minimum(to_numpy(labels["confidence"]) / remaining, 1)))
 
 
 def _is_lost(erasure: Erasure, keys: Array, labels: Array) -> np.ndarray:

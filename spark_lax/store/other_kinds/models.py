@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from spark_lax import limits
-from spark_lax.core.arrays import whole
+from spark_lax.core.arrays import combine_chunks
 from spark_lax.core.passes import Passes
 from spark_lax.engines.base import Engine, Parts, RunCache, Table
 from spark_lax.engines.distributed_counts import gathered
@@ -93,7 +93,7 @@ class ModelFitter:
 
     def shard(self, votes: StoredVotes, models: Mapping[str, ModelState]) -> dict[str, VoteShards]:
         # The answers are text already.
-        answers = replace(self.settings.answer_kind.answers, to_text=whole, to_checked_text=None)
+        answers = replace(self.settings.answer_kind.answers, to_text=combine_chunks, to_checked_text=None)
         vocabularies = {question: model.vocabulary for question, model in models.items()}
         return votes.shard(self.engine, self.settings, self.columns, answers, vocabularies, self.cache)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import positions, taken
+from spark_lax.core.arrays import index_in, take_or_null
 from spark_lax.core.counts import Counts, WorkerCounts
 from spark_lax.engines.base import Table
 from spark_lax.engines.memory import MemoryEngine
@@ -42,8 +42,8 @@ def workers_by_question(snapshot: Snapshot) -> dict[str, Table]:
         columns = {"worker": workers, "votes": rows["votes"], "quality": pa.nulls(len(rows), pa.float64())}
         if question in models:
             fitted = _fitted_workers(models[question])
-            fitted_row = positions(workers, fitted["worker"])
-            columns |= {name: taken(fitted[name], fitted_row) for name in fitted.column_names[1:]}
+            fitted_row = index_in(workers, fitted["worker"])
+            columns |= {name: take_or_null(fitted[name], fitted_row) for name in fitted.column_names[1:]}
         table = pa.table(columns)
         tables[question] = of_rows(snapshot.engine, [Column(field.name, field.type) for field in table.schema], table)
     return tables

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax import limits
-from spark_lax.core.arrays import positions
+from spark_lax.core.arrays import index_in
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.probabilities import Calibration
 from spark_lax.core.shard import Shard, Vocabulary
@@ -142,6 +142,6 @@ def _with_counted_label(question: str, shard: tuple[int, Sides]) -> pa.Table:
     _, sides = shard
     labels = sides["labels"]
     counted = sides["counted"]
-    labels = labels.append_column("counted", counted["counted"].take(positions(labels["task"], counted["task"])))
+    labels = labels.append_column("counted", counted["counted"].take(index_in(labels["task"], counted["task"])))
     labels = labels.take(pc.sort_indices(labels["task"]))
     return with_column(labels, "task", keyed(question, labels["task"])) if question else labels

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax import limits
-from spark_lax.core.arrays import Array, mask, numbers, only_where, whole
+from spark_lax.core.arrays import Array, combine_chunks, mask, only_where, to_numpy
 from spark_lax.core.hashing import SPARK_SEED, hash_longs, text_keys
 from spark_lax.engines.base import Parts, RunCache, Table, united
 from spark_lax.errors import InputError
@@ -201,7 +201,7 @@ class BatchReader:
             rejected=Counter({row["values"]: row["counts"] for row in reasons.drop_null().value_counts().to_pylist()}),
             vote_hashes=sum_of_hashes(votes, "task", "worker", "label", "time"),
             fact_hashes=sum_of_hashes(votes.filter(has_facts), "task", "group", "gold"),
-            newest_times=window.newest_of(numbers(votes["time"].drop_null()), self._stored_columns.time),
+            newest_times=window.newest_of(to_numpy(votes["time"].drop_null()), self._stored_columns.time),
         )
 
 
@@ -245,7 +245,7 @@ def sum_of_hashes(rows: pa.Table, *names: str) -> int:
 
 def _column_hashes(values: Array) -> np.ndarray:
     if pa.types.is_string(values.type):
-        hashes = text_keys(whole(values))
+        hashes = text_keys(combine_chunks(values))
     else:
-        hashes = hash_longs(numbers(values.cast(pa.int64()).fill_null(0)), SPARK_SEED)
+        hashes = hash_longs(to_numpy(values.cast(pa.int64()).fill_null(0)), SPARK_SEED)
     return np.where(mask(values.is_valid()), hashes.view(np.uint64), SPARK_SEED)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import NONE, last_of_runs, mask, numbers, positions, whole
+from spark_lax.core.arrays import NONE, combine_chunks, index_in, last_of_runs, mask, to_numpy
 from spark_lax.core.hashing import task_keys
 from spark_lax.store.exclusions import Exclusions
 from spark_lax.store.update.counts import MergeCounts
@@ -65,16 +65,16 @@ class _Rows:
 
     def __init__(self, batch: pa.Table, stored: pa.Table) -> None:
         self.table = pa.concat_tables([batch.select(VOTE_COLUMNS), stored.select(VOTE_COLUMNS)])
-        self.action = np.concatenate([numbers(batch["action"]), np.full(len(stored), NONE)])
+        self.action = np.concatenate([to_numpy(batch["action"]), np.full(len(stored), NONE)])
         self.is_offered = self.action == Action.ADD
         self.is_stored = self.action == NONE
         self.tasks, self.task = encode(self.table["task"])
         workers, worker = encode(self.table["worker"])
         _, self.label = encode(self.table["label"])
         self.pair = self.task.astype(np.int64) * len(workers) + worker
-        self.time = numbers(self.table["time"].fill_null(NO_TIME))
+        self.time = to_numpy(self.table["time"].fill_null(NO_TIME))
 
-        stored_position = positions(pa.array(self.pair), pa.array(self.pair[self.is_stored]))
+        stored_position = index_in(pa.array(self.pair), pa.array(self.pair[self.is_stored]))
         self.has_stored = stored_position != NONE
         # A row whose pair has no stored vote points at itself.
         self.stored_row = np.where(self.has_stored, len(batch) + stored_position, np.arange(len(self.table)))
@@ -89,7 +89,7 @@ def _with_workers_named(batch: pa.Table, stored: pa.Table) -> pa.Table:
     if not batch["worker"].null_count:
         return batch
     names_worker = mask(batch["worker"].is_valid())
-    whole_tasks = whole(batch["task"].filter(~names_worker & has_action(batch, Action.RETRACT)))
+    whole_tasks = combine_chunks(batch["task"].filter(~names_worker & has_action(batch, Action.RETRACT)))
     retracted = stored.filter(pc.is_in(stored["task"], whole_tasks))
     return pa.concat_tables([batch.filter(names_worker), batch_rows(retracted, Action.RETRACT)])
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import whole
+from spark_lax.core.arrays import combine_chunks
 from spark_lax.core.hashing import task_keys
 from spark_lax.store.update.change_feed import FeedMode
 from spark_lax.store.update.rows import NO_BATCH_ROWS, VOTE_COLUMNS, Action, batch_rows, has_action, keep_rows
@@ -150,7 +150,7 @@ class Replay:
             losers = superseded(
                 table,
                 np.array([row["pair"] for row in candidates]),
-                task_keys(whole(table["task"]), self.seed),
+                task_keys(combine_chunks(table["task"]), self.seed),
                 is_offered=np.array([row["arrival"] for row in candidates]),
                 is_stored=np.array([row["was_vote"] for row in candidates]),
             )
@@ -166,7 +166,7 @@ def _without_round_trips(changes: pa.Table) -> pa.Table:
         return changes
     row = np.zeros(len(changes), np.int64)
     for name in ("task", "worker", "label", "time", "group", "gold"):
-        codes = whole(changes[name]).dictionary_encode(null_encoding="encode").indices.to_numpy()
+        codes = combine_chunks(changes[name]).dictionary_encode(null_encoding="encode").indices.to_numpy()
         _, row = np.unique(row * len(changes) + codes, return_inverse=True)
     net_copies = np.bincount(row, np.where(is_removal, -1, 1))
     return changes.filter(net_copies[row] != 0)

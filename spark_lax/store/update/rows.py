@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 import pyarrow as pa
 
-from spark_lax.core.arrays import numbers
+from spark_lax.core.arrays import to_numpy
 from spark_lax.formats.store import TABLES, no_rows, with_all_columns
 
 VOTE_COLUMNS = [column.name for column in TABLES["votes"] if column.name != "commit"]
@@ -31,7 +31,7 @@ def batch_rows(rows: pa.Table, action: Action | np.ndarray) -> pa.Table:
 
 
 def has_action(rows: pa.Table, action: Action) -> np.ndarray:
-    return numbers(rows["action"]) == action
+    return to_numpy(rows["action"]) == action
 
 
 def keep_rows(rows: pa.Table, keep: np.ndarray) -> pa.Table:

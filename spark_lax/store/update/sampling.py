@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
-from spark_lax.core.arrays import NONE, positions, taken, whole
+from spark_lax.core.arrays import NONE, combine_chunks, index_in, take_or_null
 from spark_lax.core.counts import Counts
 from spark_lax.core.hashing import task_keys, text_keys
 from spark_lax.core.passes import PassesInMemory, counts_of_workers
@@ -33,12 +33,12 @@ def renew(sample: pa.Table, votes: Parts[pa.Table], labels: Parts[pa.Table]) -> 
     new_votes = votes.map(_draw_lots).total(_lowest_lots)
     if new_votes is None:
         new_votes = EMPTY.drop_columns("decided")
-    tasks = pa.concat_arrays([whole(sample["task"]), whole(new_votes["task"])]).unique()
+    tasks = pa.concat_arrays([combine_chunks(sample["task"]), combine_chunks(new_votes["task"])]).unique()
     new_labels = labels.map(partial(_labels_of, tasks)).total(pa.concat_tables)
     if new_labels is None:
         return sample
-    decided = taken(new_labels["label"], positions(new_votes["task"], new_labels["task"]))
-    unchanged = sample.filter(positions(sample["task"], new_labels["task"]) == NONE)
+    decided = take_or_null(new_labels["label"], index_in(new_votes["task"], new_labels["task"]))
+    unchanged = sample.filter(index_in(sample["task"], new_labels["task"]) == NONE)
     return _lowest_lots([unchanged, new_votes.append_column("decided", decided).filter(decided.is_valid())])
 
 
@@ -66,8 +66,8 @@ def estimate_stale_labels(sample: pa.Table, fits: list[QuestionFit], store_tasks
             decision = method.decide(shard, counts_of_workers(shard, new_counts))
         else:
             decision = method.predict(shard, counts_of_workers(shard, counts))
-        stored_labels = rows["decided"].take(positions(shard.tasks, rows["task"]))
-        stored_label = positions(stored_labels, pa.array(shard.vocabulary.classes))
+        stored_labels = rows["decided"].take(index_in(shard.tasks, rows["task"]))
+        stored_label = index_in(stored_labels, pa.array(shard.vocabulary.classes))
         changed += int(np.count_nonzero(final_labels(shard, decision) != stored_label))
         checked += len(stored_label)
     return round(store_tasks * changed / checked) if checked else None
@@ -87,7 +87,7 @@ def write_sample(sample: pa.Table, file: Location) -> None:
 
 
 def _draw_lots(votes: pa.Table) -> pa.Table:
-    lots = pa.array(text_keys(whole(votes["task"]), "sample"))
+    lots = pa.array(text_keys(combine_chunks(votes["task"]), "sample"))
     return _lowest_lots([with_known_labels(votes).select(_VOTE).append_column("lot", lots)])
 
 

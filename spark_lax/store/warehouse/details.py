@@ -6,7 +6,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from spark_lax.core.arrays import Array, positions
+from spark_lax.core.arrays import Array, index_in
 from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.grouping import shards_for
 from spark_lax.engines.tables import all_of, of_parts, of_rows, rows_where, with_columns
@@ -77,7 +77,7 @@ def labels_with_batches(latest: Snapshot, rows: Table | None, history: list[Hist
     commits = _batch_rows(history).select(["commit", "batch_id", "committed_at"])
 
     def look_up(part: pa.Table) -> dict[str, Array]:
-        deciding = commits.take(positions(part[commit], commits["commit"]))
+        deciding = commits.take(index_in(part[commit], commits["commit"]))
         return {batch_id.name: deciding["batch_id"], decided_at.name: deciding["committed_at"]}
 
     layout = all_of(labels) | {batch_id.name: batch_id, decided_at.name: decided_at}

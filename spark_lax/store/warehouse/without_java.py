@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.core.arrays import NONE, Array, mask, positions
+from spark_lax.core.arrays import NONE, Array, index_in, mask
 from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.files import Location, require_writable
 from spark_lax.engines.memory.compute import collected
@@ -142,7 +142,7 @@ class DeltaFolderTarget:
         old = _all_rows(read_delta(self._engine, self._folder, table.version()))
         new = _with_schema(in_delta_types(_all_rows(merge.rows)), old.schema)
         old_keys = _joined_keys(old, merge.keys)
-        old_row = positions(_joined_keys(new, merge.keys), old_keys)
+        old_row = index_in(_joined_keys(new, merge.keys), old_keys)
         is_inserted = old_row == NONE
         is_updated = np.zeros(len(new), bool)
         is_updated[~is_inserted] = _differ(old.take(old_row[~is_inserted]), new.filter(~is_inserted))
@@ -150,7 +150,7 @@ class DeltaFolderTarget:
         is_gone = np.full(len(old), merge.is_complete)
         is_gone[old_row[~is_inserted]] = False
         if merge.removed is not None:
-            is_gone |= positions(old_keys, _joined_keys(_all_rows(merge.removed), merge.keys)) != NONE
+            is_gone |= index_in(old_keys, _joined_keys(_all_rows(merge.removed), merge.keys)) != NONE
         summary = PublishSummary(
             inserted=int(is_inserted.sum()), updated=int(is_updated.sum()), deleted=int(is_gone.sum())
         )
