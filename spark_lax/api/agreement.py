@@ -32,7 +32,7 @@ from spark_lax.steps import Steps, announce
 from spark_lax.votes.anonymous import is_anonymous
 from spark_lax.votes.columns import NOTES, WARNINGS, VoteColumns, class_column
 from spark_lax.votes.counting import Counting
-from spark_lax.votes.names import own_name
+from spark_lax.votes.names import unused_name
 from spark_lax.wording import no_effect
 
 if TYPE_CHECKING:
@@ -193,7 +193,7 @@ class Agreement(Generic[Frame]):
             return under_user_names(question.classes(), {"label": class_column(self._columns.label)}, is_sorted=False)
         if name == "workers":
             return under_user_names(question.workers(), {"worker": worker})
-        other = worker.named(own_name("other", [worker.name]))
+        other = worker.named(unused_name("other", [worker.name]))
         return under_user_names(question.pairs(self._pair_workers), {"worker": worker, "other": other})
 
     def __enter__(self) -> Self:

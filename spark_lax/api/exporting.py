@@ -12,7 +12,7 @@ from spark_lax.api.result import Result
 from spark_lax.core.arrays import combine_chunks, index_in, take_or_null
 from spark_lax.engines.base import Engine
 from spark_lax.engines.files import Location, PathLike, path_text
-from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, shards_for
 from spark_lax.errors import ArgumentWarning, InputError
 from spark_lax.io.exports.nested import DATA
 from spark_lax.io.exports.open_answers import LABEL_STUDIO_TASK
@@ -112,7 +112,7 @@ def _fact_columns(run: Run) -> list[str]:
 
 def _collect_tasks(run: Run) -> list[LabelledTask]:
     """Sorted by task. Only one row for each comes to the driver."""
-    labels = run.fits[NO_QUESTION].labels().parts(["task", "label", "confidence"]).total(pa.concat_tables)
+    labels = run.fits[NO_QUESTION].labels().parts(["task", "label", "confidence"]).reduce(pa.concat_tables)
     assert labels is not None
     labels = labels.sort_by("task")
     facts: list[dict[str, Any]] = [{} for _ in range(len(labels))]
@@ -120,8 +120,8 @@ def _collect_tasks(run: Run) -> list[LabelledTask]:
         task = run.votes.columns.task
         rows = run.votes.table.parts(list(dict.fromkeys([*task.source_names, *fact_names])))
         keyed = rows.map(partial(_first_values_of_part, task, fact_names))
-        by_task = grouped(_TASK, shards_for(run.vote_summary.votes), rows=keyed).map(_first_values_of_shard)
-        values = by_task.total(pa.concat_tables)
+        by_task = cogroup(_TASK, shards_for(run.vote_summary.votes), rows=keyed).map(_first_values_of_shard)
+        values = by_task.reduce(pa.concat_tables)
         assert values is not None
         facts = values.select(fact_names).take(index_in(labels["task"], values[_TASK])).to_pylist()
     kept = run.tasks.look_up(combine_chunks(labels["task"])) if run.tasks else {}

@@ -110,7 +110,7 @@ class Rule:
             columns = columns.typed_as(str(stored["label_type"]))
         # The result is lazy on Spark, so a bad score is looked for now.
         checks = table.parts(columns.inputs).map(lambda rows: Scores(columns, rows).require_probabilities())
-        checks.total(lambda _: None)
+        checks.reduce(lambda _: None)
         return table.engine.frame(apply_rule(self._rule, table, columns))
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:

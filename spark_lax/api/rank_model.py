@@ -16,7 +16,7 @@ from spark_lax.methods.ranking import Ranking as StoredRanking
 from spark_lax.methods.ranking import left_wins
 from spark_lax.ranking.rows import Sides
 from spark_lax.votes.columns import Column
-from spark_lax.votes.names import own_name
+from spark_lax.votes.names import unused_name
 from spark_lax.votes.text import from_text
 
 
@@ -51,8 +51,8 @@ class RankModel:
         counts = self._state.counts
         assert isinstance(counts, Counts)
         sides = Sides.of(table, left_col or self._state.columns["left"], right_col or self._state.columns["right"])
-        winner = Column(own_name("winner", table.names), sides.item_type(table))
-        chance = Column(own_name("left_wins", table.names), pa.float64())
+        winner = Column(unused_name("winner", table.names), sides.item_type(table))
+        chance = Column(unused_name("left_wins", table.names), pa.float64())
 
         def predict_part(rows: pa.Table) -> Made:
             left, right = sides.texts(rows)

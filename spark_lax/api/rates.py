@@ -30,7 +30,7 @@ from spark_lax.votes.blanks import null_if_blank
 from spark_lax.votes.columns import WARNINGS, Column, VoteColumns, find_id
 from spark_lax.votes.counting import Counting
 from spark_lax.votes.keys import key_texts
-from spark_lax.votes.names import matching, own_name
+from spark_lax.votes.names import matching, unused_name
 from spark_lax.votes.summary import VoteSummary
 from spark_lax.votes.text import as_text
 from spark_lax.wording import no_effect, option
@@ -146,7 +146,7 @@ class Rates(Generic[Frame]):
             group = self._columns.group
             if group is None:
                 raise _no_groups(name)
-            user_columns |= {"group": group, "other": group.named(own_name("other", [label.name, group.name]))}
+            user_columns |= {"group": group, "other": group.named(unused_name("other", [label.name, group.name]))}
 
         def table_of_question(rates: QuestionRates) -> Table:
             rows: pa.Table = getattr(rates, name)()
@@ -279,7 +279,7 @@ def estimate_rates(
 
 def _records(table: Table) -> list[dict[str, Any]]:
     """In the form that JSON can hold: what is no number or switch is text."""
-    rows = table.parts(table.names).total(pa.concat_tables)
+    rows = table.parts(table.names).reduce(pa.concat_tables)
     assert rows is not None
     is_plain = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean)
     columns = [column if any(test(column.type) for test in is_plain) else as_text(column) for column in rows.columns]
@@ -311,7 +311,7 @@ def _fit_rates(votes: Votes, gold: AnyTable | None, kind: Kind[Any], method: str
     steps = Steps()
     with votes.new_cache() as cache, steps.step("rates", "Estimating the true rates"):
         sharded = votes.shard(cache, candidates, gold_rows).questions
-        prompts = None if prompt is None else cache.hold(_prompts_of_tasks(votes, prompt))
+        prompts = None if prompt is None else cache.persist(_prompts_of_tasks(votes, prompt))
         questions = {
             name: measure_rates(shards, kind, candidates, columns.label, prompts) for name, shards in sharded.items()
         }

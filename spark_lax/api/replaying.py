@@ -238,7 +238,7 @@ def replay(
     (fitted,) = complete.fits.values()
     settings |= {name: value for name, value in fitted.kind.settings.items() if name in settings}
     if truth is None:
-        truth_rows = complete.labels().parts(["task", "label"]).total(pa.concat_tables)
+        truth_rows = complete.labels().parts(["task", "label"]).reduce(pa.concat_tables)
     else:
         truth_rows = sample_truth(opened.engine.table(truth, "truth"), opened, sampled_share)
 

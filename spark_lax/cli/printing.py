@@ -26,7 +26,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
 def records_of(table: Table) -> list[dict[str, Any]]:
     """The rows of a small table, without its maps. What is neither a number nor a boolean is text."""
     names = [column.name for column in table.columns if not pa.types.is_map(column.type)]
-    rows = table.parts(names).total(pa.concat_tables)
+    rows = table.parts(names).reduce(pa.concat_tables)
     if rows is None:
         return []
     return list(pa.table([_as_printed(column) for column in rows.columns], names).to_pylist())

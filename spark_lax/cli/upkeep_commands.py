@@ -109,7 +109,7 @@ def explain_stored(engine: Engine, arguments: Arguments) -> None:
     explanation = _open_store(engine, arguments).explain(arguments["task"], arguments.get("question"))
     for frame in (explanation.votes, explanation.history):
         table = engine.table(frame, "explanation")
-        if (rows := table.parts(table.names).total(lambda parts: parts[0])) is not None:
+        if (rows := table.parts(table.names).reduce(lambda parts: parts[0])) is not None:
             print_rows(rows)
             print()
 

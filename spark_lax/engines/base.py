@@ -27,33 +27,33 @@ class Parts(ABC, Generic[Part]):
     """Python objects, such as runs of rows or shards, that are made on demand and in no fixed order.
 
     The functions may run in other processes, so they must not hold an engine or a table. An InputError that one of
-    them raises reaches the caller of `total`.
+    them raises reaches the caller of `reduce`.
     """
 
     @abstractmethod
-    def through(self, function: Callable[[Iterator[Part]], Iterable[Other]]) -> Parts[Other]:
+    def map_partitions(self, function: Callable[[Iterator[Part]], Iterable[Other]]) -> Parts[Other]:
         """The function is called for each run of parts that one thread or Spark task works on."""
 
     def map(self, function: Callable[[Part], Other]) -> Parts[Other]:
-        return self.through(lambda parts: map(function, parts))
+        return self.map_partitions(lambda parts: map(function, parts))
 
     def flat_map(self, function: Callable[[Part], Iterable[Other]]) -> Parts[Other]:
-        return self.through(lambda parts: chain.from_iterable(map(function, parts)))
+        return self.map_partitions(lambda parts: chain.from_iterable(map(function, parts)))
 
     @abstractmethod
     def union(self, other: Parts[Any]) -> Parts[Any]: ...
 
     @abstractmethod
-    def shard(self, count: int, gather: Callable[[int, Iterator[Any]], Iterable[Other]]) -> Parts[Other]:
+    def shuffle(self, count: int, gather: Callable[[int, Iterator[Any]], Iterable[Other]]) -> Parts[Other]:
         """The parts are pairs of an address below `count` and a piece. `gather` gets each address's pieces."""
 
     @abstractmethod
-    def total(self, add: Callable[[list[Part]], Part], fan_in: int = FAN_IN) -> Part | None:
+    def reduce(self, add: Callable[[list[Part]], Part], fan_in: int = FAN_IN) -> Part | None:
         """The sum of the parts, or None if there are none. The caller answers for a sum being small."""
 
-    def total_of_sums(self, add: Callable[[list[Part]], Part]) -> Part | None:
-        """Like `total`, for parts that are already the sums of their threads or tasks."""
-        return self.total(add)
+    def reduce_sums(self, add: Callable[[list[Part]], Part]) -> Part | None:
+        """Like `reduce`, for parts that are already the sums of their threads or tasks."""
+        return self.reduce(add)
 
 
 def united(parts: Sequence[Parts[Part]]) -> Parts[Part]:
@@ -91,7 +91,7 @@ class Table(ABC):
         """Runs of rows with these columns, which are distinct and at least one."""
 
     def count(self) -> int:
-        return self.parts(self.names[:1]).map(len).total(sum) or 0
+        return self.parts(self.names[:1]).map(len).reduce(sum) or 0
 
     @property
     def is_costly_to_count(self) -> bool:
@@ -119,19 +119,19 @@ class RunCache(ABC):
         self.warnings: list[str] = []
 
     @abstractmethod
-    def hold(self, parts: Parts[Part]) -> Parts[Part]: ...
+    def persist(self, parts: Parts[Part]) -> Parts[Part]: ...
 
-    def hold_apart(self, pairs: Parts[tuple[int, Any]], count: int) -> list[Parts[Any]]:
+    def persist_apart(self, pairs: Parts[tuple[int, Any]], count: int) -> list[Parts[Any]]:
         """For each address below `count`, its pieces. An error reaches only those who read the first."""
-        held = self.hold(pairs)
+        held = self.persist(pairs)
         return [held.flat_map(partial(_piece_at, address)) for address in range(count)]
 
-    def hold_and_total(
+    def persist_and_reduce(
         self, pairs: Parts[tuple[Part, Other]], add: Callable[[list[Other]], Other]
     ) -> tuple[Parts[Part], Any]:
         """Holds the first of each pair, and adds up the second. The sum of none is None."""
-        sums, held = self.hold_apart(pairs.through(partial(_address_sum_and_parts, add)), 2)
-        return held, sums.total_of_sums(add)
+        sums, held = self.persist_apart(pairs.map_partitions(partial(_address_sum_and_parts, add)), 2)
+        return held, sums.reduce_sums(add)
 
     @abstractmethod
     def release(self) -> None: ...
@@ -171,7 +171,7 @@ def _address_sum_and_parts(
 
 
 class NoCache(RunCache):
-    def hold(self, parts: Parts[Part]) -> Parts[Part]:
+    def persist(self, parts: Parts[Part]) -> Parts[Part]:
         return parts
 
     def release(self) -> None:
@@ -186,7 +186,7 @@ class Split(Enum):
     OUTSIDE_QUOTES = auto()
 
 
-class Stretch(NamedTuple):
+class FileSplit(NamedTuple):
     """A file, or some whole lines of it."""
 
     # See `files.file_key`.
@@ -238,14 +238,14 @@ class Compute(ABC):
         """A new cache for one run. Given `scratch`, Spark keeps the parts as files in that folder."""
 
     @abstractmethod
-    def among(self, table: Table, keys: Table, size: int | None = None) -> Table:
+    def semi_join(self, table: Table, keys: Table, size: int | None = None) -> Table:
         """The rows whose value is in the one column of `keys`.
 
         If `size` bounds the number of keys, the join may go by their hashes, and so keep a few other rows.
         """
 
     @abstractmethod
-    def newest(self, table: Table, key: str, by: str, present: str | None = None) -> Table:
+    def latest_per_key(self, table: Table, key: str, by: str, present: str | None = None) -> Table:
         """For each key, the rows with its highest `by`, without those in which the column `present` is null."""
 
     def describe(self, step: str | None) -> None:  # noqa: B027
@@ -293,7 +293,7 @@ class Storage(ABC):
         """Lists a file, the matches of a glob, or a folder with its partitions. With `deep`, all subfolders count."""
 
     @abstractmethod
-    def stretches(self, places: list[Location], split: Split) -> Parts[Stretch]:
+    def file_splits(self, places: list[Location], split: Split) -> Parts[FileSplit]:
         """Opens files as streams of bytes."""
 
     @abstractmethod

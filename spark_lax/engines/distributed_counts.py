@@ -55,7 +55,7 @@ def count_parts(engine: Engine, table: SummedCounts) -> Parts[Counts]:
 
 def gathered(table: SummedCounts) -> Counts:
     """In this process, whatever its size."""
-    counts = table.buckets.total(add) if isinstance(table, DistributedCounts) else table
+    counts = table.buckets.reduce(add) if isinstance(table, DistributedCounts) else table
     assert isinstance(counts, Counts)
     return Counts(counts.workers, counts.rows, table.totals)
 
@@ -78,7 +78,7 @@ def summed(parts: Parts[Counts], size: int, driver_limit: int, cache: RunCache |
     if size > driver_limit:
         buckets = bucket_count(size)
         return merged(parts.flat_map(partial(pieces_of, buckets)), buckets, cache)
-    counts = parts.total(add, fan_in=8)
+    counts = parts.reduce(add, fan_in=8)
     assert counts is not None
     return counts
 
@@ -87,10 +87,10 @@ def merged(
     pieces: Parts[tuple[int, Piece]], buckets: int, cache: RunCache | None, shards: object = None
 ) -> DistributedCounts:
     """The sum of pieces. Those that name a shard come from that one of `shards`."""
-    sums = pieces.shard(buckets, gather)
-    sums = cache.hold(sums) if cache else sums
+    sums = pieces.shuffle(buckets, gather)
+    sums = cache.persist(sums) if cache else sums
     tables = sums.flat_map(_only_counts)
-    outline = tables.map(lambda counts: _Outline(counts.totals, *counts.rows.shape)).total(_add_outlines)
+    outline = tables.map(lambda counts: _Outline(counts.totals, *counts.rows.shape)).reduce(_add_outlines)
     assert outline is not None
     return DistributedCounts(
         buckets=tables,
@@ -131,7 +131,7 @@ def looked_up(
         return pieces_of(buckets, Counts(ids, np.zeros((len(ids), width)), {}), address)
 
     # A shard asks for its workers with a piece that adds nothing.
-    sums = workers.flat_map(ask).union(table.buckets.flat_map(partial(pieces_of, buckets))).shard(buckets, gather)
+    sums = workers.flat_map(ask).union(table.buckets.flat_map(partial(pieces_of, buckets))).shuffle(buckets, gather)
     return sums.flat_map(_only_replies)
 
 

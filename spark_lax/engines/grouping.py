@@ -22,18 +22,18 @@ def shards_for(rows: int) -> int:
     return max(-(-rows // limits.VOTES_PER_SHARD), 1)
 
 
-def grouped(
+def cogroup(
     key: str, count: int, seed: int = 0, most_rows: int | None = None, **sides: Parts[pa.Table] | None
 ) -> Parts[tuple[int, Sides]]:
     """For each of `count` shards that has rows: its address, and the rows of each side whose text `key` it holds."""
     pieces = [parts.flat_map(partial(_split, key, count, seed, side)) for side, parts in sides.items() if parts]
-    return united(pieces).shard(count, partial(_gather, most_rows))
+    return united(pieces).shuffle(count, partial(_gather, most_rows))
 
 
 def first_rows(parts: Parts[pa.Table], by: Sequence[tuple[str, str]], most: int) -> pa.Table | None:
     """The first `most` rows in the order `by`, which pairs column names with "ascending" or "descending"."""
     first = keeping_first(by, most)
-    return parts.map(lambda rows: first([rows])).total(first)
+    return parts.map(lambda rows: first([rows])).reduce(first)
 
 
 def keeping_first(by: Sequence[tuple[str, str]], most: int) -> Callable[[list[pa.Table]], pa.Table]:

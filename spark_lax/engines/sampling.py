@@ -58,7 +58,7 @@ def sample_table(table: Table, names: Sequence[str] | None = None) -> Sample:
     """Takes the rows with the lowest hashes, so that every engine and every order of rows gives the same sample."""
     names = table.names if names is None else names
     size = _size_for(len(names))
-    drawn = table.parts(names).map(partial(_draw, size)).total(partial(_merge, size))
+    drawn = table.parts(names).map(partial(_draw, size)).reduce(partial(_merge, size))
     if drawn is None:
         return Sample({name: [] for name in names}, 0)
     return Sample(drawn.columns, drawn.table_rows)

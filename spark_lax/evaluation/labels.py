@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from spark_lax import limits
 from spark_lax.core.arrays import NONE, index_in, take_or_null
 from spark_lax.engines.base import Parts, Table
-from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, shards_for
 from spark_lax.engines.tables import Derived
 from spark_lax.errors import InputError, ReliabilityWarning
 from spark_lax.evaluation import truth_sample
@@ -61,10 +61,10 @@ class Scorer:
 
     def score(self, labels: Table, truth: Table) -> dict[str, Any]:
         shard_count = shards_for(labels.count() + truth.count())
-        by_task = grouped("task", shard_count, labels=self._label_rows(labels), truth=self._truth_rows(labels, truth))
+        by_task = cogroup("task", shard_count, labels=self._label_rows(labels), truth=self._truth_rows(labels, truth))
         pairs = by_task.flat_map(_pair_up)
         kind = self.kind.for_scoring(pairs.map(lambda part: part.rows), self.label)
-        sums_by_question = pairs.map(partial(_sum_up, kind)).total(_add_sums) or {}
+        sums_by_question = pairs.map(partial(_sum_up, kind)).reduce(_add_sums) or {}
         scores = {
             question: {name: sums[name] for name in _COUNTS} | kind.scores(sums, sums["tasks"])
             for question, sums in sorted(sums_by_question.items())

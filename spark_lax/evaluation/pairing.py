@@ -15,7 +15,7 @@ from scipy import sparse
 from spark_lax.core.arrays import NONE, combine_chunks, index_in, take_or_null, to_numpy
 from spark_lax.core.intervals import t_95
 from spark_lax.engines.base import Parts
-from spark_lax.engines.grouping import Sides, grouped
+from spark_lax.engines.grouping import Sides, cogroup
 from spark_lax.errors import InputError
 from spark_lax.evaluation.ppi import FEWEST_FOR_SLOPE, Interval, Scatter, Sums, slope_of
 from spark_lax.votes.coding import encode
@@ -31,10 +31,10 @@ def sum_products(
 
     `gold_rows` has `task`, `outcome`, `group`, `gold` and `predicted`, and `prompts` has `task` and `prompt`.
     """
-    with_prompts = grouped("task", shards, gold=gold_rows, prompts=prompts).flat_map(_with_prompt)
-    by_prompt = grouped("prompt", shards, gold=with_prompts)
+    with_prompts = cogroup("task", shards, gold=gold_rows, prompts=prompts).flat_map(_with_prompt)
+    by_prompt = cogroup("prompt", shards, gold=with_prompts)
     size = groups * _TERMS
-    products = by_prompt.map(partial(_products, outcomes, groups)).total(lambda parts: sum(parts[1:], parts[0]))
+    products = by_prompt.map(partial(_products, outcomes, groups)).reduce(lambda parts: sum(parts[1:], parts[0]))
     dense = np.zeros((outcomes * size, size)) if products is None else products.toarray()
     return dense.reshape(outcomes, groups, _TERMS, groups, _TERMS)
 

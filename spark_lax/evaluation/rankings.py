@@ -30,7 +30,7 @@ def _scores_by_item(table: Table, what: str) -> pd.Series:
     if table.count() > limits.MAX_ITEMS:
         raise InputError(f"The {what} has more than {limits.MAX_ITEMS:,} rows. Give one for each item.")
     item, score = (names.named(table.names, name, f"{name}_col", what) for name in ("item", "score"))
-    rows = table.parts([item, score]).total(pa.concat_tables)
+    rows = table.parts([item, score]).reduce(pa.concat_tables)
     if rows is None:
         return pd.Series([], dtype=float)
     rows = one_per_task(pa.table({"task": as_text(rows[item]), "gold": parsing.texts_of(rows[score])}), "score")

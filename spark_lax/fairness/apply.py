@@ -16,7 +16,7 @@ from spark_lax.fairness.soft_labels import soft_chances, soft_maps
 from spark_lax.formats.rule import FairRule
 from spark_lax.kinds.classes.labels import typed_classes
 from spark_lax.votes.columns import Column
-from spark_lax.votes.names import own_name
+from spark_lax.votes.names import unused_name
 from spark_lax.votes.text import as_text, from_text
 
 
@@ -29,14 +29,14 @@ def apply_rule(rule: FairRule, table: Table, columns: ScoreColumns) -> Table:
 
     outputs = {
         "label": label.named(label.name),
-        "original": label.named(own_name("original_label", table.names)),
-        "flipped": Column(own_name("flipped", table.names), pa.bool_()),
+        "original": label.named(unused_name("original_label", table.names)),
+        "flipped": Column(unused_name("flipped", table.names), pa.bool_()),
     }
     if columns.probabilities and not columns.score:
         map_type = pa.map_(columns.probabilities.type.key_type, pa.float64())
-        outputs["soft"] = Column(own_name("fair_probabilities", table.names), map_type)
+        outputs["soft"] = Column(unused_name("fair_probabilities", table.names), map_type)
     else:
-        outputs["soft"] = Column(own_name("fair_score", table.names), pa.float64())
+        outputs["soft"] = Column(unused_name("fair_score", table.names), pa.float64())
     inputs = columns.inputs
     confidences = [name for name in table.names if name not in inputs and name.replace("lax_", "") == "confidence"]
     if columns.probabilities and confidences:

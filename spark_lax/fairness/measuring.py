@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from spark_lax.core.arrays import index_in, mask, summed_by, take_or_null
 from spark_lax.core.intervals import share_interval
 from spark_lax.engines.base import Parts, RunCache, Table
-from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, shards_for
 from spark_lax.fairness.apply import fair_label
 from spark_lax.fairness.columns import ScoreColumns
 from spark_lax.fairness.gaps import FALSE_POSITIVE_RATE, TRUE_POSITIVE_RATE, RateCounts, gap_with_interval
@@ -45,21 +45,21 @@ def join_truth(tasks: ScoredTasks, truth: Table | None, cache: RunCache) -> Part
         has_votes_opinion = WITHOUT_GOLD in table.names and pa.types.is_map(table.column(WITHOUT_GOLD).type)
         if not (mark and has_votes_opinion and columns.uses_probabilities):
             return None
-        return cache.hold(table.parts([*columns.inputs, WITHOUT_GOLD]).map(partial(_gold_tasks_as_voted, columns)))
+        return cache.persist(table.parts([*columns.inputs, WITHOUT_GOLD]).map(partial(_gold_tasks_as_voted, columns)))
 
     inputs = [*columns.inputs, mark] if mark else columns.inputs
     labels = table.parts(inputs).map(partial(_tasks_without_gold, columns, mark))
     truth_rows = known_rows(truth, "truth", VoteColumns(columns.task, columns.task, columns.new_label))
     truth_rows = truth_rows.map(lambda rows: rows.rename_columns([_TASK_TEXT, "gold"]))
-    shards = grouped(_TASK_TEXT, shards_for(tasks.size), labels=labels, truth=truth_rows)
-    return cache.hold(shards.flat_map(_join_shard))
+    shards = cogroup(_TASK_TEXT, shards_for(tasks.size), labels=labels, truth=truth_rows)
+    return cache.persist(shards.flat_map(_join_shard))
 
 
 def measure_rules(
     with_truth: Parts[pa.Table], columns: ScoreColumns, rules: Sequence[FairRule], error_rates: Sequence[str] = ()
 ) -> list[Measurement]:
     """Each rule's cost in accuracy and its groups' error rates, in one pass; and its true gap in `error_rates`."""
-    counts = with_truth.map(partial(_count_by_rule, columns, rules)).total(_add_counts)
+    counts = with_truth.map(partial(_count_by_rule, columns, rules)).reduce(_add_counts)
     counts_by_rule: list[dict[str, dict[str, int]]] = [{} for _ in rules]
     if counts is not None:
         for row in counts.sort_by("group").to_pylist():

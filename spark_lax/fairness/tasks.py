@@ -55,9 +55,9 @@ class ScoredTasks:
         to_block = partial(
             make_block, columns=columns, seed=seed, encoders=distinct_encoders, lists_classes=lists_classes
         )
-        self.blocks: Parts[Block] = cache.hold(table.parts(columns.inputs).map(to_block))
+        self.blocks: Parts[Block] = cache.persist(table.parts(columns.inputs).map(to_block))
 
-        overview = self.blocks.map(lambda block: block.overview).total(partial(add_overviews, columns.group.name))
+        overview = self.blocks.map(lambda block: block.overview).reduce(partial(add_overviews, columns.group.name))
         if not overview or not overview.tasks_by_group:
             raise InputError("The table of labels has no rows. Check the source and any filter on it.")
         self.size = overview.tasks_by_group.total()
@@ -116,12 +116,12 @@ class ScoredTasks:
     def _require_one_row_per_task(self) -> None:
         """Hashes are cheap to compare, so the tasks themselves are compared only where their hashes repeat."""
         buckets = -(-self.size // _HASHES_PER_BUCKET)
-        repeats = self.blocks.flat_map(partial(_hashes_by_bucket, buckets)).shard(buckets, _repeated_hashes)
-        hashes = repeats.total(lambda arrays: np.sort(np.concatenate(arrays))[:_MOST_SUSPECTS])
+        repeats = self.blocks.flat_map(partial(_hashes_by_bucket, buckets)).shuffle(buckets, _repeated_hashes)
+        hashes = repeats.reduce(lambda arrays: np.sort(np.concatenate(arrays))[:_MOST_SUSPECTS])
         if hashes is None or not len(hashes):
             return
         rows = self.table.parts(self.columns.inputs).map(partial(_rows_with_hashes, self.columns, self.seed, hashes))
-        suspects = rows.total(lambda tables: summed_by(pa.concat_tables(tables), ["task", "group"], ["rows"]))
+        suspects = rows.reduce(lambda tables: summed_by(pa.concat_tables(tables), ["task", "group"], ["rows"]))
         assert suspects is not None
         by_task = suspects.group_by("task").aggregate([("rows", "sum"), ("group", "min"), ("group", "max")])
         for row in by_task.sort_by("task").to_pylist():

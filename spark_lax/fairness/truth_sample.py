@@ -55,7 +55,7 @@ def warn_of_picked_truth(tasks: ScoredTasks, with_truth: Parts[pa.Table]) -> lis
 
 
 def _moments_by_group(rows: Parts[pa.Table], columns: ScoreColumns) -> dict[str, tuple[float, ...]]:
-    sums = rows.map(partial(_moments, columns)).total(_add_moments)
+    sums = rows.map(partial(_moments, columns)).reduce(_add_moments)
     if sums is None:
         return {}
     return {row["group"]: tuple(row[name] for name in _MOMENTS) for row in sums.drop_null().to_pylist()}

@@ -19,7 +19,7 @@ from spark_lax.core.hashing import task_keys
 from spark_lax.core.placement import by_address, shard_of
 from spark_lax.core.shard import Shard
 from spark_lax.engines.base import Parts
-from spark_lax.engines.grouping import grouped
+from spark_lax.engines.grouping import cogroup
 from spark_lax.errors import InputError, InputWarning
 from spark_lax.features.classes import ClassLearner
 from spark_lax.features.learner import LEAST_EVIDENCE, FeatureLearner
@@ -57,8 +57,8 @@ def fit_with_features(
     """`fitted` knows nothing of the features. It is kept as it is, unless they predict held-out votes."""
     shards = fitted.shards
     learner = LEARNERS[fitted.kind.name](fitted.labeller)
-    examples = shards.cache.hold(_examples(learner, shards, fitted.solution.deciding_counts, tasks))
-    moments = examples.map(partial(moments_of, _SAMPLED_TASKS / shards.summary.tasks)).total(add_moments, fan_in=4)
+    examples = shards.cache.persist(_examples(learner, shards, fitted.solution.deciding_counts, tasks))
+    moments = examples.map(partial(moments_of, _SAMPLED_TASKS / shards.summary.tasks)).reduce(add_moments, fan_in=4)
     if moments is None:
         raise InputError("No task that has a vote has features. Check their columns, and how the tasks are spelled.")
 
@@ -106,7 +106,7 @@ def _examples(
     votes = shards.map_shards(partial(_target_rows, learner), counts)
     features = tasks.rows(tasks.features).map(partial(vector_rows, [column.name for column in tasks.features]))
     shard_count = max(math.ceil(shards.summary.tasks / _TASKS_PER_SHARD), 1)
-    return grouped("task", shard_count, votes=votes, features=features).flat_map(partial(examples_of, model=model))
+    return cogroup("task", shard_count, votes=votes, features=features).flat_map(partial(examples_of, model=model))
 
 
 def _target_rows(learner: FeatureLearner, shard: Shard, counts: WorkerCounts) -> pa.Table:
@@ -121,8 +121,8 @@ def _prior_rows(learner: FeatureLearner, predictor: Predictor, examples: Example
 
 def _with_priors(shards: VoteShards, priors: Parts[pa.Table], names: Sequence[str], seed: int) -> VoteShards:
     addressed = priors.flat_map(partial(_by_shard, shards.count, seed))
-    parts = shards.parts.union(addressed).shard(shards.count, partial(_attach_priors, names))
-    return replace(shards, parts=shards.cache.hold(parts), first_pass=None, memo={})
+    parts = shards.parts.union(addressed).shuffle(shards.count, partial(_attach_priors, names))
+    return replace(shards, parts=shards.cache.persist(parts), first_pass=None, memo={})
 
 
 def _by_shard(count: int, seed: int, rows: pa.Table) -> Iterator[tuple[int, pa.Table]]:

@@ -36,7 +36,7 @@ def add_spellings(parts: list[Counter[str]]) -> Counter[str]:
 
 
 def count_spellings(table: Table, name: str) -> Counter[str]:
-    return table.parts([name]).map(lambda rows: spellings_in(rows[name])).total(add_spellings) or Counter()
+    return table.parts([name]).map(lambda rows: spellings_in(rows[name])).reduce(add_spellings) or Counter()
 
 
 def refuse_run_ons(labels: Counter[str]) -> None:

@@ -92,7 +92,7 @@ def folder_name_warnings(folder: PathLike) -> list[ArgumentWarning]:
 
 
 def _collect(table: Table, is_sorted: bool = False) -> pa.Table:
-    rows = table.parts(table.names).total(pa.concat_tables)
+    rows = table.parts(table.names).reduce(pa.concat_tables)
     if rows is None:
         return pa.schema((column.name, column.type) for column in table.columns).empty_table()
     return rows if is_sorted else sorted_by_first_column(rows)

@@ -75,7 +75,7 @@ def write_review_file(sheet: ReviewSheet, file: Location) -> list[Location]:
 def _csv(sheet: ReviewSheet) -> bytes:
     rows = sheet.rows.append_column(CORRECTION, pa.nulls(len(sheet.rows), pa.string()))
     cells = as_csv_cells(of_rows(MemoryEngine(), [Column(field.name, field.type) for field in rows.schema], rows))
-    return csv_bytes(cells.parts(cells.names).total(pa.concat_tables))
+    return csv_bytes(cells.parts(cells.names).reduce(pa.concat_tables))
 
 
 def _workbook(sheet: ReviewSheet) -> bytes:

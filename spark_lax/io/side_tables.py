@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from spark_lax.core.arrays import NONE, Array, combine_chunks, index_in, map_entries, mask, take_or_null, to_numpy
 from spark_lax.core.hashing import text_keys
 from spark_lax.engines.base import Engine, Parts, Table
-from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, shards_for
 from spark_lax.engines.tables import Derived, Made, all_of, with_columns
 from spark_lax.errors import InputError
 from spark_lax.io.classes import count_spellings
@@ -82,11 +82,11 @@ class SideTables:
 
         def change(parts: Parts[pa.Table]) -> Parts[tuple[pa.Table, Made]]:
             keyed_rows = parts.map(lambda part: part.append_column(_KEY, key_texts(part, rows_task)))
-            sides = grouped(_KEY, shards, rows=keyed_rows, tasks=keyed_tasks)
+            sides = cogroup(_KEY, shards, rows=keyed_rows, tasks=keyed_tasks)
             return sides.flat_map(partial(_join_shard, columns, clash))
 
         joined = change(rows.parts(rows_task.source_names))
-        if joined.map(lambda part: int(np.count_nonzero(part[1][_KEY]))).total(sum) == 0:
+        if joined.map(lambda part: int(np.count_nonzero(part[1][_KEY]))).reduce(sum) == 0:
             raise InputError(f"No task of '{path}' is among the votes' tasks. Check that both spell their tasks alike.")
         replaced = names.matching(rows.names, list(sources))
         kept = {name: name for name in rows.names if name not in replaced}

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO
 
-from spark_lax.engines.base import Engine, Stretch
+from spark_lax.engines.base import Engine, FileSplit
 from spark_lax.engines.files import Location, PathLike, file_key, is_remote
 from spark_lax.engines.table_names import is_table_name
 from spark_lax.errors import InputError
@@ -128,12 +128,12 @@ def head_of(place: Location) -> tuple[bytes, bool]:
 
 
 @contextmanager
-def unzipped(stretch: Stretch) -> Iterator[IO[bytes]]:
-    stream = stretch.stream
+def unzipped(file_split: FileSplit) -> Iterator[IO[bytes]]:
+    stream = file_split.stream
     try:
         yield gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(_GZIP_MARK) else stream  # type: ignore[attr-defined,misc]
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise _broken_zip(stretch.name, error) from None
+        raise _broken_zip(file_split.name, error) from None
 
 
 def _broken_zip(name: str, error: Exception) -> InputError:

@@ -55,7 +55,7 @@ def tidy_votes(shape: Shape, source: OpenSource, reading: Reading) -> tuple[Tabl
     if not inspected and not (export and source.is_text):
         return votes, []
     kept = [name for name in _VOTE_COLUMNS if name in votes.names] if source.is_text else []
-    scan = votes.parts(list(dict.fromkeys([*inspected, *kept]))).map(partial(_scan, inspected)).total(_add_scans)
+    scan = votes.parts(list(dict.fromkeys([*inspected, *kept]))).map(partial(_scan, inspected)).reduce(_add_scans)
     scan = scan or _Scan(
         rows=0, has_workers=False, labels=Counter(), gold=Counter(), times=times.Examples(), votes=None
     )

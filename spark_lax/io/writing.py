@@ -69,7 +69,7 @@ def _in_one_part(table: Table) -> Table:
     def load(_: Sequence[str]) -> Parts[pa.Table]:
         # `take` makes a copy, as pickling a slice would send the whole table that it is from.
         addressed = table.parts(table.names).map(lambda rows: (0, rows.take(np.arange(len(rows)))))
-        return addressed.shard(1, lambda _, parts: [sorted_by_first_column(pa.concat_tables(parts))])
+        return addressed.shuffle(1, lambda _, parts: [sorted_by_first_column(pa.concat_tables(parts))])
 
     return _SameRows(table.engine, table.columns, load, source=table)
 
@@ -91,7 +91,7 @@ def as_csv_cells(table: Table, in_one_part: bool = False) -> Table:
     cells = table.parts(table.names).map(_cells)
     header = ["'" + name if re.search(_FORMULA, name) else name for name in table.names]
     # Excel reads UTF-8 only after a byte-order mark, which cannot stand before a name in quotes.
-    is_ascii = "".join(header).isascii() and not cells.map(_has_non_ascii).total(any)
+    is_ascii = "".join(header).isascii() and not cells.map(_has_non_ascii).reduce(any)
     if not is_ascii and not re.search('[",\r\n]', header[0]):
         header[0] = "\ufeff" + header[0]
     renamed = cells.map(lambda rows: rows.rename_columns(header))

@@ -321,7 +321,7 @@ def parse_answers(kind: Kind[Any], shards: VoteShards, label: Column) -> tuple[V
     parser = kind.parser(shards, label)
     parts = shards.parts
     if parser.parse:
-        parts = shards.cache.hold(parts.map(partial(_parse_shard, parser.parse)))
+        parts = shards.cache.persist(parts.map(partial(_parse_shard, parser.parse)))
     return replace(shards, parts=parts, vocabulary=parser.vocabulary), parser
 
 

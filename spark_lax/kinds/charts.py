@@ -43,7 +43,7 @@ class WorkerScatter(Chart):
 
 def class_balance(labels: Table, order: Sequence[str] = ()) -> Bars:
     """The commonest classes, in the given order or else by frequency. A label may be a list of classes."""
-    tasks = labels.parts(["label"]).map(_tasks_by_class).total(lambda parts: sum(parts, Counter())) or Counter()
+    tasks = labels.parts(["label"]).map(_tasks_by_class).reduce(lambda parts: sum(parts, Counter())) or Counter()
     commonest = sorted(tasks, key=lambda name: (-tasks[name], name))[:_SHOWN_CLASSES]
     shown = [name for name in dict.fromkeys([*order, *commonest]) if name in commonest]
     return Bars("Class balance", "Tasks by their label.", {name: tasks[name] for name in shown}, labels.count())

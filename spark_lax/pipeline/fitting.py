@@ -89,7 +89,7 @@ def _read_corrections(votes: Votes, kind: Kind[Any], corrections: Any) -> Parts[
     classes = partial(count_spellings, votes.table, label.name) if has_text_classes else None
     table = read_corrections(votes.engine, corrections, votes.columns, classes)
     rows = correction_rows(table, votes.columns, kind.answers)
-    if not rows.map(len).total(sum):
+    if not rows.map(len).reduce(sum):
         raise InputError(f"No row of the corrections has an answer. Fill in the column '{CORRECTION}'.")
     return kind.respell_known(rows, label)
 

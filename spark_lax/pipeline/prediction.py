@@ -66,7 +66,7 @@ def _label_question(state: ModelState, shards: VoteShards, columns: VoteColumns,
     shards, parser = parse_answers(state.kind, shards, columns.label)
     if parser.parse:
         # This refuses a bad answer now, and not from inside a later Spark job.
-        shards.parts.map(lambda _: 0).total(sum)
+        shards.parts.map(lambda _: 0).reduce(sum)
     labeller = Labeller(
         kind=state.kind,
         method=state.method,

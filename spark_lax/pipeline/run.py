@@ -15,7 +15,7 @@ from spark_lax.formats.model import ModelState, QuestionStates
 from spark_lax.kinds.base import Fitted, Kind, Labeller
 from spark_lax.kinds.classes.confusion import confusion_table
 from spark_lax.kinds.classes.panel import panel_table
-from spark_lax.methods.selection.panel_detection import panel_of
+from spark_lax.methods.selection.panel_detection import measure_panel
 from spark_lax.sharding.crossing import uncrossed
 from spark_lax.sharding.naming import under_user_names
 from spark_lax.sharding.opening import Votes
@@ -28,7 +28,7 @@ from spark_lax.votes.anonymous import is_anonymous, require_worker_ids
 from spark_lax.votes.blanks import null_if_blank
 from spark_lax.votes.columns import Column, VoteColumns
 from spark_lax.votes.counting import ABSTAINED
-from spark_lax.votes.names import own_name
+from spark_lax.votes.names import unused_name
 from spark_lax.votes.summary import VoteSummary
 
 
@@ -80,7 +80,7 @@ class Run:
         def of_question(question: str, fitted: Fitted[Any]) -> Table:
             worker = fitted.columns.worker
             answer_columns = {
-                name: fitted.columns.label.named(own_name(name, [worker.name]))
+                name: fitted.columns.label.named(unused_name(name, [worker.name]))
                 for name in fitted.kind.worker_answer_columns
             }
             return under_user_names(self.worker_rows(question), {"worker": worker, **answer_columns})
@@ -106,7 +106,7 @@ class Run:
             of_questions: list[Parts[pa.Array]] = [
                 fitted.shards.map_shards(repeating_tasks, None) for fitted in self.fits.values()
             ]
-            return united(of_questions).total(pa.concat_arrays)
+            return united(of_questions).reduce(pa.concat_arrays)
 
         votes = self.votes
         seed = int(votes.options.seed)
@@ -128,7 +128,7 @@ class Run:
             raise InputError(f"panel compares mistakes between classes, and the kind {self.kind.name} has none.")
 
         def of_question(_: str, fitted: Fitted[Any]) -> Table:
-            panel = fitted.solution.panel or panel_of(fitted.shards, fitted.shards.summary.gold_tasks)
+            panel = fitted.solution.panel or measure_panel(fitted.shards, fitted.shards.summary.gold_tasks)
             return panel_table(self.votes.engine, panel, fitted.columns.worker)
 
         return self.stacked(of_question)
@@ -170,7 +170,7 @@ class Run:
     @cached_property
     def _abstentions(self) -> Parts[dict[str, pa.Table]]:
         """How often each worker abstained, by question. The votes are read once for all questions."""
-        return self._cache.hold(self.votes.parts().map(_count_abstentions))
+        return self._cache.persist(self.votes.parts().map(_count_abstentions))
 
 
 def shown_labels(labels: Table, labeller: Labeller[Any], columns: VoteColumns, is_sorted: bool = True) -> Table:

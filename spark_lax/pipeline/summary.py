@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from spark_lax.engines.base import united
-from spark_lax.engines.grouping import grouped, shards_for
+from spark_lax.engines.grouping import cogroup, shards_for
 from spark_lax.errors import InputWarning, PerformanceWarning, ReliabilityWarning, SparkLaxWarning
 from spark_lax.features.fitting import describe_features
 from spark_lax.kinds.base import Description, Fitted
@@ -137,5 +137,5 @@ def _count_workers(run: Run) -> int:
         fitted.shards.map_shards(lambda shard, _: pa.table({"worker": shard.workers}), None)
         for fitted in run.fits.values()
     ]
-    by_worker = grouped("worker", shards_for(run.vote_summary.shard_workers), rows=united(by_question))
-    return by_worker.map(lambda group: len(group[1]["rows"]["worker"].unique())).total(sum) or 0
+    by_worker = cogroup("worker", shards_for(run.vote_summary.shard_workers), rows=united(by_question))
+    return by_worker.map(lambda group: len(group[1]["rows"]["worker"].unique())).reduce(sum) or 0

@@ -42,7 +42,7 @@ def read_availability(available: Any, state: VotingState) -> Availability:
 
     names = [worker.name, *(task.source_names if task else []), *([capacity] if capacity else [])]
     rows = table.parts(names).map(partial(_as_rows, worker, task, capacity, columns.worker, columns.task))
-    by_worker = rows.map(lambda part: _lowest_capacities([part])).total(_lowest_capacities)
+    by_worker = rows.map(lambda part: _lowest_capacities([part])).reduce(_lowest_capacities)
     if by_worker is None or not len(by_worker):
         raise InputError(f"The {_WHAT} names no worker. Add some, or leave available= (--available) out.")
     _require_type(by_worker["worker"], columns.worker)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from spark_lax.core.arrays import combine_chunks, lists_of, mask, to_numpy
 from spark_lax.core.value_of_votes import VoteValue
 from spark_lax.engines.base import Parts, united
-from spark_lax.engines.grouping import Sides, grouped, keeping_first, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, keeping_first, shards_for
 from spark_lax.kinds.base import Kind, add_counters
 from spark_lax.planning.state import VotingState
 
@@ -49,9 +49,11 @@ def best_candidates(
             continue
         askable = None if pairs is None else pairs.map(lambda rows: pa.table({"task": rows["task"].unique()}))
         shard_count = shards_for(state.task_count)
-        by_task = grouped("task", shard_count, labels=question.labels, wanted=state.wanted_tasks, askable=askable)
+        by_task = cogroup("task", shard_count, labels=question.labels, wanted=state.wanted_tasks, askable=askable)
         parts.append(by_task.flat_map(partial(ranker.of_sides, pairs is not None)))
-    return united(parts).total(partial(_keep_best, most)) or Candidates(_rows("", pa.array([], pa.string())), Counter())
+    return united(parts).reduce(partial(_keep_best, most)) or Candidates(
+        _rows("", pa.array([], pa.string())), Counter()
+    )
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ _DIGITS = 3
 
 def review_sheet(run: Run, tasks: int) -> ReviewSheet:
     table = doubtful_tasks(run, tasks)
-    rows = table.parts(table.names).total(pa.concat_tables)
+    rows = table.parts(table.names).reduce(pa.concat_tables)
     assert rows is not None
     columns = run.votes.columns
     key_names = [*columns.task.source_names, *([columns.question.name] if columns.question else [])]

@@ -40,7 +40,7 @@ def sample_votes(votes: Votes, most: int) -> tuple[pa.Table, float]:
     """`task`, `worker` and `label` of about `most` votes at most, on whole tasks; and the share of the tasks."""
     share = min(most / max(votes.table.count(), 1), 1.0)
     rows = (
-        votes.table.parts(votes.columns.inputs).map(partial(_sampled_votes, votes.rows, share)).total(pa.concat_tables)
+        votes.table.parts(votes.columns.inputs).map(partial(_sampled_votes, votes.rows, share)).reduce(pa.concat_tables)
     )
     if rows is None or not len(rows):
         raise InputError("No row is a vote. Check the source, and the columns of tasks, workers and labels.")
@@ -59,7 +59,7 @@ def sample_truth(truth: Table, votes: Votes, share: float) -> pa.Table:
         rows = rows.filter(rows["task"].is_valid())
         return rows.filter(_draws(rows["task"], "replay") < share)
 
-    rows = truth.parts(known.inputs).map(sampled).total(pa.concat_tables)
+    rows = truth.parts(known.inputs).map(sampled).reduce(pa.concat_tables)
     if rows is None:
         raise InputError("The truth has no rows. Check its source, or leave it out.")
     return rows
@@ -111,7 +111,7 @@ class Market:
             unbought = unbought[next_of_task]
             offers = pa.table({"task": offers["task"].take(next_of_task), "worker": pa.repeat(_ANYONE, len(unbought))})
         plan = plan_votes(state_of_run(run), size, offers, confidence=None, min_gain=0.0)
-        asked = plan.table.parts(["task", "worker"]).total(pa.concat_tables)
+        asked = plan.table.parts(["task", "worker"]).reduce(pa.concat_tables)
         assert asked is not None
         keys = [pc.binary_join_element_wise(rows["task"], rows["worker"], "\x00") for rows in (asked, offers)]
         return unbought[index_in(*keys)], plan.summary["expected_gain"]

@@ -38,7 +38,7 @@ class Roster:
     def of(capacities: Mapping[str, float], records: Parts[pa.Table]) -> "Roster":
         ids = sorted(capacities)
         names = pa.array(ids, pa.string())
-        sums = records.map(partial(_sum_records, names)).total(lambda parts: np.sum(parts, axis=0))
+        sums = records.map(partial(_sum_records, names)).reduce(lambda parts: np.sum(parts, axis=0))
         votes, credit = np.zeros((2, len(ids) + 1)) if sums is None else sums
         usual = (credit.sum() + 2 * _QUALITY_OF_A_NEW_CROWD) / (votes.sum() + 2)
         quality = (credit + _QUALITY_STRENGTH * usual) / (votes + _QUALITY_STRENGTH)
@@ -148,7 +148,7 @@ def _sum_records(names: pa.Array, records: pa.Table) -> np.ndarray:
 def _workers_by_task(rows: Parts[pa.Table], tasks: pa.Table, names: pa.Array) -> list[list[int]]:
     """For each row of `tasks`, the sorted positions among `names` of the workers whose rows have its keys."""
     keys = tasks.column_names
-    found = rows.map(partial(_rows_about, keys, tasks["task"].unique(), names)).total(pa.concat_tables)
+    found = rows.map(partial(_rows_about, keys, tasks["task"].unique(), names)).reduce(pa.concat_tables)
     if found is None:
         return [[] for _ in range(len(tasks))]
     numbered = tasks.append_column("position", pa.array(np.arange(len(tasks))))

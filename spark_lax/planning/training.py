@@ -16,7 +16,7 @@ from spark_lax.kinds.classes.labels import typed_classes
 from spark_lax.pipeline.run import Run
 from spark_lax.sharding.naming import under_user_names
 from spark_lax.votes.columns import Column, class_column
-from spark_lax.votes.names import own_name
+from spark_lax.votes.names import unused_name
 from spark_lax.votes.text import as_text
 from spark_lax.wording import listed
 
@@ -33,7 +33,7 @@ def training_table(run: Run, fair_labels: Table | None) -> Table:
     user_names = [*columns.task.source_names, label.name]
 
     def ours(name: str) -> str:
-        return own_name(name, user_names)
+        return unused_name(name, user_names)
 
     table = labels
     layout: dict[str, str | Column] = {name: name for name in user_names}
@@ -119,7 +119,7 @@ def _mean_square(labels: Table, margin: str) -> float:
         margins = to_numpy(rows[margin].drop_null())
         return np.array([margins @ margins, len(margins)])
 
-    total = labels.parts([margin]).map(sums).total(lambda parts: np.sum(parts, axis=0))
+    total = labels.parts([margin]).map(sums).reduce(lambda parts: np.sum(parts, axis=0))
     return float(total[0] / total[1]) if total is not None and total[0] else 1.0
 
 

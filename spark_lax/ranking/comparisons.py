@@ -14,7 +14,7 @@ from scipy import sparse
 from spark_lax import limits
 from spark_lax.core.arrays import NONE, index_in, to_numpy
 from spark_lax.engines.base import Parts, RunCache
-from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, shards_for
 from spark_lax.errors import InputError
 from spark_lax.votes.coding import encode
 from spark_lax.wording import listed
@@ -72,7 +72,7 @@ class Passes:
     def total(self, statistic: Callable[[Comparisons], Value], add: Callable[[list[Value]], Value] = add_up) -> Value:
         if isinstance(self.source, Comparisons):
             return statistic(self.source)
-        total = self.source.map(statistic).total(add, fan_in=16)
+        total = self.source.map(statistic).reduce(add, fan_in=16)
         assert total is not None
         return total
 
@@ -110,20 +110,20 @@ def run_on_comparisons(
     batches = votes.map(partial(_batch_of, is_gold=False))
     if gold:
         batches = batches.union(gold.map(partial(_batch_of, is_gold=True)))
-    batches = cache.hold(batches)
+    batches = cache.persist(batches)
     census = _take_census(batches)
     rows = batches.map(partial(_with_shared_positions, census))
 
     shards = shards_for(census.votes + census.gold)
     if shards == 1:
         # All passes run in one place, which on Spark saves a job for each.
-        gathered = rows.map(lambda part: (0, part)).shard(1, partial(_fit_in_one_place, partial(fit, census)))
-        result = gathered.total(lambda only: only[0])
+        gathered = rows.map(lambda part: (0, part)).shuffle(1, partial(_fit_in_one_place, partial(fit, census)))
+        result = gathered.reduce(lambda only: only[0])
         assert result is not None
         return result
     if has_tasks:
-        rows = grouped("task", shards, rows=rows).map(_rows_of_shard)
-    return fit(census, Passes(cache.hold(rows.map(_as_comparisons))))
+        rows = cogroup("task", shards, rows=rows).map(_rows_of_shard)
+    return fit(census, Passes(cache.persist(rows.map(_as_comparisons))))
 
 
 def _batch_of(rows: pa.Table, *, is_gold: bool) -> _Batch:
@@ -148,7 +148,7 @@ def _batch_of(rows: pa.Table, *, is_gold: bool) -> _Batch:
 
 
 def _take_census(batches: Parts[_Batch]) -> Census:
-    census = batches.map(lambda batch: _add_censuses([batch.census])).total(_add_censuses)
+    census = batches.map(lambda batch: _add_censuses([batch.census])).reduce(_add_censuses)
     if not census or not census.votes:
         rejected = census.rejected if census else Counter()
         reasons = listed(f"{reason}: {count:,}" for reason, count in rejected.items()) or "no rows"

@@ -11,7 +11,7 @@ from spark_lax.ranking.comparisons import Census
 from spark_lax.ranking.repeats import mark_repeats
 from spark_lax.ranking.rows import PairRows
 from spark_lax.votes.columns import LEFT_OUT_COL, Column
-from spark_lax.votes.names import own_name
+from spark_lax.votes.names import unused_name
 from spark_lax.votes.repeats import REPEAT
 
 # Keeps the user's columns apart from ours while they travel together.
@@ -19,7 +19,7 @@ _THEIRS = "source "
 
 
 def rejected_rows(table: Table, pair_rows: PairRows, census: Census) -> Table:
-    reason = own_name("reason", table.names)
+    reason = unused_name("reason", table.names)
 
     def change(parts: Parts[pa.Table]) -> Parts[tuple[pa.Table, Made]]:
         if not census.rejected:

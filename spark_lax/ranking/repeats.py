@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from spark_lax.core.arrays import mask
 from spark_lax.core.hashing import task_keys
 from spark_lax.engines.base import Parts
-from spark_lax.engines.grouping import Sides, grouped
+from spark_lax.engines.grouping import Sides, cogroup
 from spark_lax.votes.coding import encode
 from spark_lax.votes.repeats import REPEAT, in_order_of, repeating, superseded
 
@@ -18,7 +18,7 @@ _KEY = "repeat_key"
 
 def mark_repeats(rows: Parts[pa.Table], repeats: str, shards: int) -> Parts[pa.Table]:
     """Rows as `PairRows` gives them, with a reason for those that another supersedes. Other columns are passed on."""
-    return grouped(_KEY, shards, rows=rows.map(_with_key)).map(partial(_marked, repeats))
+    return cogroup(_KEY, shards, rows=rows.map(_with_key)).map(partial(_marked, repeats))
 
 
 def _with_key(rows: pa.Table) -> pa.Table:

@@ -62,7 +62,7 @@ class Sides:
         """The type of the left column, or text if it cannot hold the right one's items."""
         if self.left.type == self.right.type or self.left.is_text:
             return self.left.type
-        fits = table.parts(self.inputs).map(lambda part: can_hold(self.left.type, self.texts(part)[1])).total(all)
+        fits = table.parts(self.inputs).map(lambda part: can_hold(self.left.type, self.texts(part)[1])).reduce(all)
         return pa.string() if fits is False else self.left.type
 
 

@@ -60,7 +60,7 @@ def parse_votes(shards: VoteShards, kind: Kind[Any], label: Column) -> ParsedVot
         # Only their order counts, and the names of the levels are their values.
         return parse_votes(shards, kind_named("numeric", {"decimal": kind.settings.get("decimal")}), label)
     parts = shards.parts.map(lambda part: (part[0], _as_steps(part[1], order)))
-    return ParsedVotes(replace(shards, parts=shards.cache.hold(parts)), order, [])
+    return ParsedVotes(replace(shards, parts=shards.cache.persist(parts)), order, [])
 
 
 def _as_steps(shard: Any, order: Sequence[str]) -> Any:

@@ -11,7 +11,7 @@ from spark_lax.core.agreement import Weights
 from spark_lax.core.arrays import NONE, index_in, summed_by, to_numpy
 from spark_lax.core.value_shard import ValueShard, pairs_within
 from spark_lax.engines.base import Parts
-from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, shards_for
 from spark_lax.methods.agreeing.distances import measure_pairs
 from spark_lax.methods.agreeing.margins import Margins
 from spark_lax.sharding.shards import VoteShards
@@ -34,7 +34,7 @@ def pair_columns(margins: Margins) -> list[Column]:
 def pair_rows(shards: VoteShards, margins: Margins, members: pa.Array) -> Parts[pa.Table]:
     """Among the workers in `members`, which is sorted."""
     cells = shards.map_shards(lambda shard, _: shard, None).flat_map(partial(_cells, members, margins))
-    by_worker = grouped("worker", shards_for(shards.summary.votes), cells=cells)
+    by_worker = cogroup("worker", shards_for(shards.summary.votes), cells=cells)
     if margins.distance:
         return by_worker.map(partial(_similarities, members))
     return by_worker.map(partial(_kappas, members, margins.weights))

@@ -17,7 +17,7 @@ def refuse_change_feed(table: Table) -> None:
     columns = [name for name in table.names if name.startswith("_") and plain(name) == plain(CHANGE_TYPE)]
     if not columns:
         return
-    changes = table.parts(columns[:1]).map(_changes_in).total(lambda parts: set().union(*parts))
+    changes = table.parts(columns[:1]).map(_changes_in).reduce(lambda parts: set().union(*parts))
     if changes:
         raise InputError(
             f"This is a change feed: '{columns[0]}' has {listed(sorted(changes), 4)}, so rows that were deleted or "

@@ -8,12 +8,12 @@ import pyarrow.compute as pc
 
 from spark_lax.core.arrays import to_numpy
 from spark_lax.engines.base import Parts, Table
-from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, shards_for
 from spark_lax.engines.stacking import stacked
 from spark_lax.engines.tables import Derived, Made, all_of, rows_where, with_columns
 from spark_lax.votes.coding import encode
 from spark_lax.votes.columns import Column
-from spark_lax.votes.names import own_name
+from spark_lax.votes.names import unused_name
 from spark_lax.votes.text import as_text
 
 _KEY = "\0worker"
@@ -49,10 +49,10 @@ def all_questions(tables: Mapping[str, Table], question: Column | None) -> Table
 def with_overall_quality(workers: Table, size: int) -> Table:
     """Adds each worker's votes on all questions, and the mean of their qualities, weighted by their votes."""
     worker, question = workers.names[:2]
-    votes = own_name("votes", [worker, question])
-    quality = own_name("quality", [worker, question])
-    overall_votes = Column(own_name("overall_votes", workers.names), pa.int64())
-    overall_quality = Column(own_name("overall_quality", workers.names), pa.float64())
+    votes = unused_name("votes", [worker, question])
+    quality = unused_name("quality", [worker, question])
+    overall_votes = Column(unused_name("overall_votes", workers.names), pa.int64())
+    overall_quality = Column(unused_name("overall_quality", workers.names), pa.float64())
 
     def add_overall(group: tuple[int, Sides]) -> tuple[pa.Table, Made]:
         rows = group[1]["rows"]
@@ -69,7 +69,7 @@ def with_overall_quality(workers: Table, size: int) -> Table:
 
     def by_worker(parts: Parts[pa.Table]) -> Parts[tuple[pa.Table, Made]]:
         keyed = parts.map(lambda rows: rows.append_column(_KEY, as_text(rows[worker])))
-        return grouped(_KEY, shards_for(size), rows=keyed).map(add_overall)
+        return cogroup(_KEY, shards_for(size), rows=keyed).map(add_overall)
 
     layout = all_of(workers) | {column.name: column for column in (overall_votes, overall_quality)}
     return Derived(workers, layout, [worker, votes, quality], by_worker)
@@ -77,4 +77,4 @@ def with_overall_quality(workers: Table, size: int) -> Table:
 
 def _without_name(table: Table, name: str) -> Table:
     """One of our columns that has this name gets a prefix."""
-    return Derived(table, {own_name(old, [name]): old for old in table.names}, size=getattr(table, "size", None))
+    return Derived(table, {unused_name(old, [name]): old for old in table.names}, size=getattr(table, "size", None))

@@ -12,13 +12,13 @@ from spark_lax import limits
 from spark_lax.core.arrays import mask
 from spark_lax.core.hashing import task_keys
 from spark_lax.engines.base import Parts, Table
-from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, shards_for
 from spark_lax.engines.tables import Derived, Made
 from spark_lax.votes.blanks import unusable_reasons
 from spark_lax.votes.coding import encode
 from spark_lax.votes.columns import LEFT_OUT_COL, Column
 from spark_lax.votes.counting import TOO_FEW
-from spark_lax.votes.names import own_name
+from spark_lax.votes.names import unused_name
 from spark_lax.votes.repeats import REPEAT
 from spark_lax.votes.rows import VoteRows
 
@@ -36,7 +36,7 @@ def rejected_table(
 
     `repeating_tasks` narrows the search for repeats.
     """
-    reason_name = own_name("reason", votes.names)
+    reason_name = unused_name("reason", votes.names)
     finder = _RejectedRows(rows, seed, reason_name)
 
     def keep_rejected(parts: Parts[pa.Table]) -> Parts[tuple[pa.Table, Made]]:
@@ -47,7 +47,7 @@ def rejected_table(
         # These two reasons depend on a task's other rows, so the rows are shuffled by task.
         has_few_repeats = counts is not None and TOO_FEW not in counts and counts[REPEAT] <= limits.VOTES_PER_SHARD
         tasks = repeating_tasks() if repeating_tasks and has_few_repeats else None
-        by_task = grouped(_TASK, shards_for(votes.count()), rows=parts.map(partial(finder.suspects, tasks)))
+        by_task = cogroup(_TASK, shards_for(votes.count()), rows=parts.map(partial(finder.suspects, tasks)))
         return by_task.map(finder.in_whole_tasks)
 
     layout: dict[str, str | Column] = {name: name for name in votes.names if name != LEFT_OUT_COL}

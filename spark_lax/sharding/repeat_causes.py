@@ -57,7 +57,7 @@ def _distinguishing_column(votes: Votes, rows: int) -> str | None:
     if not candidates:
         return None
     sample_part = partial(_sample_hashes, votes.rows, candidates, _SAMPLED_ROWS / rows)
-    hashes = table.parts([*inputs, *candidates]).map(sample_part).total(_lowest_pairs)
+    hashes = table.parts([*inputs, *candidates]).map(sample_part).reduce(_lowest_pairs)
     if hashes is None:
         return None
     pairs = hashes[:, 0]

@@ -71,7 +71,7 @@ class VoteShards:
         given: SummedCounts | None,
         add: Callable[[list[Value]], Value],
     ) -> Value:
-        total = self.map_shards(function, given).total(add, fan_in=8)
+        total = self.map_shards(function, given).reduce(add, fan_in=8)
         assert total is not None
         return total
 
@@ -122,7 +122,7 @@ class VoteShards:
         bytes_per_part = min(expected_workers, limit) * (8 * self.row_width + 16)
         fan_in = int(np.clip(_BYTES_PER_MERGE / bytes_per_part, 2, 32))
         parts: Parts[Any] = self.map_shards(statistic, given)
-        counts = parts.total(partial(add_within, limit), fan_in)
+        counts = parts.reduce(partial(add_within, limit), fan_in)
         if counts is None or plus is None:
             return counts
         return add_within(limit, [counts, distributed.gathered(plus)])
@@ -148,7 +148,7 @@ class VoteShards:
         workers = self.parts.map(lambda addressed: (addressed[0], addressed[1].workers))
         replies = distributed.looked_up(given, self.parts, workers, self.summary.shard_workers)
         no_workers = WorkerCounts(np.zeros((0, given.width)), given.totals, self.vocabulary)
-        return self.parts.union(replies).shard(self.count, partial(_with_rows_of_replies, no_workers))
+        return self.parts.union(replies).shuffle(self.count, partial(_with_rows_of_replies, no_workers))
 
 
 def repeating_tasks(shard: Shard, _: WorkerCounts) -> pa.Array:

@@ -14,7 +14,7 @@ from spark_lax.core.passes import Statistic, counts_of_workers
 from spark_lax.core.placement import by_address
 from spark_lax.core.shard import Shard
 from spark_lax.engines.base import Parts, RunCache, Table
-from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, shards_for
 from spark_lax.errors import InputError
 from spark_lax.votes.coding import coded, encode
 from spark_lax.votes.hints import too_many_classes
@@ -77,8 +77,8 @@ def shuffle_votes(
         if shard_count > 1:
             parts = parts.map(partial(coded, shard_count))
         # The shuffle itself. A task's votes and its gold land in the same shard.
-        by_task = grouped("task", shard_count, int(seed), limits.MAX_SHARD_ROWS, votes=parts, gold=gold)
-        packed, sums = cache.hold_and_total(by_task.flat_map(packer.pack), packer.add_sums)
+        by_task = cogroup("task", shard_count, int(seed), limits.MAX_SHARD_ROWS, votes=parts, gold=gold)
+        packed, sums = cache.persist_and_reduce(by_task.flat_map(packer.pack), packer.add_sums)
     # NumPy cannot use the memory that Arrow keeps from the shuffled pieces.
     pa.default_memory_pool().release_unused()
 
@@ -99,7 +99,7 @@ def _count_rows(votes: Table, parts: Parts[pa.Table], cache: RunCache) -> tuple[
     """Where a count would run Spark's query a second time, the rows are counted as they are read, and kept."""
     if votes.engine.name == "memory" or not votes.is_costly_to_count:
         return parts, votes.count()
-    kept, row_count = cache.hold_and_total(parts.map(lambda rows: (coded(1, rows), len(rows))), sum)
+    kept, row_count = cache.persist_and_reduce(parts.map(lambda rows: (coded(1, rows), len(rows))), sum)
     return kept, row_count or 0
 
 
@@ -173,7 +173,7 @@ def _shards_by_question(
     # Otherwise each pass of each question would sift through the shards of all the others.
     slots = {question: slot for slot, question in enumerate(questions)}
     by_slot = packed.map(lambda part: (slots[part.question], (part.address, part.shard)))
-    return dict(zip(questions, cache.hold_apart(by_slot, len(questions)), strict=True))
+    return dict(zip(questions, cache.persist_apart(by_slot, len(questions)), strict=True))
 
 
 def _shard_of_question(question: str, packed: _PackedShard) -> list[tuple[int, Shard]]:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from spark_lax.core.arrays import NONE, combine_chunks, index_in, take_or_null
 from spark_lax.engines.base import Parts, Table
-from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, shards_for
 from spark_lax.engines.tables import Derived, Made, all_of
 from spark_lax.errors import InputError, InputWarning, SparkLaxWarning
 from spark_lax.votes.blanks import null_if_blank
@@ -80,7 +80,7 @@ class TaskTable:
 
         def join(parts: Parts[pa.Table]) -> Parts[tuple[pa.Table, Made]]:
             keyed = parts.map(lambda rows: rows.append_column(KEY, key_texts(rows, key)))
-            by_task = grouped(KEY, shards_for(labels.count()), labels=keyed, tasks=side)
+            by_task = cogroup(KEY, shards_for(labels.count()), labels=keyed, tasks=side)
             return by_task.flat_map(partial(_join, shown))
 
         made = {name: column.named(name) for name, column in shown.items()}
@@ -92,12 +92,12 @@ class TaskTable:
             return {}
         wanted = tasks.unique()
         parts = self.rows(self.kept).map(lambda rows: _first_of_each_task(rows.filter(pc.is_in(rows[KEY], wanted))))
-        return _values_of(tasks, parts.total(pa.concat_tables), {column.name: column for column in self.kept})
+        return _values_of(tasks, parts.reduce(pa.concat_tables), {column.name: column for column in self.kept})
 
     def coverage(self, voted_tasks: Parts[pa.Array], task_count: int) -> Coverage:
         voted = voted_tasks.map(lambda tasks: pa.table({KEY: tasks}))
-        by_task = grouped(KEY, shards_for(task_count), voted=voted, listed=self.rows())
-        sums = by_task.map(_count_matches).total(lambda parts: np.sum(parts, axis=0))
+        by_task = cogroup(KEY, shards_for(task_count), voted=voted, listed=self.rows())
+        sums = by_task.map(_count_matches).reduce(lambda parts: np.sum(parts, axis=0))
         assert sums is not None
         coverage = Coverage(*sums.tolist())
         if not coverage.matched:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from spark_lax.core.arrays import Array
 from spark_lax.engines.base import Parts, Table
-from spark_lax.engines.grouping import grouped
+from spark_lax.engines.grouping import cogroup
 from spark_lax.engines.tables import Computed, all_of, of_parts, presented, with_columns
 from spark_lax.fairness.apply import apply_rule
 from spark_lax.fairness.columns import ScoreColumns
@@ -23,7 +23,7 @@ from spark_lax.store.other_kinds.reading import workers_by_question
 from spark_lax.store.question_keys import id_in, of_question, question_in, with_column
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.votes.columns import Column, VoteColumns
-from spark_lax.votes.names import own_name
+from spark_lax.votes.names import unused_name
 
 
 def columns_shown(snapshot: Snapshot) -> VoteColumns:
@@ -44,8 +44,8 @@ def label_rows(snapshot: Snapshot, tasks: Table | None = None) -> Table:
     """The current stored row of each task that has a label: of all tasks, or of these."""
     rows = snapshot.read("labels", snapshot.segments)
     if tasks:
-        rows = snapshot.engine.among(rows, tasks)
-    return snapshot.engine.newest(rows, "task", "commit", "label")
+        rows = snapshot.engine.semi_join(rows, tasks)
+    return snapshot.engine.latest_per_key(rows, "task", "commit", "label")
 
 
 def current_votes(snapshot: Snapshot) -> Parts[pa.Table]:
@@ -66,7 +66,7 @@ def plain_labels(snapshot: Snapshot, rows: Table | None = None, extra: Mapping[s
         user_columns = {"task": columns.task, "label": label_column(snapshot), "group": columns.group}
         user_names = [column.name for column in user_columns.values() if column]
         shown = {
-            column.name: user_columns.get(column.name) or own_name(column.name, user_names)
+            column.name: user_columns.get(column.name) or unused_name(column.name, user_names)
             for column in kind_columns
             if is_present.get(column.name, True) and column.name not in snapshot.settings.answer_kind.hidden_columns
         }
@@ -137,7 +137,7 @@ def workers(snapshot: Snapshot, question: str = ONLY_QUESTION) -> Table:
         parts = cells.parts(cells.names).map(partial(_tallies_of, question))
         cells = of_parts(cells.engine, cells.columns, parts)
         votes_by_class = state.questions[question].votes_by_class
-    by_worker = grouped("worker", tallies.shard_count(state), tallies=cells.parts(cells.names))
+    by_worker = cogroup("worker", tallies.shard_count(state), tallies=cells.parts(cells.names))
     counts = by_worker.map(lambda shard: tallies.per_worker(shard[1]["tallies"]))
     rows = worker_rows(counts, state.workers, cells, votes_by_class, snapshot.settings.aggregator.beta_prior)
     # The state counts the workers of all questions together, so the size of one question's table is unknown.

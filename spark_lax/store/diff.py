@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from spark_lax.core.arrays import combine_chunks, index_in, take_or_null
 from spark_lax.engines.base import Parts, Table
-from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, shards_for
 from spark_lax.engines.tables import Derived, of_parts
 from spark_lax.fairness.apply import fair_label
 from spark_lax.formats.rule import FairRule
@@ -17,7 +17,7 @@ from spark_lax.store import contents, fair_sums
 from spark_lax.store.other_kinds.label_rows import with_typed_labels
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.votes.columns import Column
-from spark_lax.votes.names import own_name
+from spark_lax.votes.names import unused_name
 
 COLUMNS = [Column("task"), Column("old_label"), Column("new_label")]
 _NO_LABELS = pa.table({"task": pa.array([], pa.string()), "label": pa.array([], pa.string())})
@@ -30,7 +30,7 @@ def rows_decided_since(old: Snapshot, new: Snapshot) -> Table | None:
     if not is_ancestor or old.state.rule != new.state.rule or old.state.columns != new.state.columns:
         return None
     segments = [number for number in new.recent_segments if number > last_batch]
-    return new.engine.newest(new.read("labels", segments, commit=(last_batch + 1, None)), "task", "commit")
+    return new.engine.latest_per_key(new.read("labels", segments, commit=(last_batch + 1, None)), "task", "commit")
 
 
 def changes_between(old: Snapshot | None, new: Snapshot) -> Table:
@@ -56,18 +56,18 @@ def shown_changes(snapshot: Snapshot, changes: Table) -> Table:
     label_names = ["old_label", "new_label"]
     if not snapshot.settings.has_classes:
         changes = with_typed_labels(changes, label_names, label)
-    shown = {name: label.named(own_name(name, [columns.task.name])) for name in label_names}
+    shown = {name: label.named(unused_name(name, [columns.task.name])) for name in label_names}
     return contents.with_task_split(snapshot, contents.as_shown(snapshot, changes, {"task": columns.task, **shown}))
 
 
 def compare_labels(kind: Kind[Any], old: Parts[pa.Table] | None, new: Parts[pa.Table], shards: int) -> Parts[pa.Table]:
     """A task that is missing from either side has a null label there."""
-    return grouped("task", shards, old=old, new=new).map(partial(_differences, kind))
+    return cogroup("task", shards, old=old, new=new).map(partial(_differences, kind))
 
 
 def count_flips(changes: Parts[pa.Table]) -> int:
     """The changes from one label to another, without the labels that are new or removed."""
-    return changes.map(lambda rows: len(rows.drop_null())).total(sum) or 0
+    return changes.map(lambda rows: len(rows.drop_null())).reduce(sum) or 0
 
 
 def label_after_rule(rule: FairRule | None, rows: pa.Table) -> pa.Table:

@@ -12,7 +12,7 @@ from spark_lax.core.passes import counts_of_workers
 from spark_lax.core.shard import Vocabulary
 from spark_lax.engines.base import Table
 from spark_lax.engines.distributed_counts import count_parts
-from spark_lax.engines.grouping import grouped
+from spark_lax.engines.grouping import cogroup
 from spark_lax.engines.tables import of_rows, presented
 from spark_lax.errors import InputError
 from spark_lax.formats.store_state import ONLY_QUESTION
@@ -27,7 +27,7 @@ from spark_lax.store.segments import current_rows
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.votes.columns import Column
 from spark_lax.votes.counting import texts_in
-from spark_lax.votes.names import own_name
+from spark_lax.votes.names import unused_name
 from spark_lax.votes.packing import pack
 from spark_lax.wording import listed
 
@@ -85,7 +85,7 @@ def _commits_with_labels(snapshot: Snapshot) -> list[int]:
 
 
 def _collect(table: Table) -> pa.Table | None:
-    return table.parts(table.names).total(pa.concat_tables)
+    return table.parts(table.names).reduce(pa.concat_tables)
 
 
 def _history(snapshot: Snapshot, labels: pa.Table) -> pa.Table:
@@ -127,10 +127,10 @@ def _with_weights(snapshot: Snapshot, question: str, votes: pa.Table) -> pa.Tabl
 
     stored = snapshot.tallies()
     cells = stored.parts(stored.names).map(partial(of_question, question, "worker"))
-    by_worker = grouped("worker", tallies.shard_count(state), tallies=cells).map(lambda shard: shard[1]["tallies"])
+    by_worker = cogroup("worker", tallies.shard_count(state), tallies=cells).map(lambda shard: shard[1]["tallies"])
     counts = tallies.worker_counts(by_worker, method, vocabulary, state, snapshot.engine.driver_workers, None)
     voters = shard.workers
-    rows: Any = count_parts(snapshot.engine, counts).map(lambda part: part.rows_of(voters)).total(sum)  # type: ignore[arg-type]
+    rows: Any = count_parts(snapshot.engine, counts).map(lambda part: part.rows_of(voters)).reduce(sum)  # type: ignore[arg-type]
     voter_counts = counts_of_workers(shard, Counts(voters, rows, counts.totals))
     return votes_on(shard.tasks[0].as_py(), Classes(), method, Column("label"), shard, voter_counts)
 
@@ -141,5 +141,5 @@ def _as_table(snapshot: Snapshot, rows: pa.Table) -> Table:
 
 def _as_frame(snapshot: Snapshot, table: Table, user_columns: dict[str, Column]) -> Any:
     user_names = [column.name for column in user_columns.values()]
-    shown = {name: user_columns.get(name) or own_name(name, user_names) for name in table.names}
+    shown = {name: user_columns.get(name) or unused_name(name, user_names) for name in table.names}
     return snapshot.engine.frame(presented(table, shown, is_sorted=False))

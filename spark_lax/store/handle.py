@@ -11,7 +11,7 @@ from spark_lax.engines.base import Engine, RunCache
 from spark_lax.engines.files import Location, PathLike
 from spark_lax.errors import InputError
 from spark_lax.formats.store import REPORT
-from spark_lax.store.log.damage import require_whole
+from spark_lax.store.log.damage import require_intact
 from spark_lax.store.scratch import RUNS, scratch_folder
 from spark_lax.store.settings import StoreSettings
 from spark_lax.store.snapshot import Snapshot
@@ -48,7 +48,7 @@ class StoreHandle:
 
     def latest_whole(self) -> Snapshot:
         latest = self.latest_with_batches()
-        require_whole(latest)
+        require_intact(latest)
         return latest
 
     def settings(self, snapshot: Snapshot) -> StoreSettings:

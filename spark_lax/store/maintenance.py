@@ -12,7 +12,7 @@ from spark_lax.store import segments
 from spark_lax.store.handle import StoreHandle
 from spark_lax.store.log.attempt import Attempt
 from spark_lax.store.log.commit_log import CommitLog, attempts_in, number_of
-from spark_lax.store.log.damage import require_whole
+from spark_lax.store.log.damage import require_intact
 from spark_lax.store.scratch import remove_dead_runs
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.store.summaries import CleanUpSummary
@@ -24,7 +24,7 @@ _NO_SPACE = r"No space left on device|Disk quota exceeded|QuotaExceededException
 def roll_back(store: StoreHandle, batch_id: str) -> None:
     before = store.latest_for_writing()
     target = before.after_batch(batch_id)
-    require_whole(target)
+    require_intact(target)
     # Nothing undoes an erase.
     excluded = before.exclusions.without_erased(target.state.excluded)
     attempt = Attempt(before, "rollback")
@@ -37,7 +37,7 @@ def clean_up(store: StoreHandle, keep: int) -> tuple[CleanUpSummary, list[SparkL
     """Deletes before it writes, so that it also works on a full disk."""
     latest = store.latest_with_batches()
     kept = [latest.at(number) for number in latest.state.batch_numbers[-keep:]]
-    require_whole(latest, *filter(latest.can_read, kept))
+    require_intact(latest, *filter(latest.can_read, kept))
     attempts_before = set(attempts_in(store.root))
     remove_unused_files(latest)
 
@@ -114,7 +114,7 @@ def _compact(store: StoreHandle, keep: int) -> int:
     with store.workspace(before) as workspace, attempt.committing():
         if replaced:
             store.require_writable()
-            rows = workspace.cache.hold(segments.compact(oldest, oldest.segments))
+            rows = workspace.cache.persist(segments.compact(oldest, oldest.segments))
             for name in before.segment_tables:
                 attempt.write(name, of_parts(store.engine, TABLES[name], rows.map(itemgetter(name))))
             attempt.manifest.base = Compaction(commit=attempt.number, through=oldest.number)

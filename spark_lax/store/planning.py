@@ -94,7 +94,7 @@ def _vote_value(snapshot: Snapshot, question: str, workers: Table) -> VoteValue:
     """The crowd's agreement comes from the workers' tallies, since a batch's alpha is only that of its own votes."""
     state = snapshot.state.by_question()[question]
     by_part = workers.parts(["votes", "peer_agreement", "chance_agreement"]).map(_agreement_sums)
-    sums = by_part.total(lambda parts: np.sum(parts, axis=0))
+    sums = by_part.reduce(lambda parts: np.sum(parts, axis=0))
     votes, agreed, by_chance = (0, 0, 0) if sums is None else sums
     alpha = (agreed - by_chance) / (votes - by_chance) if votes > by_chance else None
     calibration = snapshot.settings.aggregator.tempered(is_panel=False, has_groups=False)

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from spark_lax.core.arrays import NONE, index_in, last_of_runs, sort_order, take_or_null, to_numpy
 from spark_lax.engines.base import Parts
-from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, shards_for
 from spark_lax.formats.store import no_rows
 from spark_lax.store.log.damage import part_sizes
 from spark_lax.store.snapshot import Snapshot
@@ -43,7 +43,7 @@ def compact(
         if new_tables and name in new_tables:
             sides[name] = sides[name].union(new_tables[name])
     shards = shards_for(new_votes) + _size_of(snapshot, segments) // _BYTES_A_SHARD
-    return grouped("task", shards, 0, None, **sides).flat_map(_compact_shard)
+    return cogroup("task", shards, 0, None, **sides).flat_map(_compact_shard)
 
 
 def current_rows(labels: pa.Table, votes: pa.Table | None) -> tuple[pa.Table, pa.Table]:

@@ -18,7 +18,7 @@ from spark_lax.store.diff import changes_between, shown_changes
 from spark_lax.store.erasure.traces import remove_traces
 from spark_lax.store.explanation import Explanation, explain_task
 from spark_lax.store.handle import StoreHandle
-from spark_lax.store.log.damage import require_whole
+from spark_lax.store.log.damage import require_intact
 from spark_lax.store.planning import state_of_store
 from spark_lax.store.snapshot import Snapshot
 from spark_lax.store.summaries import BatchSummary, CleanUpSummary, HistoryEntry, PublishSummary, StoreSummary
@@ -704,7 +704,7 @@ class LabelStore:
 
     def _snapshot_after(self, batch_id: str) -> Snapshot:
         snapshot = self._handle.latest().after_batch(str(batch_id))
-        require_whole(snapshot)
+        require_intact(snapshot)
         return snapshot
 
 

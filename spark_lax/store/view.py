@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from spark_lax.core.hashing import text_keys
 from spark_lax.core.shard import Shard
 from spark_lax.engines.base import Table
-from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, shards_for
 from spark_lax.engines.tables import all_of, rows_where, with_columns
 from spark_lax.store import contents
 from spark_lax.store.exclusions import Exclusions
@@ -91,7 +91,7 @@ class StoreView:
         has_votes = snapshot.settings.keep_votes and not snapshot.settings.question_col
         votes = snapshot.read("votes", segments if has_votes else [], commit=(last_batch, last_batch))
         shard_count = shards_for(summary["votes_counted"] + summary["tasks"])
-        by_task = grouped("task", shard_count, votes=votes.parts(["task", "worker", "label"]))
+        by_task = cogroup("task", shard_count, votes=votes.parts(["task", "worker", "label"]))
         shards = by_task.flat_map(partial(_counted_votes, snapshot.exclusions))
         report = report_of(summary, labels, workers, snapshot.tallies(), shards, summary["fairness"], trend)
         return report.titled(source=source)

@@ -65,7 +65,7 @@ def only_one(matches: Sequence[str], columns: Sequence[str], name: str, setting:
     raise InputError(f"Column '{name}' not found. The {table} has: {listed(columns)}. Name it with {option(setting)}.")
 
 
-def own_name(name: str, taken: Collection[str]) -> str:
+def unused_name(name: str, taken: Collection[str]) -> str:
     """The name of one of our columns. It gives way to a user's column of the same name."""
     lowered = {other.lower() for other in taken}
     while name.lower() in lowered:

@@ -137,7 +137,7 @@ def test_shards_with_many_classes_are_worked_on_in_pieces(monkeypatch):
     monkeypatch.setattr(limits, "VOTES_PER_SHARD", 400)
     monkeypatch.setattr(limits, "SCORES_PER_SHARD", 600)
     result = sl.aggregate(votes, method="la-confusion")
-    assert result._run.fits[""].shards.map_shards(lambda *_: 1, None).total(sum) > 2 * result.summary["shards"]
+    assert result._run.fits[""].shards.map_shards(lambda *_: 1, None).reduce(sum) > 2 * result.summary["shards"]
     assert in_order(result.labels) == expected
 
 

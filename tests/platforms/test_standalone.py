@@ -116,7 +116,7 @@ def test_the_direct_scan_names_the_cause(cluster, monkeypatch):
     shutil.copy(cluster.votes, cluster.local / "direct.parquet")
     votes = cluster.spark.read.schema("task string").parquet(str(cluster.local / "direct.parquet"))
     with pytest.raises(sl.InputError, match=f"{CAUSE} input"):
-        engine_for(cluster.spark).table(votes, "votes").parts(["task"]).total(pa.concat_tables)
+        engine_for(cluster.spark).table(votes, "votes").parts(["task"]).reduce(pa.concat_tables)
 
 
 def test_a_model_is_neither_saved_nor_loaded(cluster, good_output):

@@ -46,7 +46,7 @@ def assert_counts_follow_from(store, votes, gold=None):
 
 def stored_votes(store):
     """The answer of each task and worker, as text."""
-    rows = current_votes(store._handle.latest()).total(pa.concat_tables)
+    rows = current_votes(store._handle.latest()).reduce(pa.concat_tables)
     return {(row["task"], row["worker"]): row["label"] for row in (rows.to_pylist() if rows else [])}
 
 

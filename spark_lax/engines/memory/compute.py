@@ -30,12 +30,12 @@ class MemoryCompute(Compute):
     def cache(self, scratch: PathLike | None = None) -> RunCache:
         return MemoryCache()
 
-    def among(self, table: Table, keys: Table, size: int | None = None) -> Table:
+    def semi_join(self, table: Table, keys: Table, size: int | None = None) -> Table:
         (key,) = keys.names
         wanted = combine_chunks(collected(keys, keys.columns)[key])
         return rows_where(table, [key], lambda rows: pc.is_in(rows[key], wanted))
 
-    def newest(self, table: Table, key: str, by: str, present: str | None = None) -> Table:
+    def latest_per_key(self, table: Table, key: str, by: str, present: str | None = None) -> Table:
         rows = collected(table, table.columns)
         per_key = rows.group_by(key).aggregate([(by, "max")])
         highest = per_key[f"{by}_max"].take(index_in(rows[key], per_key[key]))
@@ -45,7 +45,7 @@ class MemoryCompute(Compute):
 
 def collected(table: Table, columns: Sequence[Column], order: str | None = None) -> pa.Table:
     """All rows of a table of this engine, sorted by the column `order` unless they are too many."""
-    rows = table.parts([column.name for column in columns]).total(pa.concat_tables)
+    rows = table.parts([column.name for column in columns]).reduce(pa.concat_tables)
     if rows is None:
         return pa.table({column.name: pa.array([], column.type) for column in columns})
     if order is None or not _needs_sorting(rows, order):

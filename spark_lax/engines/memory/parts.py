@@ -26,7 +26,7 @@ class MemoryParts(Parts[Part]):
     def of(values: Sequence[Other]) -> MemoryParts[Other]:
         return MemoryParts(lambda: [partial(list, [value]) for value in values])
 
-    def through(self, function: Callable[[Iterator[Part]], Iterable[Other]]) -> MemoryParts[Other]:
+    def map_partitions(self, function: Callable[[Iterator[Part]], Iterable[Other]]) -> MemoryParts[Other]:
         def run(job: Callable[[], Iterable[Part]]) -> Iterable[Other]:
             return function(iter(job()))
 
@@ -36,7 +36,7 @@ class MemoryParts(Parts[Part]):
         assert isinstance(other, MemoryParts)
         return MemoryParts(lambda: [*self.jobs(), *other.jobs()])
 
-    def shard(self, count: int, gather: Callable[[int, Iterator[Any]], Iterable[Other]]) -> MemoryParts[Other]:
+    def shuffle(self, count: int, gather: Callable[[int, Iterator[Any]], Iterable[Other]]) -> MemoryParts[Other]:
         def jobs() -> list[Callable[[], Iterable[Other]]]:
             pieces = defaultdict(list)
             addressed: Iterator[Any] = self.run()
@@ -50,7 +50,7 @@ class MemoryParts(Parts[Part]):
 
         return MemoryParts(jobs)
 
-    def total(self, add: Callable[[list[Part]], Part], fan_in: int = FAN_IN) -> Part | None:
+    def reduce(self, add: Callable[[list[Part]], Part], fan_in: int = FAN_IN) -> Part | None:
         return next(iter(folded(add, fan_in, self.run())), None)
 
     def run(self) -> Iterator[Part]:
@@ -68,11 +68,11 @@ class MemoryParts(Parts[Part]):
 
 
 class MemoryCache(RunCache):
-    def hold(self, parts: Parts[Part]) -> Parts[Part]:
+    def persist(self, parts: Parts[Part]) -> Parts[Part]:
         assert isinstance(parts, MemoryParts)
         return MemoryParts.of(list(parts.run()))
 
-    def hold_apart(self, pairs: Parts[tuple[int, Any]], count: int) -> list[Parts[Any]]:
+    def persist_apart(self, pairs: Parts[tuple[int, Any]], count: int) -> list[Parts[Any]]:
         assert isinstance(pairs, MemoryParts)
         pieces: list[list[Any]] = [[] for _ in range(count)]
         for address, piece in pairs.run():

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_lax.engines.base import Parts, Ranges, Split, Storage, Stretch, Table
+from spark_lax.engines.base import FileSplit, Parts, Ranges, Split, Storage, Table
 from spark_lax.engines.files import Location, PathLike, file_key, path_text, through_arrow
 from spark_lax.engines.listing import without_strays, without_uncommitted
 from spark_lax.engines.memory import capacity, delta, files
@@ -30,7 +30,7 @@ class MemoryStorage(Storage):
         listed = without_uncommitted(place, sorted(files.files_in(place, deep)))
         return listed if deep else without_strays(place, listed)
 
-    def stretches(self, places: list[Location], split: Split) -> Parts[Stretch]:
+    def file_splits(self, places: list[Location], split: Split) -> Parts[FileSplit]:
         capacity.require_room(places)
         return MemoryParts.of(places).flat_map(_open)
 
@@ -64,10 +64,10 @@ def needs_spark(what: str) -> InputError:
     return InputError(f"{what} needs Spark. Pass --engine spark or, in Python, give a session first.")
 
 
-def _open(file: Location) -> Iterator[Stretch]:
+def _open(file: Location) -> Iterator[FileSplit]:
     system, path = file.in_arrow
     with io.BufferedReader(system.open_input_stream(path, compression=None)) as stream:
-        yield Stretch(file_key(file.uri), stream, is_start=True)
+        yield FileSplit(file_key(file.uri), stream, is_start=True)
 
 
 def _within(rows: pa.Table, ranges: Ranges) -> pa.Table:

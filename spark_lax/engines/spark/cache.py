@@ -23,11 +23,11 @@ class SparkCache(RunCache):
         super().__init__()
         self._cached: list[DataFrame] = []
 
-    def hold(self, parts: Parts[Part]) -> Parts[Part]:
+    def persist(self, parts: Parts[Part]) -> Parts[Part]:
         frame, width = self._keep(parts, None)
         return SparkParts(frame, width=width)
 
-    def hold_apart(self, pairs: Parts[tuple[int, Any]], count: int) -> list[Parts[Any]]:
+    def persist_apart(self, pairs: Parts[tuple[int, Any]], count: int) -> list[Parts[Any]]:
         """Spark picks the cells, so that Python is sent only those that it wants."""
         frame, width = self._keep(pairs, np.arange(count))
         return [SparkParts(frame.where(F.col("slot") == slot), pieces, width) for slot in range(count)]
@@ -82,4 +82,4 @@ class ScratchCache(SparkCache):
         marker = self._folder / ".marker"
         if not marker.exists():
             marker.write_text("\n")
-        return parts.through(partial(if_marker_is_seen, str(marker)))
+        return parts.map_partitions(partial(if_marker_is_seen, str(marker)))

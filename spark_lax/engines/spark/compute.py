@@ -66,7 +66,7 @@ class SparkCompute(Compute):
         self.engine.require_shared(folder, "scratch folder")
         return ScratchCache(self.session, folder)
 
-    def among(self, table: Table, keys: Table, size: int | None = None) -> Table:
+    def semi_join(self, table: Table, keys: Table, size: int | None = None) -> Table:
         (key,) = keys.names
         rows = as_frame(table)
         wanted = as_frame(keys)
@@ -76,7 +76,7 @@ class SparkCompute(Compute):
         hashes = F.broadcast(wanted.select(F.xxhash64(key).alias("wanted")))
         return SparkTable(self.engine, rows.join(hashes, F.xxhash64(key) == F.col("wanted"), "left_semi"))
 
-    def newest(self, table: Table, key: str, by: str, present: str | None = None) -> Table:
+    def latest_per_key(self, table: Table, key: str, by: str, present: str | None = None) -> Table:
         newest_first = Window.partitionBy(key).orderBy(F.desc(by))
         ranked = as_frame(table).withColumn("place", F.rank().over(newest_first))
         is_kept = (F.col("place") == 1) & F.col(present or key).isNotNull()

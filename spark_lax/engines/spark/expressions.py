@@ -37,7 +37,7 @@ def vote_frame(votes: Table, rows: VoteRows) -> DataFrame:
     parts = votes.parts(rows.columns.inputs).map(rows)
     time = rows.columns.time
     if rows.columns.prior or (time and (time.is_text or pa.types.is_floating(time.type))):
-        parts.map(len).total(sum)  # A bad value is refused here, and not from inside a later Spark job.
+        parts.map(len).reduce(sum)  # A bad value is refused here, and not from inside a later Spark job.
     return as_frame(Computed(votes.engine, rows.made, lambda _: parts))
 
 

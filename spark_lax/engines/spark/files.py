@@ -20,7 +20,7 @@ from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from spark_lax.engines.base import Split, Stretch
+from spark_lax.engines.base import FileSplit, Split
 from spark_lax.engines.files import (
     ArrowFiles,
     Location,
@@ -127,7 +127,7 @@ def reading(name: object, container: str) -> Iterator[None]:
         raise unreadable(name, container, str(error)) from None
 
 
-def stretches(spark: SparkSession, files: list[Location], split: Split) -> SparkParts[Stretch]:
+def file_splits(spark: SparkSession, files: list[Location], split: Split) -> SparkParts[FileSplit]:
     """Spark opens the files, so that its credentials serve, and Python gets their bytes."""
     for file in files:
         if file.name.startswith(("_", ".")):
@@ -161,13 +161,13 @@ class _Lines(NamedTuple):
     data: pa.Buffer
 
 
-def _whole_files(batches: Iterable[pa.RecordBatch]) -> Iterator[Stretch]:
+def _whole_files(batches: Iterable[pa.RecordBatch]) -> Iterator[FileSplit]:
     for batch in batches:
         for path, content in zip(batch["path"], batch["content"], strict=True):
-            yield Stretch(file_key(path.as_py()), _stream_of([content.as_buffer()]), is_start=True)
+            yield FileSplit(file_key(path.as_py()), _stream_of([content.as_buffer()]), is_start=True)
 
 
-def _from_lines(is_split: bool, batches: Iterable[pa.RecordBatch]) -> Iterator[Stretch]:
+def _from_lines(is_split: bool, batches: Iterable[pa.RecordBatch]) -> Iterator[FileSplit]:
     """One stream for each block of a file if `is_split`, and otherwise one for each file."""
 
     def stream_key(lines: _Lines) -> tuple[str, int]:
@@ -175,7 +175,7 @@ def _from_lines(is_split: bool, batches: Iterable[pa.RecordBatch]) -> Iterator[S
 
     all_lines = chain.from_iterable(map(_join_lines, batches))
     for (path, start), lines in groupby(all_lines, stream_key):
-        yield Stretch(file_key(unquote(path)), _stream_of(_with_line_breaks(lines)), is_start=start == 0)
+        yield FileSplit(file_key(unquote(path)), _stream_of(_with_line_breaks(lines)), is_start=start == 0)
 
 
 def _with_line_breaks(all_lines: Iterable[_Lines]) -> Iterator[Any]:

@@ -44,7 +44,7 @@ def write_by_workers(table: Table, folder: Location) -> int:
     schema = pa.schema((column.name, column.type) for column in table.columns)
     path = folder.in_arrow[1]
     (folder / "_SUCCESS").write_text("")
-    drafts = table.parts(table.names).through(partial(_write_task, path, schema)).total(_concatenate)
+    drafts = table.parts(table.names).map_partitions(partial(_write_task, path, schema)).reduce(_concatenate)
     if not drafts:
         drafts = [_write_draft(path, schema, iter([]))]
     for number, draft in enumerate(drafts):

@@ -54,7 +54,7 @@ class SparkParts(Parts[Part]):
     # At most how many partitions have parts, if that is known.
     width: int | None = None
 
-    def through(self, function: Callable[[Iterator[Part]], Iterable[Other]]) -> SparkParts[Other]:
+    def map_partitions(self, function: Callable[[Iterator[Part]], Iterable[Other]]) -> SparkParts[Other]:
         read = self.read
         return SparkParts(self.frame, lambda batches: function(iter(read(batches))), self.width)
 
@@ -63,26 +63,26 @@ class SparkParts(Parts[Part]):
         width = self.width + other.width if self.width and other.width else None
         return _Union(self.frame, self.read, width, (self, other))
 
-    def shard(self, count: int, gather: Callable[[int, Iterator[Any]], Iterable[Other]]) -> SparkParts[Other]:
+    def shuffle(self, count: int, gather: Callable[[int, Iterator[Any]], Iterable[Other]]) -> SparkParts[Other]:
         frame = self.cells(_slots(count)).repartition(count, "slot")
         return SparkParts(frame, partial(_gather_by_address, gather), count)
 
-    def total(self, add: Callable[[list[Part]], Part], fan_in: int = FAN_IN) -> Part | None:
+    def reduce(self, add: Callable[[list[Part]], Part], fan_in: int = FAN_IN) -> Part | None:
         """Adds up in a tree, so that no process holds more than `fan_in` parts."""
         fold = partial(folded, add, fan_in)
-        sums = self.through(fold)
+        sums = self.map_partitions(fold)
         width = self.width
         while width is None or width > fan_in:
             width = 1 if width is None else -(-width // fan_in)
             frame = sums.cells().repartition(width, F.spark_partition_id() % width)
-            sums = SparkParts(frame, unpickle_cells, width).through(fold)
+            sums = SparkParts(frame, unpickle_cells, width).map_partitions(fold)
         parts = _collect(sums.cells())
         return add(parts) if parts else None
 
-    def total_of_sums(self, add: Callable[[list[Part]], Part]) -> Part | None:
+    def reduce_sums(self, add: Callable[[list[Part]], Part]) -> Part | None:
         """A few cells need no Python worker."""
         if self.read is not pieces or self.width is None or self.width > FAN_IN:
-            return self.total(add)
+            return self.reduce(add)
         parts = [piece for _, piece in _collect(self.frame)]
         return add(parts) if parts else None
 
@@ -104,8 +104,8 @@ class _Union(SparkParts[Part]):
 
     sides: tuple[SparkParts[Any], ...] = ()
 
-    def through(self, function: Callable[[Iterator[Part]], Iterable[Other]]) -> SparkParts[Other]:
-        one, other = (side.through(function) for side in self.sides)
+    def map_partitions(self, function: Callable[[Iterator[Part]], Iterable[Other]]) -> SparkParts[Other]:
+        one, other = (side.map_partitions(function) for side in self.sides)
         return one.union(other)
 
     def rows(self, schema: T.StructType) -> DataFrame:

@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from spark_lax.engines.base import Parts, Ranges, Split, Storage, Stretch, Table
+from spark_lax.engines.base import FileSplit, Parts, Ranges, Split, Storage, Table
 from spark_lax.engines.files import Location, PathLike
 from spark_lax.engines.listing import without_strays
 from spark_lax.engines.spark import files, shared_paths
@@ -66,9 +66,9 @@ class SparkStorage(Storage):
         listed = files.listed_files(self.session, place.pattern, deep)
         return listed if deep else without_strays(place, listed)
 
-    def stretches(self, places: list[Location], split: Split) -> Parts[Stretch]:
+    def file_splits(self, places: list[Location], split: Split) -> Parts[FileSplit]:
         self._require_readable(places, places[0], "input")
-        return files.stretches(self.session, places, split)
+        return files.file_splits(self.session, places, split)
 
     def has_table(self, name: str) -> bool:
         try:

@@ -28,7 +28,7 @@ def diagnose_crowds(
     vote_counts: Parts[pa.Table], crowd_sizes: pa.Table | None, groups: Sequence[str], margin: float
 ) -> Diagnostics:
     """For two groups. See `evidence.Evidence` for the tables."""
-    make_up = vote_counts.map(partial(_make_up_of, list(groups))).total(_add_make_ups)
+    make_up = vote_counts.map(partial(_make_up_of, list(groups))).reduce(_add_make_ups)
     if make_up is None or crowd_sizes is None:
         raise _no_votes_for(groups[0])
     crowds = {name: _crowd_of(name, make_up.by_accuracy, crowd_sizes) for name in groups}

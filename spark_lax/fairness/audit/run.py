@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from spark_lax.core.intervals import share_interval
 from spark_lax.engines.base import Parts, RunCache, Table
-from spark_lax.engines.grouping import grouped, shards_for
+from spark_lax.engines.grouping import cogroup, shards_for
 from spark_lax.errors import InputWarning, SparkLaxWarning
 from spark_lax.fairness.audit.criteria import ERROR_RATE_CRITERIA, compare_criteria, fit_beyond_parity
 from spark_lax.fairness.audit.crowds import diagnose_crowds
@@ -163,9 +163,9 @@ def _add_evidence(
         has_truth=options.truth is not None,
         compared_groups=compared_groups,
     )
-    evidence = grouped("task", shards, seed=0, most_rows=None, **sides).flat_map(count_shard)
-    cached = cache.hold(evidence)
-    total = cached.map(lambda part: add_evidence([part])).total(add_evidence)
+    evidence = cogroup("task", shards, seed=0, most_rows=None, **sides).flat_map(count_shard)
+    cached = cache.persist(evidence)
+    total = cached.map(lambda part: add_evidence([part])).reduce(add_evidence)
     assert total is not None
     if options.truth:
         warnings += add_errors(summary, total.errors)

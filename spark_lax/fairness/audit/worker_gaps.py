@@ -6,11 +6,11 @@ import pyarrow as pa
 from spark_lax.core.arrays import combine_chunks, last_of_runs, only_where, sort_order, summed_by, to_numpy
 from spark_lax.core.intervals import wilson
 from spark_lax.engines.base import Engine, Parts, Table
-from spark_lax.engines.grouping import Sides, grouped
+from spark_lax.engines.grouping import Sides, cogroup
 from spark_lax.engines.tables import Computed, presented
 from spark_lax.fairness.gaps import simultaneous_z
 from spark_lax.votes.columns import Column
-from spark_lax.votes.names import own_name
+from spark_lax.votes.names import unused_name
 
 # By worker and group: all votes, the positive ones, those on a task with a positive label, those that can be
 # checked, and those that are right.
@@ -31,16 +31,16 @@ _COLUMNS = [
 
 def sum_by_worker(vote_counts: Parts[pa.Table], shards: int) -> Parts[pa.Table]:
     """One row for each worker and group, with all of a worker's rows in one part."""
-    return grouped("worker", shards, counts=vote_counts).map(_sum_shard)
+    return cogroup("worker", shards, counts=vote_counts).map(_sum_shard)
 
 
 def worker_gaps_table(engine: Engine, counts: Parts[pa.Table], worker: Column, group: Column) -> Table:
     """The table of `Audit.workers`, with the user's names and types for workers and groups."""
     rows = Computed(engine, _COLUMNS, lambda _: counts.map(gaps_of_workers))
-    shown: dict[str, Column | str] = {name: own_name(name, [worker.name]) for name in rows.names}
+    shown: dict[str, Column | str] = {name: unused_name(name, [worker.name]) for name in rows.names}
     shown["worker"] = worker
     for name in ("highest_group", "lowest_group"):
-        shown[name] = group.named(own_name(name, [worker.name]))
+        shown[name] = group.named(unused_name(name, [worker.name]))
     return presented(rows, shown)
 
 

@@ -79,7 +79,7 @@ class Sampler:
             offsets=offsets,
             per_stratum=per_stratum,
         )
-        total = self.blocks.map(sample_block).total(partial(_merge_passes, per_stratum))
+        total = self.blocks.map(sample_block).reduce(partial(_merge_passes, per_stratum))
         assert total
         return total
 

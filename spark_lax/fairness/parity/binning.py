@@ -58,7 +58,7 @@ class GroupHistograms:
         return Window(low_key, high_key, shift=keys_per_bin.bit_length())
 
     def _count_bins(self, windows: Mapping[str, Window]) -> dict[str, list[Bin]]:
-        table = self.tasks.blocks.flat_map(partial(_bins_of_block, windows)).total(_add_bins)
+        table = self.tasks.blocks.flat_map(partial(_bins_of_block, windows)).reduce(_add_bins)
         assert table is not None
         bins: dict[str, list[Bin]] = {}
         columns = table.select(["group", "task_hash", "low_key", "high_key", *_BIN_SUMS]).to_pydict()

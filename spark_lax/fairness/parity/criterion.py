@@ -56,7 +56,7 @@ def fit_parity(histograms: GroupHistograms, blank: FairRule, margin: float = 0.0
     counts = _find_exact_counts(histograms, epsilon)
     rule = _with_cuts(blank, histograms, counts)
 
-    doubts = histograms.tasks.blocks.map(partial(_sum_doubts, rule.cuts)).total(_add_doubts) or {}
+    doubts = histograms.tasks.blocks.map(partial(_sum_doubts, rule.cuts)).reduce(_add_doubts) or {}
     rule = replace(rule, softness={name: shares_of_doubt_kept(doubts[name]) for name in sorted(doubts)})
 
     def rule_at(other_epsilon: float) -> FairRule:

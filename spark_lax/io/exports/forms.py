@@ -31,7 +31,7 @@ class Form:
 
 def with_questions(table: Table, json_column: str, parse: Parse) -> Form:
     for name in columns_like(table.names, json_column):
-        if has_choices := table.parts([name]).map(partial(_questions_in, parse)).total(_merge_questions):
+        if has_choices := table.parts([name]).map(partial(_questions_in, parse)).reduce(_merge_questions):
             return _form_of_json(table, name, parse, has_choices)
     return _form_of_ticks(table)
 
@@ -50,7 +50,7 @@ def _form_of_ticks(table: Table) -> Form:
     dotted = [name for name in columns_like(table.names, f"{_PREFIX}*.*") if name.rpartition(".")[0] not in table.names]
     if not dotted:
         return Form(table)
-    switches = table.parts(dotted).map(_true_or_false_columns).total(lambda parts: set.intersection(*parts))
+    switches = table.parts(dotted).map(_true_or_false_columns).reduce(lambda parts: set.intersection(*parts))
     options: dict[str, list[str]] = {}
     for name in sorted(switches or ()):
         question = f"{_PREFIX}choice" if name.endswith(".on") else name.rpartition(".")[0]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import IO
 from xml.etree import ElementTree
 
-from spark_lax.engines.base import Stretch
+from spark_lax.engines.base import FileSplit
 from spark_lax.errors import InputError
 from spark_lax.io.exports.rectangles import IMAGE_HEIGHT, IMAGE_WIDTH, angle_in, number_in, upright_box
 from spark_lax.io.source import unzipped
@@ -38,13 +38,13 @@ def coco_rows(dataset: Record, file: str) -> Iterator[Record]:
         yield _image_row(image.get("file_name"), image.get("width"), image.get("height"), boxes[image.get("id")])
 
 
-def cvat_rows(stretch: Stretch) -> Iterator[Record]:
+def cvat_rows(file_split: FileSplit) -> Iterator[Record]:
     """From "CVAT for images 1.1", as its XML or as the zip file that CVAT hands out. Only the boxes are read."""
     try:
-        with unzipped(stretch) as stream:
-            for _, element in ElementTree.iterparse(_xml_in(stream, stretch.name)):
+        with unzipped(file_split) as stream:
+            for _, element in ElementTree.iterparse(_xml_in(stream, file_split.name)):
                 if element.tag == "track":
-                    raise InputError(f"'{stretch.name}' has the tracks of a video. Export it as CVAT for images.")
+                    raise InputError(f"'{file_split.name}' has the tracks of a video. Export it as CVAT for images.")
                 if element.tag == "image":
                     boxes = [_cvat_box(box) for box in element.findall("box")]
                     yield _image_row(element.get("name"), element.get("width"), element.get("height"), boxes)
@@ -52,7 +52,7 @@ def cvat_rows(stretch: Stretch) -> Iterator[Record]:
     except (ElementTree.ParseError, zipfile.BadZipFile, LookupError, ValueError) as error:
         if isinstance(error, InputError):
             raise
-        raise InputError(f"'{stretch.name}' is not CVAT's XML ({error}). Export it as CVAT for images.") from None
+        raise InputError(f"'{file_split.name}' is not CVAT's XML ({error}). Export it as CVAT for images.") from None
 
 
 def _xml_in(stream: IO[bytes], name: str) -> IO[bytes]:

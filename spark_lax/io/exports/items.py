@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from spark_lax.core.arrays import combine_chunks, to_numpy
 from spark_lax.core.hashing import text_keys
 from spark_lax.engines.base import Table
-from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, shards_for
 from spark_lax.engines.tables import all_of, with_columns
 from spark_lax.io.exports.answers import join_task_parts
 from spark_lax.io.layouts.task_column import ID_NAMES
@@ -95,8 +95,8 @@ def with_items(table: Table, key: ItemKey) -> Table:
 def _measure(table: Table, id_column: str, worker: str, keys: list[ItemKey]) -> list[Match]:
     inputs = list(dict.fromkeys([id_column, worker, *(name for key in keys for name in key.columns)]))
     pairs = table.parts(inputs).map(partial(_pairs, id_column, worker, keys))
-    shards = grouped("key", shards_for(2 * len(keys) * table.count()), pairs=pairs)
-    totals = shards.map(partial(_count_pairs, len(keys))).total(lambda parts: np.sum(parts, axis=0))
+    shards = cogroup("key", shards_for(2 * len(keys) * table.count()), pairs=pairs)
+    totals = shards.map(partial(_count_pairs, len(keys))).reduce(lambda parts: np.sum(parts, axis=0))
     if totals is None:
         totals = np.zeros((len(keys), 6), np.int64)
     return [Match(key, *map(int, row)) for key, row in zip(keys, totals, strict=True)]

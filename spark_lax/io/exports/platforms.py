@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from spark_lax.engines.base import Stretch, Table
+from spark_lax.engines.base import FileSplit, Table
 from spark_lax.engines.sampling import sample_table
 from spark_lax.io.exports import images, nested, open_answers, tagged_tokens, zooniverse
 from spark_lax.io.text.json_files import Flatten
@@ -60,7 +60,7 @@ class Export:
     # Takes the place of `flatten` for spans, boxes, text and paths. It is given the kind first.
     flatten_open: Callable[[str, Record, str], Iterator[Record]] | None = None
     # Reads a file that is neither JSON nor a table.
-    rows_of_file: Callable[[Stretch], Iterator[Record]] | None = None
+    rows_of_file: Callable[[FileSplit], Iterator[Record]] | None = None
     # The only kind of answer that it can hold.
     kind: str | None = None
 

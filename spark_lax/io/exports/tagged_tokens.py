@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from spark_lax.engines.base import Stretch
+from spark_lax.engines.base import FileSplit
 from spark_lax.errors import InputError
 from spark_lax.io.source import unzipped
 from spark_lax.io.text.json_records import Record
@@ -16,14 +16,14 @@ _DOCUMENT_MARK = "-DOCSTART-"
 _COMMENT = re.compile(r"# [\w ]+ = ")
 
 
-def sentence_rows(stretch: Stretch) -> Iterator[Record]:
+def sentence_rows(file_split: FileSplit) -> Iterator[Record]:
     """A line has a token first and its tag last, and an empty line ends a sentence.
 
     The sentence itself is the task, so the workers' files need not have the same ones, nor in the same order.
     """
     occurrences = Counter[str]()
     try:
-        with unzipped(stretch) as stream:
+        with unzipped(file_split) as stream:
             lines = (_fields(line) for line in io.TextIOWrapper(stream, "utf-8-sig") if not _COMMENT.match(line))
             for is_filled, run in groupby(lines, bool):
                 sentence = [fields for fields in run if is_filled and fields[0] != _DOCUMENT_MARK]
@@ -31,7 +31,7 @@ def sentence_rows(stretch: Stretch) -> Iterator[Record]:
                     continue
                 if untagged := [fields[0] for fields in sentence if len(fields) < 2]:
                     raise InputError(
-                        f"In '{stretch.name}', the line {untagged[0][:60]!r} has no tag. Put a space or a tab between "
+                        f"In '{file_split.name}', the line {untagged[0][:60]!r} has no tag. Put a space or a tab between "
                         "each token and its tag."
                     )
                 tokens = [fields[0] for fields in sentence]
@@ -40,7 +40,7 @@ def sentence_rows(stretch: Stretch) -> Iterator[Record]:
                 task = text if occurrences[text] == 1 else f"{text} ({occurrences[text]})"
                 yield {"sentence": task, "tokens": tokens, "tags": "\t".join(fields[-1] for fields in sentence)}
     except UnicodeError as error:
-        raise InputError(f"'{stretch.name}' is not text in UTF-8 ({error}). Save it in UTF-8.") from None
+        raise InputError(f"'{file_split.name}' is not text in UTF-8 ({error}). Save it in UTF-8.") from None
 
 
 def _fields(line: str) -> list[str]:

@@ -40,7 +40,7 @@ def with_workflow(table: Table, wanted: str | None) -> tuple[Table, list[str]]:
     """With the rows of other workflows marked, and any warning. T0 means something else in each workflow."""
     if not set(_COLUMNS) <= set(table.names):
         return table, []
-    counts = table.parts(_COLUMNS).map(lambda rows: spellings_in(_versions(rows))).total(add_spellings)
+    counts = table.parts(_COLUMNS).map(lambda rows: spellings_in(_versions(rows))).reduce(add_spellings)
     versions = sorted(counts or ())
     chosen = [version for version in versions if wanted in (None, version, _workflow_of(version))]
     remedy = f"Name one with workflow= (--workflow), as an id or as id:version: {listed(versions)}."

@@ -201,7 +201,7 @@ def _find_total_row(table: Table, task: str, classes: Sequence[str]) -> np.ndarr
         tasks, sums, largest = zip(*parts, strict=True)
         return sum(tasks), np.sum(sums, axis=0), max(largest, key=np.sum)
 
-    summary = table.parts([task, *classes]).map(summarise).total(add)
+    summary = table.parts([task, *classes]).map(summarise).reduce(add)
     if summary is None:
         return None
     tasks, sums, largest = summary

@@ -30,7 +30,7 @@ def melt(table: Table, answer_columns: Sequence[str], carried: Sequence[str], se
         return runs_of_rows(batch for rows in parts for batch in melt_part(rows).to_batches())
 
     def load(_: Sequence[str]) -> Parts[pa.Table]:
-        return table.parts(list(dict.fromkeys([*carried, *answer_columns]))).through(melt_parts)
+        return table.parts(list(dict.fromkeys([*carried, *answer_columns]))).map_partitions(melt_parts)
 
     return Computed(table.engine, [*map(table.column, carried), Column(COLUMN_NAME), answer.named(ANSWER)], load)
 

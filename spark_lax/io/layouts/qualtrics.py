@@ -88,8 +88,8 @@ def is_trial(rows: pa.Table) -> np.ndarray:
     """Whether each response is a preview, a test or spam."""
     trials = np.zeros(len(rows), bool)
     if names.matching(rows.column_names, ["ResponseId"]):
-        for own_name, pattern in _TRIALS.items():
-            for name in names.matching(rows.column_names, [own_name]):
+        for unused_name, pattern in _TRIALS.items():
+            for name in names.matching(rows.column_names, [unused_name]):
                 trials |= _matches(as_text(rows[name]), pattern)
     return trials
 

@@ -35,7 +35,7 @@ class Shape:
         others = [name for name in self.table.names if name not in self.used and name not in self.extras]
         for name in others:
             if name.lower() in ours:
-                layout[names.own_name(f"source_{name}", [*ours, *others])] = name
+                layout[names.unused_name(f"source_{name}", [*ours, *others])] = name
             else:
                 layout[name] = name
         return layout

@@ -31,7 +31,7 @@ def survey_shape(table: Table, reading: Reading) -> Shape:
         raise InputError(
             f"A survey can have at most {limits.MAX_WORKBOOK_CELLS:,} cells. Save it with a row for each answer."
         )
-    plan = _on_all_rows(table, table.names, partial(plan_survey, reading=reading)).total(lambda plans: plans[0])
+    plan = _on_all_rows(table, table.names, partial(plan_survey, reading=reading)).reduce(lambda plans: plans[0])
     if plan is None or not plan.questions:
         raise InputError("A survey needs a row for each respondent and a column for each task. Check the format.")
 
@@ -57,7 +57,7 @@ def _on_all_rows(table: Table, columns: Sequence[str], function: Callable[[pa.Ta
     def gather(_: int, parts: Iterator[pa.Table]) -> list[Outcome]:
         return [function(pa.concat_tables(parts))]
 
-    return table.parts(columns).map(lambda rows: (0, rows)).shard(1, gather)
+    return table.parts(columns).map(lambda rows: (0, rows)).shuffle(1, gather)
 
 
 def _responses(plan: SurveyPlan, rows: pa.Table) -> pa.Table:

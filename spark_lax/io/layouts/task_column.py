@@ -51,12 +51,12 @@ def task_by_values(columns: Sequence[str], sample: Sample) -> str | None:
 
 def with_row_numbers(table: Table) -> Table:
     """Adds ROW_NUMBER, from 0. Rows have an order only while one thread or Spark task reads them all."""
-    runs = table.parts(table.names[:1]).through(lambda parts: [int(sum(map(len, parts)) > 0)]).total(sum)
+    runs = table.parts(table.names[:1]).map_partitions(lambda parts: [int(sum(map(len, parts)) > 0)]).reduce(sum)
     if (runs or 0) > 1:
         raise no_task_column(table.names)
 
     def change(parts: Parts[pa.Table]) -> Parts[tuple[pa.Table, Made]]:
-        return parts.through(_number_rows)
+        return parts.map_partitions(_number_rows)
 
     return Derived(table, all_of(table) | {ROW_NUMBER: Column(ROW_NUMBER, pa.int64())}, table.names[:1], change)
 

@@ -29,7 +29,7 @@ def ticks_shape(table: Table, sample: Sample, reading: Reading) -> Shape:
     task, worker, classes = plan_ticks(table, sample, reading)
     inputs = [task, *classes]
     read = partial(_read_ticks, task, worker, classes, reading.kind == "multi")
-    table.parts(inputs).map(lambda rows: len(read(rows))).total(sum)  # Refuses a bad cell now.
+    table.parts(inputs).map(lambda rows: len(read(rows))).reduce(sum)  # Refuses a bad cell now.
     left_out = [name for name in table.names if name not in (worker, *inputs)]
     layout = all_of(table) | {_LABEL: Column(_LABEL), _LEFT_OUT: Column(_LEFT_OUT)}
     return Shape(

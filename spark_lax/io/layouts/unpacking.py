@@ -13,7 +13,7 @@ from spark_lax.core.arrays import combine_chunks, sort_order, to_numpy
 from spark_lax.core.chunks import ROWS_AT_ONCE
 from spark_lax.core.hashing import SPARK_SEED, hash_longs, hash_texts
 from spark_lax.engines.base import Parts, Table
-from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, shards_for
 from spark_lax.engines.tables import Computed
 from spark_lax.errors import InputError
 from spark_lax.io.layouts.shape import Shape, time_column
@@ -76,7 +76,7 @@ def unpack(table: Table, packing: Packing, given: Named, notes: Sequence[str]) -
         if packing.has_workers:
             return votes
         if census.repeated_tasks:
-            shards = grouped(_TASK_TEXT, shards_for(census.votes), votes=votes)
+            shards = cogroup(_TASK_TEXT, shards_for(census.votes), votes=votes)
             votes = shards.map(lambda shard: shard[1]["votes"])
         return votes.map(_with_anonymous_workers)
 
@@ -105,8 +105,8 @@ def unpack(table: Table, packing: Packing, given: Named, notes: Sequence[str]) -
 
 def _take_census(table: Table, inputs: list[str], packing: Packing) -> _Census:
     votes_by_row = table.parts(inputs).map(partial(_votes_by_row, packing))
-    shards = grouped(_TASK_TEXT, shards_for(table.count()), rows=votes_by_row)
-    return shards.map(_census_of_shard).total(_add_censuses) or _Census(0, 0, 0)
+    shards = cogroup(_TASK_TEXT, shards_for(table.count()), rows=votes_by_row)
+    return shards.map(_census_of_shard).reduce(_add_censuses) or _Census(0, 0, 0)
 
 
 def _votes_by_row(packing: Packing, rows: pa.Table) -> pa.Table:

@@ -18,7 +18,7 @@ from pyarrow import csv
 
 from spark_lax import limits
 from spark_lax.core.arrays import Array, only_where
-from spark_lax.engines.base import Stretch
+from spark_lax.engines.base import FileSplit
 from spark_lax.errors import InputError
 from spark_lax.io.source import unzipped
 from spark_lax.io.text.dialect import Dialect, csv_rows, wrong_encoding
@@ -41,7 +41,7 @@ class _Block(NamedTuple):
 
 @dataclass
 class CsvRows:
-    stretch: Stretch
+    file_split: FileSplit
     dialect: Dialect
     # The positions of the wanted columns.
     wanted: Sequence[int]
@@ -49,14 +49,14 @@ class CsvRows:
 
     def blocks(self) -> Iterator[list[pa.Array]]:
         """Each has an array for every wanted column."""
-        with unzipped(self.stretch) as stream:
+        with unzipped(self.file_split) as stream:
             try:
                 yield from self._blocks(io.TextIOWrapper(stream, self.dialect.encoding, newline=""))
             except UnicodeError as error:
-                raise wrong_encoding(self.stretch.name, self.dialect.encoding, error) from None
+                raise wrong_encoding(self.file_split.name, self.dialect.encoding, error) from None
 
     def _blocks(self, text: io.TextIOWrapper) -> Iterator[list[pa.Array]]:
-        if self.stretch.is_start:
+        if self.file_split.is_start:
             self._rows_read = len(list(islice(iter(text.readline, ""), self.dialect.header_lines)))
         unfinished = ""
         while block := text.read(BLOCK_CHARACTERS):
@@ -162,6 +162,6 @@ class CsvRows:
 
     def _fault(self, text: str, cause: str, unit: str = "row") -> InputError:
         # Rows can be numbered only from the start of a file.
-        place = f"{unit} {self._rows_read + 1:,}" if self.stretch.is_start else "a row"
-        shown = f" ({text[:80]!r})" if unit == "row" or not self.stretch.is_start else ""
-        return InputError(f"'{self.stretch.name}', {place}{shown}: {cause}")
+        place = f"{unit} {self._rows_read + 1:,}" if self.file_split.is_start else "a row"
+        shown = f" ({text[:80]!r})" if unit == "row" or not self.file_split.is_start else ""
+        return InputError(f"'{self.file_split.name}', {place}{shown}: {cause}")

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from spark_lax import limits
 from spark_lax.core.chunks import runs_of_rows
-from spark_lax.engines.base import Parts, Split, Stretch, Table
+from spark_lax.engines.base import FileSplit, Parts, Split, Table
 from spark_lax.engines.files import Location, file_key
 from spark_lax.engines.tables import Computed
 from spark_lax.errors import InputError
@@ -48,11 +48,13 @@ def read_delimited(source: Source, expected: Sequence[str], encoding: str | None
     split = Split.NOWHERE if has_wide_encoding else Split.OUTSIDE_QUOTES
 
     @cache
-    def stretches() -> Parts[Stretch]:
-        return source.engine.stretches([place for place, _ in files], split)
+    def file_splits() -> Parts[FileSplit]:
+        return source.engine.file_splits([place for place, _ in files], split)
 
     columns = map(Column, dict.fromkeys(name for layout in layouts.values() for name in layout.positions))
-    return Computed(source.engine, list(columns), lambda names: stretches().through(partial(_rows, by_file, names)))
+    return Computed(
+        source.engine, list(columns), lambda names: file_splits().map_partitions(partial(_rows, by_file, names))
+    )
 
 
 def _require_one_kind(files: list[tuple[Location, Dialect]], expected: Sequence[str]) -> None:
@@ -81,13 +83,15 @@ def _layouts(dialects: list[Dialect]) -> dict[Dialect, _Layout]:
     return layouts
 
 
-def _rows(layouts: Mapping[str, _Layout], names: Sequence[str], stretches: Iterator[Stretch]) -> Iterator[pa.Table]:
-    return runs_of_rows(batch for stretch in stretches for batch in _batches(layouts[stretch.file], names, stretch))
+def _rows(layouts: Mapping[str, _Layout], names: Sequence[str], file_splits: Iterator[FileSplit]) -> Iterator[pa.Table]:
+    return runs_of_rows(
+        batch for file_split in file_splits for batch in _batches(layouts[file_split.file], names, file_split)
+    )
 
 
-def _batches(layout: _Layout, names: Sequence[str], stretch: Stretch) -> Iterator[pa.RecordBatch]:
+def _batches(layout: _Layout, names: Sequence[str], file_split: FileSplit) -> Iterator[pa.RecordBatch]:
     present = [name for name in names if name in layout.positions]
-    for block in CsvRows(stretch, layout.dialect, [layout.positions[name] for name in present] or [0]).blocks():
+    for block in CsvRows(file_split, layout.dialect, [layout.positions[name] for name in present] or [0]).blocks():
         columns = dict(zip(present, block, strict=False))
         missing = pa.nulls(len(block[0]), pa.string())
         yield pa.record_batch([columns.get(name, missing) for name in names], list(names))

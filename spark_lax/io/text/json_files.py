@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from spark_lax.core.chunks import runs_of_rows
-from spark_lax.engines.base import Parts, Split, Stretch, Table
+from spark_lax.engines.base import FileSplit, Parts, Split, Table
 from spark_lax.engines.files import Location
 from spark_lax.engines.tables import Computed
 from spark_lax.errors import InputError
@@ -40,22 +40,22 @@ def read_json(source: Source, flatten: Flatten | None = None) -> Table:
     if not places:
         raise NoRowsError(source.name)
     split = Split.AT_LINES if _is_json_lines(places[0]) else Split.NOWHERE
-    return _table_of(source, source.engine.stretches(places, split).flat_map(partial(_runs_of_records, flatten)))
+    return _table_of(source, source.engine.file_splits(places, split).flat_map(partial(_runs_of_records, flatten)))
 
 
-def read_documents(source: Source, rows_of_file: Callable[[Stretch], Iterator[Record]]) -> Table:
+def read_documents(source: Source, rows_of_file: Callable[[FileSplit], Iterator[Record]]) -> Table:
     """Files of another syntax, each of which is read as a whole."""
 
-    def runs_of_rows_in(stretch: Stretch) -> Iterator[list[Record]]:
-        rows = rows_of_file(stretch)
+    def runs_of_rows_in(file_split: FileSplit) -> Iterator[list[Record]]:
+        rows = rows_of_file(file_split)
         while run := list(islice(rows, _RECORDS_AT_ONCE)):
             yield run
 
-    return _table_of(source, source.engine.stretches(source.places, Split.NOWHERE).flat_map(runs_of_rows_in))
+    return _table_of(source, source.engine.file_splits(source.places, Split.NOWHERE).flat_map(runs_of_rows_in))
 
 
 def _table_of(source: Source, runs: Parts[list[Record]]) -> Table:
-    schema = runs.map(_schema_of).total(partial(_merge_schemas, source.name))
+    schema = runs.map(_schema_of).reduce(partial(_merge_schemas, source.name))
     if not schema or not schema.types:
         raise NoRowsError(source.name)
     keys = sorted(schema.types)
@@ -69,7 +69,7 @@ def _table_of(source: Source, runs: Parts[list[Record]]) -> Table:
         return runs_of_rows(batch(names, records) for records in parts)
 
     columns = [Column(name, data_type) for name, data_type in types.items()]
-    return Computed(source.engine, columns, lambda names: runs.through(partial(rows, names)), schema.records)
+    return Computed(source.engine, columns, lambda names: runs.map_partitions(partial(rows, names)), schema.records)
 
 
 def _is_json_lines(place: Location) -> bool:
@@ -78,22 +78,22 @@ def _is_json_lines(place: Location) -> bool:
     return b"\0" not in head and is_object(first_line)
 
 
-def _runs_of_records(flatten: Flatten | None, stretch: Stretch) -> Iterator[list[Record]]:
-    records = read_records(stretch)
+def _runs_of_records(flatten: Flatten | None, file_split: FileSplit) -> Iterator[list[Record]]:
+    records = read_records(file_split)
     try:
         if flatten:
-            records = (row for record in records for row in _flatten_record(flatten, record, stretch))
+            records = (row for record in records for row in _flatten_record(flatten, record, file_split))
         while run := list(islice(records, _RECORDS_AT_ONCE)):
             yield run
     except UnicodeError as error:
-        raise InputError(f"'{stretch.name}' is not valid JSON in UTF-8 ({error}). Save it in UTF-8.") from None
+        raise InputError(f"'{file_split.name}' is not valid JSON in UTF-8 ({error}). Save it in UTF-8.") from None
 
 
-def _flatten_record(flatten: Flatten, record: Record, stretch: Stretch) -> list[Record]:
+def _flatten_record(flatten: Flatten, record: Record, file_split: FileSplit) -> list[Record]:
     try:
-        return list(flatten(record, stretch.file))
+        return list(flatten(record, file_split.file))
     except (AttributeError, TypeError, RecursionError):
-        raise invalid_record(stretch, str(list(record)), "valid JSON of this format") from None
+        raise invalid_record(file_split, str(list(record)), "valid JSON of this format") from None
 
 
 def _schema_of(records: list[Record]) -> _Schema:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from spark_lax.engines.base import Stretch
+from spark_lax.engines.base import FileSplit
 from spark_lax.errors import InputError
 from spark_lax.io.source import unzipped
 from spark_lax.io.text.header import PADDING
@@ -20,14 +20,14 @@ _ID_NAMES = (*names.SYNONYMS["task"], "id", "uid", "idx")
 _FIELD_NAMES = [name + ending for usual in names.SYNONYMS.values() for name in usual for ending in ("", "s")]
 
 
-def read_records(stretch: Stretch) -> Iterator[Record]:
-    with unzipped(stretch) as stream:
+def read_records(file_split: FileSplit) -> Iterator[Record]:
+    with unzipped(file_split) as stream:
         text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]))  # type: ignore[attr-defined]
-        for document in _documents(text, stretch.is_start):
-            value = _parse(document, stretch)
+        for document in _documents(text, file_split.is_start):
+            value = _parse(document, file_split)
             for record in value if isinstance(value, list) else [value]:
                 if not isinstance(record, dict):
-                    raise invalid_record(stretch, document, "a valid JSON object")
+                    raise invalid_record(file_split, document, "a valid JSON object")
                 yield record
 
 
@@ -54,8 +54,8 @@ def is_object(line: str) -> bool:
         return False
 
 
-def invalid_record(stretch: Stretch, text: str, expected: str) -> InputError:
-    return InputError(f"'{stretch.name}' has a record that is not {expected}: {text[:80]!r}. Correct or remove it.")
+def invalid_record(file_split: FileSplit, text: str, expected: str) -> InputError:
+    return InputError(f"'{file_split.name}' has a record that is not {expected}: {text[:80]!r}. Correct or remove it.")
 
 
 def _wrapped_records(record: Record) -> list[Record]:
@@ -90,14 +90,14 @@ def _documents(text: io.TextIOWrapper, is_start: bool) -> Iterator[str]:
         yield from lines
 
 
-def _parse(document: str, stretch: Stretch) -> Any:
+def _parse(document: str, file_split: FileSplit) -> Any:
     try:
         return json.loads(document)
     except RecursionError:
-        raise InputError(f"'{stretch.name}' has JSON that is nested too deeply to read. Export it flat.") from None
+        raise InputError(f"'{file_split.name}' has JSON that is nested too deeply to read. Export it flat.") from None
     except ValueError as error:
         if getattr(error, "msg", "") != "Extra data":
-            raise invalid_record(stretch, document, f"valid JSON ({error})") from None
+            raise invalid_record(file_split, document, f"valid JSON ({error})") from None
     raise InputError(
-        f"'{stretch.name}' has several JSON values in a row. Save it as one array, or with one object on each line."
+        f"'{file_split.name}' has several JSON values in a row. Save it as one array, or with one object on each line."
     )

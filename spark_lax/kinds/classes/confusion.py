@@ -14,7 +14,7 @@ from spark_lax.errors import InputError
 from spark_lax.methods.classes.base import VotingMethod
 from spark_lax.methods.classes.confusion import ConfusionMethod, worker_cells
 from spark_lax.votes.columns import Column, VoteColumns
-from spark_lax.votes.names import own_name
+from spark_lax.votes.names import unused_name
 
 _COLUMNS = [
     *map(Column, ("worker", "group", "truth", "answer")),
@@ -55,7 +55,7 @@ def confusion_table(
     user_names = [column.name for column in ids.values()]
     shown: dict[str, Column | str] = dict(ids)
     for name in ("truth", "answer"):
-        shown[name] = columns.label.named(own_name(name, user_names))
+        shown[name] = columns.label.named(unused_name(name, user_names))
     for name in ("probability", "votes"):
-        shown[name] = own_name(name, user_names)
+        shown[name] = unused_name(name, user_names)
     return presented(Computed(engine, _COLUMNS, lambda _: count_parts(engine, counts).flat_map(to_rows)), shown)

@@ -14,7 +14,7 @@ from spark_lax.core.shard import NONE, Shard
 from spark_lax.core.vote import Decision, final_labels
 from spark_lax.errors import InputError
 from spark_lax.votes.columns import Column, VoteColumns
-from spark_lax.votes.names import own_name
+from spark_lax.votes.names import unused_name
 from spark_lax.votes.text import from_text
 from spark_lax.wording import listed
 
@@ -47,10 +47,10 @@ def shown_columns(columns: VoteColumns, *more: str) -> dict[str, Column | str]:
     """For each of our columns, the user's column that it stands for, or else the name that it gets."""
     in_use = [column.name for column in (columns.task, columns.label, columns.group) if column]
     shown: dict[str, Column | str] = {"task": columns.task, "label": columns.label}
-    shown |= {name: own_name(name, in_use) for name in _DETAILS}
-    shown["probabilities"] = Column(own_name("probabilities", in_use), pa.map_(columns.label.type, pa.float64()))
+    shown |= {name: unused_name(name, in_use) for name in _DETAILS}
+    shown["probabilities"] = Column(unused_name("probabilities", in_use), pa.map_(columns.label.type, pa.float64()))
     shown |= {"group": columns.group} if columns.group else {}
-    return shown | {name: own_name(name, in_use) for name in more}
+    return shown | {name: unused_name(name, in_use) for name in more}
 
 
 def typed_classes(classes: Sequence[str], label: Column) -> pa.Array:

@@ -7,7 +7,7 @@ from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.tables import of_rows, presented
 from spark_lax.methods.selection.panel_detection import Panel
 from spark_lax.votes.columns import Column
-from spark_lax.votes.names import own_name
+from spark_lax.votes.names import unused_name
 
 
 def panel_table(engine: Engine, panel: Panel, worker: Column) -> Table:
@@ -24,6 +24,6 @@ def panel_table(engine: Engine, panel: Panel, worker: Column) -> Table:
     for name, matrix in measures.items():
         columns[name] = pa.array(matrix[pairs], from_pandas=True)  # NaN becomes null.
     rows = pa.table(columns)
-    shown: dict[str, Column | str] = {name: own_name(name, [worker.name]) for name in rows.column_names}
+    shown: dict[str, Column | str] = {name: unused_name(name, [worker.name]) for name in rows.column_names}
     table = of_rows(engine, [Column(field.name, field.type) for field in rows.schema], rows)
     return presented(table, shown | {"worker": worker, "other": worker.named(str(shown["other"]))})

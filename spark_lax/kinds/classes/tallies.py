@@ -27,7 +27,7 @@ def fitted_tallies(fitted: Fitted[VotingMethod]) -> Table:
     if "tallies" not in fitted.memo:
         solution = fitted.solution
         rows = fitted.shards.map_shards(partial(_tally_rows, solution.method), solution.deciding_counts)
-        fitted.memo["tallies"] = of_parts(fitted.shards.engine, TALLY_COLUMNS, fitted.shards.cache.hold(rows))
+        fitted.memo["tallies"] = of_parts(fitted.shards.engine, TALLY_COLUMNS, fitted.shards.cache.persist(rows))
     return fitted.memo["tallies"]
 
 

@@ -21,13 +21,13 @@ from spark_lax.core.arrays import (
 from spark_lax.core.intervals import wilson
 from spark_lax.core.tallies import PEER_UNIT
 from spark_lax.engines.base import Parts, Table
-from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, shards_for
 from spark_lax.engines.tables import Computed, presented
 from spark_lax.kinds.classes import accuracy
 from spark_lax.kinds.classes.accuracy import Agreement, Evidence, Yardstick
 from spark_lax.methods.classes.peer_review import REVIEW_COLUMNS
 from spark_lax.votes.columns import Column
-from spark_lax.votes.names import own_name
+from spark_lax.votes.names import unused_name
 
 FLAGS = ("no_better_than_chance", "always_same_answer", "systematically_wrong")
 FEWEST_VOTES_TO_FLAG = 20
@@ -104,7 +104,7 @@ def worker_rows(
 
     @cache
     def parts() -> Parts[pa.Table]:
-        sums = answers.map(_agreement_sums).total(lambda parts: np.sum(parts, axis=0))
+        sums = answers.map(_agreement_sums).reduce(lambda parts: np.sum(parts, axis=0))
         agreement = _agreement(*(np.zeros(3) if sums is None else sums))
         class_count = max(len(class_votes), 2)
         crowd = _Crowd(
@@ -114,7 +114,7 @@ def worker_rows(
             yardstick=review.yardstick if review else accuracy.yardstick_of_agreement(agreement, class_count),
             is_reviewed=review is not None,
         )
-        by_worker = grouped(
+        by_worker = cogroup(
             "worker",
             shards_for(size * min(len(class_votes), 8)),
             counts=counts,
@@ -135,7 +135,7 @@ def worker_rows(
 
 def workers_table(workers: Table, worker: Column, label: Column) -> Table:
     """Under the user's name and types."""
-    shown: dict[str, Column | str] = {name: own_name(name, [worker.name]) for name in workers.names}
+    shown: dict[str, Column | str] = {name: unused_name(name, [worker.name]) for name in workers.names}
     return presented(workers, shown | {"worker": worker, "top_answer": label.named(str(shown["top_answer"]))})
 
 

@@ -132,7 +132,7 @@ class Numbers(Kind[NumberMethod]):
         low, high = fitted.solution.fit.counts.totals["range"]
         edges = np.linspace(low, high if high > low else low + max(abs(low), 1), _BINS + 1)
         by_part = fitted.labels().parts(["label"]).map(lambda rows: _histogram(to_numpy(rows["label"]), edges))
-        tasks = np.asarray(by_part.total(lambda parts: np.sum(parts, axis=0)))
+        tasks = np.asarray(by_part.reduce(lambda parts: np.sum(parts, axis=0)))
         return [Histogram("Labels", "Tasks by their value.", edges, tasks), BIAS_AND_SPREAD]
 
     def finding(self, summary: Mapping[str, Any]) -> tuple[str, str] | None:

@@ -13,7 +13,7 @@ from spark_lax.kinds.numbers import parsing
 def with_decimal_points(known: Parts[pa.Table], decimal: str | None) -> Parts[pa.Table]:
     """`decimal` settles a comma that may be either."""
     known = known.map(lambda rows: rows.drop_null())
-    marks = known.map(lambda rows: parsing.marks_in(combine_chunks(rows["gold"]))).total(parsing.add_marks) or {}
+    marks = known.map(lambda rows: parsing.marks_in(combine_chunks(rows["gold"]))).reduce(parsing.add_marks) or {}
     shows_its_mark = bool(marks.keys() - {"?"})
     known_decimal = decimal if decimal and not shows_its_mark else parsing.decimal_for(marks)
     return known.map(partial(_respelled, known_decimal))

@@ -167,7 +167,7 @@ class Sets(Kind[SetMethod]):
         answers = pairs.map(
             lambda rows: pa.concat_arrays([combine_chunks(rows[name]).unique() for name in ("label", "truth")])
         )
-        separators = answers.map(parsing.separators_in).total(add_counters) or Counter()
+        separators = answers.map(parsing.separators_in).reduce(add_counters) or Counter()
         return replace(self, label_separator=parsing.separator_for(separators))
 
     def score_sums(self, pairs: pa.Table) -> Counter[Any]:

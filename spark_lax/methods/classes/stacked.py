@@ -20,7 +20,7 @@ from spark_lax.methods.classes.base import Tempering
 from spark_lax.methods.classes.la_confusion import LaConfusion
 from spark_lax.methods.classes.one_coin import OneCoin
 from spark_lax.methods.classes.panel_vote import TIE_BREAK
-from spark_lax.methods.selection.panel_detection import answers_of, survey_of
+from spark_lax.methods.selection.panel_detection import answers_of, detect_panel
 from spark_lax.require import require_number
 
 # A worker's row is that of la-confusion, and then their agreed votes under one-coin and their own term.
@@ -64,7 +64,7 @@ class Stacked(LaConfusion):
         require_number("ridge", self.ridge, 0.001, 1e9)
 
     def fit(self, passes: Passes, prior: SummedCounts | None) -> Fit:
-        survey = survey_of(passes)
+        survey = detect_panel(passes)
         members = survey.members
         base = self._gold_free(passes)
         counts = base.counts

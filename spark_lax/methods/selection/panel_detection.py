@@ -83,18 +83,18 @@ class Panel:
     by_gold: bool
 
 
-def survey_of(passes: Passes) -> Survey:
+def detect_panel(passes: Passes) -> Survey:
     if "survey" not in passes.memo:
         passes.memo["survey"] = _survey(passes)
     return passes.memo["survey"]
 
 
-def panel_of(passes: Passes, gold_tasks: int) -> Panel:
+def measure_panel(passes: Passes, gold_tasks: int) -> Panel:
     """Measures the members' errors against gold or, with too little of it, against the majority.
 
     In that majority a family of near copies counts once. It cannot show the mistakes that nearly all members share.
     """
-    survey = survey_of(passes)
+    survey = detect_panel(passes)
     by_gold = gold_tasks >= _MIN_TASKS
     if len(survey.members) < 2:
         return Panel(survey, error_correlation=np.zeros((0, 0)), effective_votes=None, by_gold=by_gold)

@@ -12,7 +12,7 @@ from spark_lax.methods.classes.base import VotingMethod
 from spark_lax.methods.selection.calibration import Evidence
 from spark_lax.methods.selection.cross_validation import FEWEST_GOLD_TASKS, HeldOutScore, choose, cross_validate
 from spark_lax.methods.selection.gold_sample import SkewedGold, find_skewed_gold
-from spark_lax.methods.selection.panel_detection import Panel, Survey, panel_of, survey_of
+from spark_lax.methods.selection.panel_detection import Panel, Survey, detect_panel, measure_panel
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Solution(Generic[AnyMethod]):
 def solve(options: FitOptions[VotingMethod], passes: Passes) -> Solution[VotingMethod]:
     candidates = options.candidates
     is_auto = len(candidates) > 1
-    survey = survey_of(passes) if is_auto or options.may_be_dense else Survey()
+    survey = detect_panel(passes) if is_auto or options.may_be_dense else Survey()
     method, reason = _choose_without_gold(candidates, survey) if is_auto else (candidates[0], None)
 
     def starting_calibration(candidate: VotingMethod) -> Calibration:
@@ -86,7 +86,7 @@ def solve(options: FitOptions[VotingMethod], passes: Passes) -> Solution[VotingM
         calibration = starting_calibration(method)
     else:
         calibration = UNCALIBRATED
-    panel = panel_of(passes, options.gold_tasks) if survey.is_dense and not options.is_batch else None
+    panel = measure_panel(passes, options.gold_tasks) if survey.is_dense and not options.is_batch else None
     return Solution(
         method=method,
         fit=method.fit(passes, options.prior),

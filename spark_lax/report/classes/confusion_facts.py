@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from spark_lax.core.arrays import combine_chunks, summed_by, to_numpy
 from spark_lax.core.intervals import wilson
 from spark_lax.engines.base import Table
-from spark_lax.engines.grouping import Sides, first_rows, grouped, keeping_first, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, first_rows, keeping_first, shards_for
 from spark_lax.report.tables import Rows, to_rows
 
 SHOWN_CLASSES = 12
@@ -34,16 +34,16 @@ def gather_confusion_facts(tallies: Table, votes_by_class: Mapping[str, int]) ->
     cells = tallies.parts(["label", "answer", "votes"]).map(lambda rows: _add_cells([rows]))
     classes = sorted(votes_by_class, key=lambda name: (-votes_by_class[name], name))
     if len(classes) <= SHOWN_CLASSES:
-        matrix = cells.total(_add_cells)
+        matrix = cells.reduce(_add_cells)
         pairs = [] if matrix is None else to_rows(_most_confused(matrix))
     else:
         # The cells of many classes can be too many for the driver, so each label's are brought together elsewhere.
         shards = shards_for(min(len(classes) ** 2, sum(votes_by_class.values())))
-        by_label = grouped("label", shards, cells=cells).map(_most_confused_of_shard)
+        by_label = cogroup("label", shards, cells=cells).map(_most_confused_of_shard)
         pairs = to_rows(first_rows(by_label, _MOST_CONFUSED_FIRST, _SHOWN_PAIRS))
         confused = [pair[side] for pair in pairs for side in ("label", "answer")]
         classes = list(dict.fromkeys([*confused, *classes]))[:SHOWN_CLASSES]
-        matrix = cells.map(partial(_among_classes, pa.array(classes, pa.string()))).total(_add_cells)
+        matrix = cells.map(partial(_among_classes, pa.array(classes, pa.string()))).reduce(_add_cells)
     classes.sort()
     return ConfusionFacts(pairs=pairs, classes=classes, shares=_shares(to_rows(matrix), classes))
 

@@ -17,7 +17,7 @@ def gather_judges(panel: Panel | None, workers: Table) -> Rows:
     members = panel.survey.members
     member_ids = pa.array(members)
     of_members = workers.parts(workers.names).map(lambda rows: rows.filter(pc.is_in(rows["worker"], member_ids)))
-    judges = sorted(to_rows(of_members.total(pa.concat_tables)), key=_best_first)
+    judges = sorted(to_rows(of_members.reduce(pa.concat_tables)), key=_best_first)
     useful: list[str] = []
     for judge in judges:
         is_copy_of = panel.survey.near_copies[:, members.index(judge["worker"])]

@@ -50,7 +50,7 @@ class _Part(NamedTuple):
 
 
 def gather_label_facts(labels: Table) -> LabelFacts:
-    total = labels.parts(_COLUMNS).map(_part_of).total(_add_parts)
+    total = labels.parts(_COLUMNS).map(_part_of).reduce(_add_parts)
     counts = to_rows(total.counts) if total else []
     confidence = [0] * CONFIDENCE_BINS
     tasks_by_class = Counter[str]()

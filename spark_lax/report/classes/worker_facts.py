@@ -53,12 +53,12 @@ class _Part(NamedTuple):
 
 def gather_worker_facts(workers: Table, shards: Parts[Shard]) -> WorkerFacts:
     """`shards` hold the votes behind the labels."""
-    total = workers.parts(workers.names).map(_part_of).total(_add_parts)
+    total = workers.parts(workers.names).map(_part_of).reduce(_add_parts)
     flagged_workers, flagged_votes, *flag_counts = total.sums.tolist() if total else [0] * (2 + len(FLAGS))
     alpha = None
     if total and 0 < flagged_workers == len(total.flagged_ids):
         summaries = shards.map(partial(without_workers, total.flagged_ids))
-        others = summaries.total(lambda parts: sum(parts, VoteSummary()))
+        others = summaries.reduce(lambda parts: sum(parts, VoteSummary()))
         alpha = others.krippendorff_alpha if others else None
     worst = to_rows(total.worst) if total else []
     return WorkerFacts(

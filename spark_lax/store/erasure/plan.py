@@ -83,7 +83,7 @@ def plan_erasure(before: Snapshot, workers: list[str]) -> Erasure:
     rows = before.read(table, intact).parts(["worker", label_column])
     if not before.settings.has_classes:
         rows = rows.map(lambda part: with_column(part, "label", pa.repeat("", len(part))))
-    usage = rows.map(partial(_usage_by, erasing, True, label_column)).total(_add_usages) or _add_usages([])
+    usage = rows.map(partial(_usage_by, erasing, True, label_column)).reduce(_add_usages) or _add_usages([])
 
     # What a damaged file holds is unknown, so it must go as well.
     absent_workers = [worker for worker in workers if worker not in usage.workers] if intact == commits else []
@@ -108,11 +108,11 @@ def plan_erasure(before: Snapshot, workers: list[str]) -> Erasure:
 def _unused_by_others(before: Snapshot, erasing: Exclusions, classes: set[QuestionClass]) -> set[QuestionClass]:
     if classes:
         tallies = before.tallies().parts(["worker", "answer"])
-        usage = tallies.map(partial(_usage_by, erasing, False, "answer")).total(_add_usages)
+        usage = tallies.map(partial(_usage_by, erasing, False, "answer")).reduce(_add_usages)
         classes = classes - usage.classes if usage else classes
     if classes and (before.state.has_gold or before.state.has_corrections):
         labels = contents.label_rows(before).parts(["task", "label", "gold", "corrected"])
-        usage = labels.map(partial(_usage_by_gold, erasing.has_questions)).total(_add_usages)
+        usage = labels.map(partial(_usage_by_gold, erasing.has_questions)).reduce(_add_usages)
         classes = classes - usage.classes if usage else classes
     return classes
 

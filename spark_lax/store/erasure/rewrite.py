@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from spark_lax.core.arrays import Array, map_entries, maps_of, mask, to_numpy
 from spark_lax.engines.base import Parts, RunCache
-from spark_lax.engines.grouping import Sides, grouped
+from spark_lax.engines.grouping import Sides, cogroup
 from spark_lax.formats.store import Compaction, no_rows
 from spark_lax.formats.store_state import ranges_of
 from spark_lax.store import segments, tallies
@@ -30,7 +30,7 @@ def rewrite_store(
         return tables
     attempt.manifest.base = Compaction(commit=attempt.number, through=attempt.number)
     outcome.state = replace(outcome.state, segments=ranges_of([attempt.number]))
-    rows = cache.hold(segments.compact(before, before.segments, tables, outcome.counts.votes_to_decide))
+    rows = cache.persist(segments.compact(before, before.segments, tables, outcome.counts.votes_to_decide))
     labels = rows.map(itemgetter("labels"))
     if before.settings.keep_votes:
         votes = rows.map(itemgetter("votes")).map(partial(_without_erased_workers, erasure))
@@ -56,9 +56,9 @@ def _rewrite_without_votes(
 ) -> Tables:
     """No task can be decided again. The workers leave the tallies, and a task whose class is lost loses its label."""
     stored = before.tallies()
-    by_worker = grouped("worker", tallies.shard_count(before.state), stored=stored.parts(stored.names))
-    summed = cache.hold(by_worker.map(partial(_remaining_tallies, erasure)))
-    totals = summed.map(itemgetter(1)).total(tallies.add_totals) or tallies.add_totals([])
+    by_worker = cogroup("worker", tallies.shard_count(before.state), stored=stored.parts(stored.names))
+    summed = cache.persist(by_worker.map(partial(_remaining_tallies, erasure)))
+    totals = summed.map(itemgetter(1)).reduce(tallies.add_totals) or tallies.add_totals([])
     questions = {
         name: replace(
             question, classes=[label for label in question.classes if (name, label) not in erasure.lost_classes]
@@ -68,8 +68,8 @@ def _rewrite_without_votes(
     state = with_questions(outcome.state, questions, totals, erasure.exclusions.has_questions)
     outcome.state = replace(state, tallies=attempt.number if totals.workers else None)
     if erasure.lost_classes:
-        labels = cache.hold(labels.map(partial(_without_lost_classes, erasure)))
-        tasks = labels.map(len).total(sum) or 0
+        labels = cache.persist(labels.map(partial(_without_lost_classes, erasure)))
+        tasks = labels.map(len).reduce(sum) or 0
         outcome.counts.lost_labels = before.state.tasks - tasks
         outcome.state = replace(outcome.state, tasks=tasks)
         outcome.table_names.append("labels")

@@ -33,7 +33,7 @@ def is_intact(commit: Snapshot, table: str) -> bool:
     return _fault_in(commit.folder(commit.number) / table, None if files is None else files.get(table, {})) is None
 
 
-def require_whole(latest: Snapshot, *others: Snapshot) -> None:
+def require_intact(latest: Snapshot, *others: Snapshot) -> None:
     """Raises InputError if a file that one of these snapshots of a store needs is missing or changed."""
     needed = sorted({table for snapshot in (latest, *others) for table in _tables_of(snapshot)})
     listed_files = {commit: latest.at(commit).manifest.files for commit in {table.commit for table in needed}}
@@ -103,7 +103,7 @@ def _tasks_written(snapshot: Snapshot) -> int:
 
 
 def _sum_of_votes(table: Table) -> int:
-    return table.parts(["votes"]).map(lambda rows: pc.sum(rows["votes"]).as_py() or 0).total(sum) or 0
+    return table.parts(["votes"]).map(lambda rows: pc.sum(rows["votes"]).as_py() or 0).reduce(sum) or 0
 
 
 def _damage_error(latest: Snapshot, commit: int, fault: str) -> InputError:

@@ -31,7 +31,7 @@ _SHOWN_WORKERS = 20
 
 def workers_by_question(snapshot: Snapshot) -> dict[str, Table]:
     """`votes` are today's, and the rest is as last fitted. These methods keep their workers on the driver anyway."""
-    tallies = snapshot.tallies().parts(["worker", "votes"]).total(pa.concat_tables)
+    tallies = snapshot.tallies().parts(["worker", "votes"]).reduce(pa.concat_tables)
     if tallies is None:
         tallies = no_rows("tallies").select(["worker", "votes"])
     models = read_models(snapshot)
@@ -84,7 +84,7 @@ def report(snapshot: Snapshot, trend: list[dict[str, Any]]) -> Page:
         findings.insert(1, alpha_finding(summary["krippendorff_alpha"], summary["tasks"]))
     worker_cards = []
     for question, table in workers_by_question(snapshot).items():
-        workers = table.parts(table.names).total(pa.concat_tables)
+        workers = table.parts(table.names).reduce(pa.concat_tables)
         assert workers is not None
         weakest = workers.filter(pc.is_valid(workers["quality"])).sort_by("quality")[:_SHOWN_WORKERS]
         title = f"Weakest workers: {question}" if question else "Weakest workers"

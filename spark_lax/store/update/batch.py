@@ -99,7 +99,7 @@ class Batch:
             holders = sorted({before.segment_holding(commit) for commit in location.votes_by_commit})
             votes = before.read("votes", holders, task=(location.task_range[0], location.task_range[1]))
             if not self._reads_all_tasks:
-                votes = before.engine.among(votes, self._as_tasks(inputs["labels"]), location.votes)
+                votes = before.engine.semi_join(votes, self._as_tasks(inputs["labels"]), location.votes)
             inputs["votes"] = votes.parts(votes.names)
         return inputs, intake.totals.size + location.votes
 
@@ -111,10 +111,10 @@ class Batch:
         else:
             lowest, highest = totals.task_range or (None, None)
             labels = before.read("labels", before.segments, task=(lowest, highest))
-            labels = before.engine.among(labels, self._tasks_that_may_change(), totals.size or None)
+            labels = before.engine.semi_join(labels, self._tasks_that_may_change(), totals.size or None)
         names = list(dict.fromkeys([*LABEL_INPUTS, *fair_sums.INPUTS])) if before.state.fairness else LABEL_INPUTS
         with_locations = labels.parts(names).map(lambda rows: (rows, _locate_votes(rows)))
-        held, location = self.cache.hold_and_total(with_locations, _add_locations)
+        held, location = self.cache.persist_and_reduce(with_locations, _add_locations)
         return held, location or _add_locations([])
 
     def _tasks_that_may_change(self) -> Table:
@@ -125,7 +125,7 @@ class Batch:
             was_barred = self.before.exclusions.is_barred
             is_barred = self.request.exclusions.is_barred
             votes = self.before.read("votes", self.before.segments).parts(["task", "worker"])
-            rows = self.cache.hold(
+            rows = self.cache.persist(
                 votes.map(lambda part: part.filter(was_barred(part["worker"]) != is_barred(part["worker"])))
             )
         return self._as_tasks(rows)
@@ -142,9 +142,9 @@ class Batch:
             return relabel.run(engine, inputs, size, self.cache)
         # A small batch runs on the memory engine inside one Spark task, which saves some twenty jobs.
         pieces = united([parts.map(partial(_send_to_one_task, name)) for name, parts in inputs.items()])
-        results = pieces.shard(1, partial(_relabel_in_one_task, relabel, list(inputs), size))
-        outcomes, *tables = self.cache.hold_apart(results, 1 + len(TABLES))
-        outcome = outcomes.total_of_sums(itemgetter(0)) or Outcome(self.before.state)
+        results = pieces.shuffle(1, partial(_relabel_in_one_task, relabel, list(inputs), size))
+        outcomes, *tables = self.cache.persist_apart(results, 1 + len(TABLES))
+        outcome = outcomes.reduce_sums(itemgetter(0)) or Outcome(self.before.state)
         return outcome, {name: parts for name, parts in zip(TABLES, tables, strict=True) if name in outcome.table_names}
 
     def _make_relabel(self) -> Relabel:
@@ -190,7 +190,7 @@ class Batch:
                 return sample
         # It was lost, or the store is of version 1.
         is_barred = before.exclusions.is_barred
-        rows = self.cache.hold(segments.compact(before, before.segments))
+        rows = self.cache.persist(segments.compact(before, before.segments))
         votes = rows.map(lambda shard: shard["votes"].filter(~is_barred(shard["votes"]["worker"])))
         return sampling.renew(sampling.EMPTY, votes, rows.map(itemgetter("labels")))
 
@@ -223,7 +223,7 @@ class Batch:
         else:
             replaced = segments.segments_to_merge(before)
             if replaced:
-                rows = self.cache.hold(segments.compact(before, replaced, tables, outcome.counts.votes_to_decide))
+                rows = self.cache.persist(segments.compact(before, replaced, tables, outcome.counts.votes_to_decide))
                 tables = tables | {name: rows.map(itemgetter(name)) for name in before.segment_tables}
         remaining = set(numbers_in(outcome.state.segments)).difference(replaced)
         outcome.state = replace(outcome.state, segments=ranges_of([*remaining, self.attempt.number]))

@@ -107,7 +107,7 @@ def refit_rule(
         steps.seconds |= summary.pop("timings")
         if is_tracked:
             rows = contents.label_rows(after).parts(fair_sums.INPUTS)
-            sums = rows.map(partial(fair_sums.sums_of, rule, 1)).total(fair_sums.add)
+            sums = rows.map(partial(fair_sums.sums_of, rule, 1)).reduce(fair_sums.add)
             TrackedRule(rule, sums, summary["tasks"]).write(attempt)
             state = replace(state, fair_sums=attempt.number)
     summary["lacks_positive"] = columns.positive not in ("", *state.classes)

@@ -14,7 +14,7 @@ from spark_lax.core.probabilities import Calibration
 from spark_lax.core.shard import Shard, Vocabulary
 from spark_lax.core.tallies import tally_rows
 from spark_lax.engines.base import Engine, Parts, RunCache
-from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, shards_for
 from spark_lax.formats.shapes import CALIBRATION
 from spark_lax.formats.store import no_rows
 from spark_lax.formats.store_state import QuestionState, StoreState
@@ -111,7 +111,7 @@ def _labels_and_tallies(question: str, fitted: Fitted[VotingMethod]) -> Parts[tu
     shards = fitted.shards
     method = solution.method
     tally_method = LaOnePass(**method.settings) if isinstance(method, LaOnePass) else method
-    tallied = shards.cache.hold(
+    tallied = shards.cache.persist(
         shards.map_shards(partial(_tally_shard, tally_method), tally_method.counts_for_deciding(solution.fit))
     )
     names = [*(column.name for column in label_columns(pa.string(), bool(fitted.columns.group))), "corrected"]
@@ -120,7 +120,7 @@ def _labels_and_tallies(question: str, fitted: Fitted[VotingMethod]) -> Parts[tu
     )
     # The two methods may cut the tasks into different shards.
     counted = tallied.map(lambda pair: pair[0])
-    by_task = grouped("task", shards_for(shards.summary.tasks), labels=labels, counted=counted)
+    by_task = cogroup("task", shards_for(shards.summary.tasks), labels=labels, counted=counted)
     label_pairs = by_task.map(lambda shard: (_with_counted_label(question, shard), no_rows("tallies")))
     return label_pairs.union(tallied.map(lambda pair: (no_rows("labels"), pair[1])))
 

@@ -106,11 +106,11 @@ class BatchReader:
         if self.deleted_col:
             inputs.append(self.deleted_col)
         parts = votes.parts(list(dict.fromkeys(inputs))).map(self._read_part)
-        rows, vote_totals = cache.hold_and_total(parts, IntakeTotals.add)
+        rows, vote_totals = cache.persist_and_reduce(parts, IntakeTotals.add)
         gold_rows = gold_totals = None
         given = {"gold": gold, CORRECTION: corrections}
         if known := [self._read_known_labels(table, what) for what, table in given.items() if table is not None]:
-            gold_rows, gold_totals = cache.hold_and_total(united(known), IntakeTotals.add)
+            gold_rows, gold_totals = cache.persist_and_reduce(united(known), IntakeTotals.add)
         totals = IntakeTotals.add([part for part in (vote_totals, gold_totals) if part])
         return Intake(rows=rows, columns=self._stored_columns, totals=totals, gold=gold_rows, feed=self.feed)
 

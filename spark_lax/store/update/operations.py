@@ -32,7 +32,7 @@ from spark_lax.store.contents import columns_shown
 from spark_lax.store.erasure.plan import plan_erasure
 from spark_lax.store.erasure.traces import remove_traces
 from spark_lax.store.handle import StoreHandle
-from spark_lax.store.log.damage import require_whole
+from spark_lax.store.log.damage import require_intact
 from spark_lax.store.schema import find_columns, merged_columns, stored_ids
 from spark_lax.store.settings import StoreSettings
 from spark_lax.store.snapshot import Snapshot
@@ -69,7 +69,7 @@ class Update:
 def open_for_batch(store: StoreHandle) -> Snapshot:
     """The latest commit, which the batch builds on. A damaged store is refused."""
     before = store.latest_for_writing()
-    require_whole(before)
+    require_intact(before)
     return before
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from spark_lax import limits
 from spark_lax.engines.base import Engine, Parts, RunCache, united
-from spark_lax.engines.grouping import Sides, grouped, shards_for
+from spark_lax.engines.grouping import Sides, cogroup, shards_for
 from spark_lax.errors import SparkLaxWarning
 from spark_lax.formats.rule import FairRule
 from spark_lax.formats.store import no_rows, with_all_columns
@@ -78,9 +78,9 @@ class Relabel:
         """The inputs are the sides of a `Merge`, with about `size` rows, and the stored `tallies`."""
         sides = {name: parts for name, parts in inputs.items() if name != "tallies"}
         shard_count = shards_for(size * self.settings.answer_kind.answers.size)
-        by_task = grouped("task", shard_count, 0, limits.MAX_SHARD_ROWS, **sides)
-        merged = cache.hold(by_task.map(self.merge))
-        counts = merged.map(lambda shard: shard.counts).total(MergeCounts.add) or MergeCounts()
+        by_task = cogroup("task", shard_count, 0, limits.MAX_SHARD_ROWS, **sides)
+        merged = cache.persist(by_task.map(self.merge))
+        counts = merged.map(lambda shard: shard.counts).reduce(MergeCounts.add) or MergeCounts()
         outcome = Outcome(self.state, counts)
         tables: Tables = {}
 
@@ -147,13 +147,13 @@ class Relabel:
         """The stored tallies, decayed by one batch, and without the tasks that are decided again."""
         if stored is None or self.state.votes <= counts.votes_taken_back:
             return None
-        by_worker = grouped(
+        by_worker = cogroup(
             "worker",
             tallies.shard_count(self.state),
             stored=stored.map(partial(tallies.decayed, self.decay)),
             negated=merged.map(lambda shard: shard.negated_tallies) if counts.votes_taken_back else None,
         )
-        return cache.hold(by_worker.map(lambda shard: tallies.add_up(*shard[1].values())))
+        return cache.persist(by_worker.map(lambda shard: tallies.add_up(*shard[1].values())))
 
     def _new_segment(
         self,
@@ -167,7 +167,7 @@ class Relabel:
         labels = merged.map(lambda shard: pa.table({"task": shard.unlabelled}))
         new_tallies = None
         if fits:
-            decided = cache.hold(united([fit.rows for fit in fits]))
+            decided = cache.persist(united([fit.rows for fit in fits]))
             labels = decided.map(lambda pair: pair[0]).union(labels)
             new_tallies = decided.map(lambda pair: pair[1])
         tables = {"labels": labels.map(partial(with_all_columns, "labels", age=self.merge.age, commit=self.commit))}
@@ -178,10 +178,10 @@ class Relabel:
         totals = None
         if kept_tallies or new_tallies:
             shards = tallies.shard_count(self.state, counts.votes_to_decide)
-            by_worker = grouped("worker", shards, kept=kept_tallies, new=new_tallies)
-            summed = cache.hold(by_worker.map(partial(_add_tallies, bool(self.columns.question))))
+            by_worker = cogroup("worker", shards, kept=kept_tallies, new=new_tallies)
+            summed = cache.persist(by_worker.map(partial(_add_tallies, bool(self.columns.question))))
             tables["tallies"] = summed.map(lambda pair: pair[0])
-            totals = summed.map(lambda pair: pair[1]).total(tallies.add_totals)
+            totals = summed.map(lambda pair: pair[1]).reduce(tallies.add_totals)
         return tables, totals or tallies.add_totals([])
 
     def _state_after(
@@ -224,7 +224,7 @@ class Relabel:
         if self.summed_rule:
             added = labels.map(partial(fair_sums.sums_of, self.summed_rule, 1))
             removed = old_labels.map(partial(fair_sums.sums_of, self.summed_rule, -1))
-            outcome.fair_sums = added.union(removed).total(fair_sums.add)
+            outcome.fair_sums = added.union(removed).reduce(fair_sums.add)
 
     def _renew_sample(
         self, outcome: Outcome, merged: Parts[Merged], labels: Parts[pa.Table], fits: list[QuestionFit]

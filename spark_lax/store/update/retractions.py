@@ -24,7 +24,7 @@ def read_retractions(table: Table, before: Snapshot, cache: RunCache) -> Intake:
     columns = columns_shown(before)
     reader = _Reader(_find_columns(table, columns), columns, list(before.state.questions))
     inputs = [name for column in reader.table_columns.values() for name in column.source_names]
-    rows, totals = cache.hold_and_total(table.parts(inputs).map(reader), IntakeTotals.add)
+    rows, totals = cache.persist_and_reduce(table.parts(inputs).map(reader), IntakeTotals.add)
     return Intake(rows=rows, columns=columns, totals=totals or IntakeTotals())
 
 

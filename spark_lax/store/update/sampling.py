@@ -30,11 +30,11 @@ _MOST_VOTES = 10_000
 
 def renew(sample: pa.Table, votes: Parts[pa.Table], labels: Parts[pa.Table]) -> pa.Table:
     """The sample after some tasks have got these votes and labels."""
-    new_votes = votes.map(_draw_lots).total(_lowest_lots)
+    new_votes = votes.map(_draw_lots).reduce(_lowest_lots)
     if new_votes is None:
         new_votes = EMPTY.drop_columns("decided")
     tasks = pa.concat_arrays([combine_chunks(sample["task"]), combine_chunks(new_votes["task"])]).unique()
-    new_labels = labels.map(partial(_labels_of, tasks)).total(pa.concat_tables)
+    new_labels = labels.map(partial(_labels_of, tasks)).reduce(pa.concat_tables)
     if new_labels is None:
         return sample
     decided = take_or_null(new_labels["label"], index_in(new_votes["task"], new_labels["task"]))

@@ -17,7 +17,7 @@ from spark_lax.store.snapshot import Snapshot
 from spark_lax.store.summaries import HistoryEntry
 from spark_lax.votes.columns import Column, VoteColumns
 from spark_lax.votes.keys import key_texts
-from spark_lax.votes.names import own_name
+from spark_lax.votes.names import unused_name
 from spark_lax.votes.text import text_like
 
 _TIME = pa.timestamp("us", "UTC")
@@ -124,4 +124,4 @@ def _repeated(constants: Mapping[str, pa.Scalar], rows: pa.Table) -> dict[str, A
 
 def _our_name(latest: Snapshot, name: str) -> str:
     """With a prefix, if one of the user's columns has this name."""
-    return own_name(name, contents.columns_shown(latest).inputs)
+    return unused_name(name, contents.columns_shown(latest).inputs)

@@ -130,7 +130,7 @@ def _merge_of_new_rows(published: Snapshot, latest: Snapshot, history: list[Hist
     gains_column |= published.state.has_corrections != latest.state.has_corrections
     if decided is None or gains_column:
         return None
-    labelled = latest.engine.newest(decided, "task", "commit", "label")
+    labelled = latest.engine.latest_per_key(decided, "task", "commit", "label")
     removed = None
     batches_since = [number for number in latest.state.batch_numbers if not published.state.includes_batch(number)]
     if any(latest.at(number).manifest.summary.get("labels_removed") for number in batches_since):

@@ -65,7 +65,7 @@ def outcome(rows_of):
 def compare(frame):
     """Asserts that we get Spark's rows, or that both refuse. Returns who read them: python, spark or refused."""
     parts = engine_for(frame.sparkSession).table(frame, "votes").parts(frame.columns)
-    ours = outcome(lambda: records(parts.total(pa.concat_tables) or pa.table({})))
+    ours = outcome(lambda: records(parts.reduce(pa.concat_tables) or pa.table({})))
     assert ours == outcome(lambda: records(frame))
     if ours == REFUSED:
         return REFUSED
@@ -125,7 +125,7 @@ def test_a_damaged_file_is_refused_and_named(spark, tmp_path):
     assert compare(votes) == "python"
     file.write_bytes(file.read_bytes().replace(b"intact", b"intacT"))
     with pytest.raises(sl.InputError, match=r"a\.parquet' does not match its checksums"):
-        engine_for(spark).table(votes, "votes").parts(votes.columns).total(pa.concat_tables)
+        engine_for(spark).table(votes, "votes").parts(votes.columns).reduce(pa.concat_tables)
 
 
 @pytest.mark.parametrize("narrow", [pa.float32(), pa.int32()])
