@@ -6,21 +6,27 @@ Version 2 has the same votes. Its model has gold x for t1, and the abstention "r
 and ε = 0.5, gold x for t1 and y for t5, which has no vote, and no clean-up;
 the vote t4 b:y was withdrawn by a last batch. Its models of other kinds were fitted on four tasks each, and the tests
 hold what that release predicted with them.
+
+Version 3's models were fitted on 30 tasks of each kind's example in the contract test. The one with features has all
+tasks, whose `size` is near 0 for a cat and near 2 for a bird. Its pipeline is not fitted, and has gold y for t1.
 """
 
 import shutil
 
+import pandas as pd
 import pytest
-from pyspark.ml import PipelineModel
+from pyspark.ml import Pipeline, PipelineModel
 
 import spark_lax as sl
 from tests.frames import frame, keyed, rows_of
+from tests.kinds.test_contract import EXAMPLES
 from tests.sessions import ROOT
 from tests.store.stores import store_at
 
 pytestmark = pytest.mark.portable
 VERSION_1 = ROOT / "tests" / "fixtures" / "formats" / "1"
 VERSION_2 = VERSION_1.with_name("2")
+VERSION_3 = VERSION_1.with_name("3")
 
 
 def grouped(spark, text):
@@ -64,6 +70,36 @@ def test_a_model_with_questions_of_version_2():
     predicted = model.predict(frame(None, NEW_NUMBERS).assign(question="u"))
     assert (list(model.questions), keyed(predicted)) == (["u", "v"], {"p": "1", "q": "4"})
     assert list(predicted["confidence"]) == pytest.approx([0.29104093, 0.35933965])
+
+
+@pytest.mark.parametrize(
+    ("kind", "column", "value"),
+    [
+        ("single", "confidence", 0.82854653),
+        ("multi", "confidence", 0.99372136),
+        ("ordinal", "score", 0.77714047),
+        ("numeric", "label", 11.69469689),
+        ("spans", "confidence", 0.97697950),
+        ("boxes", "confidence", 0.97697950),
+        ("text", "confidence", 0.89043840),
+        ("path", "confidence", 0.83240621),
+    ],
+)
+def test_models_of_version_3_predict_as_they_did(kind, column, value):
+    (answers,) = [example.answers for example in EXAMPLES if example.kind == kind]
+    votes = pd.DataFrame({"task": "p", "worker": ["w11", "w10", "w1"], "label": [answers[1], answers[1], answers[0]]})
+    assert sl.load_model(VERSION_3 / f"model-{kind}").predict(votes)[column][0] == pytest.approx(value)
+
+
+def test_a_model_of_version_3_with_features():
+    tasks = pd.DataFrame({"task": ["p", "q"], "size": [0.0, 2.0]})
+    votes = frame(None, "p w5:cat w6:bird; q w5:cat w6:bird")
+    assert keyed(sl.load_model(VERSION_3 / "model-features").predict(votes, tasks=tasks)) == {"p": "cat", "q": "bird"}
+
+
+def test_a_stage_of_version_2_has_its_gold(spark):
+    (stage,) = Pipeline.load(str(VERSION_3 / "pipeline")).getStages()
+    assert keyed(stage.getOrDefault("gold")) == {"t1": "y"}
 
 
 def test_a_rule(session):
