@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from spark_lax import limits
 from spark_lax.ranking.bradley_terry import Point, Terms, terms
@@ -148,7 +148,7 @@ def _constraints(fit: Fit, parameters: Parameters) -> np.ndarray:
     of_scores = (np.arange(design.piece.max() + 1)[:, None] == design.piece).astype(float)
     of_reliability = shares if design.fits_reliability else np.eye(parameters.slots)
     of_bias = np.append(shares, [[0]], axis=1) if design.fits_bias else np.eye(parameters.slots + 1)
-    return sparse.block_diag([of_scores, of_reliability, of_bias]).toarray()
+    return linalg.block_diag(of_scores, of_reliability, of_bias)
 
 
 def _constrained_inverse(information: np.ndarray, constraints: np.ndarray) -> np.ndarray:

@@ -35,7 +35,8 @@ def run_query(spark: SparkSession, query: str, parameters: Mapping[str, str]) ->
 def filter_rows(rows: DataFrame, condition: str, parameters: Mapping[str, str]) -> DataFrame:
     with _explaining("where"):
         kept = rows.where(bind(condition, parameters))
-        _ = kept.schema
+        # Under Spark Connect, a filter takes its schema from its input without being checked.
+        _ = kept.selectExpr("*").schema
     return kept
 
 

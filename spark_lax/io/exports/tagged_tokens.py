@@ -31,8 +31,8 @@ def sentence_rows(file_split: FileSplit) -> Iterator[Record]:
                     continue
                 if untagged := [fields[0] for fields in sentence if len(fields) < 2]:
                     raise InputError(
-                        f"In '{file_split.name}', the line {untagged[0][:60]!r} has no tag. Put a space or a tab between "
-                        "each token and its tag."
+                        f"In '{file_split.name}', the line {untagged[0][:60]!r} has no tag. "
+                        "Put a space or a tab between each token and its tag."
                     )
                 tokens = [fields[0] for fields in sentence]
                 text = " ".join(tokens)
