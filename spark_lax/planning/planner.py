@@ -29,6 +29,7 @@ _LATER_VOTE_DISCOUNT = 0.25
 # A better vote is both more often right and more often decisive, so its gain grows faster than its worker's skill.
 _SKILL_POWER = 2.0
 _MOST_GAIN = 0.95
+_MOST_ROUTINGS = 5
 _SECOND_VOTES_MAKE_TIES = (
     "Nearly all tasks have one vote. Under this method a second vote mostly makes a tie, so the forecast gain comes "
     "only with the third. Use method='la-confusion' (--method la-confusion) while votes are this few."
@@ -80,6 +81,16 @@ class _Purchase:
     # Positions among the offered votes, and among the roster's workers.
     bought: np.ndarray
     workers: np.ndarray | None
+    # Whether votes were left out because the workers who could give them would gain too little.
+    lacks_able_workers: bool = False
+
+    @property
+    def tasks(self) -> np.ndarray:
+        return self.offered.task[self.bought]
+
+    @property
+    def is_first_vote(self) -> np.ndarray:
+        return np.isinf(self.offered.priority[self.bought])
 
 
 def plan_votes(
@@ -98,19 +109,19 @@ def plan_votes(
     availability = None if available is None else read_availability(available, state)
     roster = None if availability is None else Roster.of(availability.capacities, state.workers)
     purchase = _buy(state, int(budget), confidence, min_gain, availability, roster)
-    rows = _plan_rows(state, purchase, roster, min_gain)
+    rows = _plan_rows(state, purchase, roster)
 
     counts = purchase.candidates.counts
     total_gain = float(np.nansum(to_numpy(rows["expected_gain"])))
     summary = PlanSummary(
         budget=int(budget),
         votes_planned=len(rows),
-        tasks_planned=len(rows.group_by(["task", "question"]).aggregate([])),
+        tasks_planned=len(np.unique(purchase.tasks)),
         tasks_without_votes=counts["unvoted"],
         tasks_at_confidence=counts["confident"],
         expected_gain=total_gain,
         expected_gain_per_task=total_gain / max(state.task_count + counts["unvoted"], 1),
-        stopped_because="not worth it" if len(rows) < len(purchase.bought) else _stop_reason(purchase, budget),
+        stopped_because=_stop_reason(purchase, budget),
         warnings=[],
     )
     names = rows.column_names if state.columns.question else [name for name in rows.column_names if name != "question"]
@@ -152,8 +163,8 @@ def _buy(
         skill = np.nan_to_num(_relative_skill(router.best_qualities(), roster, class_count))
         order = np.argsort(-offered.priority * skill.clip(0.01)[offered.task] ** _SKILL_POWER, kind="stable")
         offered = _Votes(*(values[order] for values in offered))
-        bought, workers = _route(router, offered, budget)
-        purchase = _Purchase(candidates, offered, bought, workers)
+        purchase = _buy_from_workers(state, router, candidates, offered, budget, min_gain)
+        bought = purchase.bought
         if candidates.is_complete or most >= _MOST_CANDIDATES:
             return purchase
         is_finished = len(bought) == budget or roster.is_full
@@ -183,11 +194,29 @@ def _worthwhile_votes(candidates: Candidates, min_gain: float) -> _Votes:
     return _Votes(task[order], turn[order], priority[task, turn][order])
 
 
-def _route(router: Router, offered: _Votes, budget: int) -> tuple[np.ndarray, np.ndarray]:
+def _buy_from_workers(
+    state: VotingState, router: Router, candidates: Candidates, offered: _Votes, budget: int, min_gain: float
+) -> _Purchase:
+    """A vote that is worth it from the crowd may not be from the worker who is left. It then gives way to another."""
+    is_on_offer = np.ones(len(offered.task), bool)
+    for _ in range(_MOST_ROUTINGS):
+        router.reset()
+        bought, workers = _route(router, offered, is_on_offer, budget)
+        purchase = _Purchase(candidates, offered, bought, workers, lacks_able_workers=not is_on_offer.all())
+        gains_too_little = ~purchase.is_first_vote & (_expected_gains(state, purchase, router.roster) < min_gain)
+        if not min_gain or not gains_too_little.any():
+            return purchase
+        is_on_offer &= np.isinf(offered.priority) | ~np.isin(offered.task, purchase.tasks[gains_too_little])
+    return _Purchase(
+        candidates, offered, bought[~gains_too_little], workers[~gains_too_little], lacks_able_workers=True
+    )
+
+
+def _route(router: Router, offered: _Votes, is_on_offer: np.ndarray, budget: int) -> tuple[np.ndarray, np.ndarray]:
     """The positions of the votes that somebody takes, and their workers."""
     bought: list[int] = []
     workers = []
-    for position, task in enumerate(offered.task.tolist()):
+    for position, task in zip(np.flatnonzero(is_on_offer).tolist(), offered.task[is_on_offer].tolist(), strict=True):
         if len(bought) == budget or router.roster.is_full:
             break
         worker = router.ask(task)
@@ -197,36 +226,37 @@ def _route(router: Router, offered: _Votes, budget: int) -> tuple[np.ndarray, np
     return np.array(bought, np.int64), np.array(workers, np.int64)
 
 
-def _plan_rows(state: VotingState, purchase: _Purchase, roster: Roster | None, min_gain: float) -> pa.Table:
-    """Tasks without a vote first, and then by expected gain."""
-    candidates = purchase.candidates
-    task = purchase.offered.task[purchase.bought]
+def _expected_gains(state: VotingState, purchase: _Purchase, roster: Roster | None) -> np.ndarray:
+    """Of each vote that is bought. It is NaN for a first vote, where the kind has no confidence."""
+    task = purchase.tasks
     turn = purchase.offered.turn[purchase.bought]
-    is_first_vote = np.isinf(purchase.offered.priority[purchase.bought])
-    gains = candidates.gains
+    is_first_vote = purchase.is_first_vote
+    gains = purchase.candidates.gains
     gain = gains[task, turn + 1] - gains[task, turn]
     question = next(iter(state.questions.values()))
-    workers = np.full(len(task), NONE)
-    if roster is not None and purchase.workers is not None:
-        workers = purchase.workers
-        if question.kind.has_confidence:
-            skill = _relative_skill(roster.quality, roster, question.value.class_count)[workers]
-            # Even a guess gains something on a task that has no label.
-            by_chance = is_first_vote / question.value.class_count
-            gain = np.minimum(by_chance + (gain - by_chance) * skill, _MOST_GAIN)
+    if roster is not None and question.kind.has_confidence:
+        skill = _relative_skill(roster.quality, roster, question.value.class_count)[purchase.workers]
+        # Even a guess gains something on a task that has no label.
+        by_chance = is_first_vote / question.value.class_count
+        gain = np.minimum(by_chance + (gain - by_chance) * skill, _MOST_GAIN)
 
     # A task's votes work together, so they share their gain evenly.
     later = task[~is_first_vote]
     mean_gain = np.bincount(later, gain[~is_first_vote], len(gains)) / np.bincount(later, minlength=len(gains)).clip(1)
-    gain = np.where(is_first_vote, gain if question.kind.has_confidence else np.nan, mean_gain[task])
-    order = np.lexsort((turn, task, -np.nan_to_num(gain).astype(np.float32), ~is_first_vote))
-    if roster is not None and min_gain:
-        # A vote that would be worth it from the crowd at large may not be from the worker who is left.
-        order = order[(is_first_vote | (gain >= min_gain))[order]]
+    return np.where(is_first_vote, gain if question.kind.has_confidence else np.nan, mean_gain[task])
+
+
+def _plan_rows(state: VotingState, purchase: _Purchase, roster: Roster | None) -> pa.Table:
+    """Tasks without a vote first, and then by expected gain."""
+    task = purchase.tasks
+    turn = purchase.offered.turn[purchase.bought]
+    gain = _expected_gains(state, purchase, roster)
+    workers = np.full(len(task), NONE) if purchase.workers is None else purchase.workers
+    order = np.lexsort((turn, task, -np.nan_to_num(gain).astype(np.float32), ~purchase.is_first_vote))
     return pa.table(
         {
-            "task": combine_chunks(candidates.rows["task"]).take(task[order]),
-            "question": combine_chunks(candidates.rows["question"]).take(task[order]),
+            "task": combine_chunks(purchase.candidates.rows["task"]).take(task[order]),
+            "question": combine_chunks(purchase.candidates.rows["question"]).take(task[order]),
             "worker": take_or_null(roster.names if roster else pa.array([], pa.string()), workers[order]),
             "expected_gain": pa.array(gain[order].astype(np.float32).astype(float), from_pandas=True),
         }
@@ -245,6 +275,8 @@ def _stop_reason(purchase: _Purchase, budget: int) -> StopReason:
         return "budget spent"
     if not counts["open"] and counts["confident"]:
         return "confidence reached"
+    if purchase.lacks_able_workers:
+        return "not worth it"
     has_nobody = purchase.workers is not None and not counts["open"]
     if has_nobody or len(purchase.bought) < len(purchase.offered.task):
         return "no worker left"

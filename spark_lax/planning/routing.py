@@ -107,9 +107,16 @@ class Router:
         self.roster = roster
         keys = ["task", "question"] if state.columns.question else ["task"]
         self._barred = _workers_by_task(state.answers, tasks.select(keys), roster.names)
+        self._asked: list[int] = []
         self._allowed = None
         if availability.pairs is not None:
             self._allowed = _workers_by_task(availability.pairs, tasks.select(["task"]), roster.names)
+
+    def reset(self) -> None:
+        """Takes back the votes that were given out."""
+        self.roster.reset()
+        while self._asked:
+            self._barred[self._asked.pop()].pop()
 
     def best_qualities(self) -> np.ndarray:
         """For each task, the quality of the worker who would be asked first. It is NaN where there is none."""
@@ -134,6 +141,7 @@ class Router:
             worker = self.roster.ask_one_of(self._allowed[task], barred)
         if worker is not None:
             barred.append(worker)
+            self._asked.append(task)
         return worker
 
 

@@ -123,7 +123,7 @@ def test_every_kind_is_planned_under_the_users_names_and_types(kind):
     tasks = pd.DataFrame({"prompt": ["new", *votes["prompt"].unique()], "run": 7})
     with pytest.warns(sl.InputWarning) if kind == "multi" else np.errstate():
         result = sl.aggregate(votes, kind=kind, task_col=["prompt", "run"], worker_col="judge", tasks=tasks)
-    plan = result.next_votes(10, pd.DataFrame({"judge": ["3", "99"]}))
+    plan = result.next_votes(10, pd.DataFrame({"judge": ["3", "99"]}), min_gain=0)
     assert list(plan.columns) == ["prompt", "run", "judge", "expected_gain"]
     assert (len(plan), plan["prompt"][0], set(plan["run"])) == (10, "new", {7})
     assert set(plan["judge"]) <= {3, 99}
