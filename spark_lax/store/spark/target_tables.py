@@ -152,7 +152,11 @@ class SparkTarget:
         return TableVersion(*rows[0]) if rows else TableVersion(None, None, None)
 
     def read(self) -> Table:
-        return self._engine.table(self._spark.table(self.name), "table")
+        snapshot = self.version().id if self._format == "iceberg" else None
+        if snapshot is None:
+            return self._engine.table(self._spark.table(self.name), "table")
+        # Spark 4.1 cannot plan a MERGE from a temporary view that reads an Iceberg table at no fixed version.
+        return self._engine.table(self._spark.sql(f"SELECT * FROM {self.name} VERSION AS OF {snapshot}"), "table")
 
     def merge(self, merge: Merge) -> PublishSummary:
         old = self._spark.table(self.name)
