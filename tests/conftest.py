@@ -51,6 +51,8 @@ def pytest_collection_modifyitems(items):
         # One JVM warms up once, and leaves the other core to the tests that need none.
         if item.get_closest_marker("spark"):
             item.add_marker(pytest.mark.xdist_group("spark"))
+            if item.get_closest_marker("slow_on_spark"):
+                item.add_marker(pytest.mark.slow)
 
 
 def pytest_runtest_setup(item):

@@ -109,16 +109,21 @@ def write_model(engine: Engine, state: ModelState | QuestionStates, path: PathLi
         raise InputError(f"'{folder}' already holds a model. Choose another path, or pass overwrite=True.")
     if (folder / _MANIFEST).exists() and b'"spark-lax model"' not in (folder / _MANIFEST).read_bytes(1000):
         raise InputError(f"'{folder / _MANIFEST}' was not written by spark-lax. Move it, or choose another folder.")
+    engine.require_shared(folder, "model folder")
+    _write_state(engine, state, folder)
+    for name in earlier:
+        (folder / name).delete()
+
+
+def _write_state(engine: Engine, state: ModelState | QuestionStates, folder: Location) -> None:
     if isinstance(state, QuestionStates):
         folders = {question: _new_counts_folder() for question in state.by_question}
         for question, name in folders.items():
-            write_model(engine, state.by_question[question], (folder / name).uri, overwrite=False)
+            _write_state(engine, state.by_question[question], folder / name)
         manifest: dict[str, Any] = {"question_col": state.column, "questions": folders}
     else:
         manifest = _write_counts(engine, state, folder)
     (folder / _MANIFEST).write_json({**stamp("model"), "written_by": __version__, **manifest})
-    for name in earlier:
-        (folder / name).delete()
 
 
 def _new_counts_folder() -> str:

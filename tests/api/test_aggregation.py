@@ -24,6 +24,7 @@ def test_integers_stay_integers_under_any_column_names(method):
     assert list(result.labels.dtypes[:2]) == ["int64", "int64"]
 
 
+@pytest.mark.slow_on_spark
 @pytest.mark.parametrize(
     ("schema", "row"),
     [

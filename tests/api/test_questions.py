@@ -86,6 +86,7 @@ def test_agreement_by_question():
     assert len(found.classes) == 5
 
 
+@pytest.mark.slow
 @pytest.mark.portable
 @pytest.mark.parametrize("kind", ["single", "multi", "numeric", pytest.param("ordinal", marks=pytest.mark.slow)])
 def test_spark_agrees(spark, tmp_path, kind):

@@ -59,6 +59,7 @@ def test_the_native_vote_is_the_vote_on_shards(spark, method, tmp_path):
     assert_close(*map(in_order, labels))
 
 
+@pytest.mark.slow
 @pytest.mark.serverless
 @pytest.mark.portable
 def test_fairness_the_audit_evaluation_and_the_report(spark, tmp_path):

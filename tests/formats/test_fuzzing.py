@@ -36,6 +36,7 @@ def use_stage(folder):
     read_stage(sl.api.model.engine_for(None).locate(folder))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fixture", "file", "use", "rounds"),
     [

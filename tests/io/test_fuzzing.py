@@ -58,6 +58,7 @@ def labelled(folder, name, data, options):
     assert len(result.rejected) + result.labels["votes"].sum() == result.summary["rows_in"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAMPLES)
 def test_damaged_text(tmp_path, name):
     data, options = SAMPLES[name]

@@ -7,6 +7,7 @@ from tests import exports
 from tests.frames import keyed, triples
 
 
+@pytest.mark.slow_on_spark
 @pytest.mark.parametrize("make", exports.REAL_SHAPES)
 def test_real_shaped_files_are_labelled(session, tmp_path, make):
     path, options, right = make(tmp_path)

@@ -56,6 +56,7 @@ def test_bayes_learns_a_matrix_and_a_prior_for_each_group():
     assert method.class_prior(known)[:2, 1] == pytest.approx([0.2, 0.7], abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in METHODS if name not in ("la-onepass", "la-twopass")])
 def test_results_do_not_depend_on_the_number_of_shards(name):
     votes, method = crowd(tasks=500)[0], METHODS[name]()
@@ -139,6 +140,7 @@ def test_nonsense_is_refused(name, settings, message):
         method_named(name, settings)
 
 
+@pytest.mark.slow
 def test_accuracy_on_the_public_sets():
     data = Path(os.environ.get("LAX_DATA", sessions.ROOT.parent / "shared" / "datasets"))
     if not (data / "accuracy").is_dir():

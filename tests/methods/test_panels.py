@@ -104,6 +104,7 @@ def test_the_threshold_keeps_labels_that_reach_the_accuracy():
         sl.aggregate(votes).threshold(0.9)
 
 
+@pytest.mark.slow
 @pytest.mark.portable
 def test_spark_agrees_on_a_panel(spark):
     votes, truth = panels.favouring_b(tasks=150)

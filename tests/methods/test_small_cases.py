@@ -81,6 +81,7 @@ def test_a_newcomer_does_not_outvote_proven_workers(name):
     assert dict(row["probabilities"])["x"] > 0
 
 
+@pytest.mark.slow
 @every_method
 def test_memory_follows_the_row_count(name):
     worker = np.repeat(np.arange(100_000), 2)

@@ -34,6 +34,7 @@ def test_without_a_truth_it_says_what_stands_for_it(tmp_path):
     assert [line.get_label() for line in replayed.chart().lines] == ["planned", "majority of all votes"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "metric"), [("numeric", "mean_absolute_error"), ("multi", "accuracy")])
 def test_other_kinds_have_their_own_metric(kind, metric):
     simulated = sl.simulate(tasks=40, workers=6, votes_per_task=3)

@@ -28,6 +28,7 @@ def gain_and_gap(criterion, fair):
     return outcome(criterion, chances_in(fair), fair["group"].to_numpy(), fair["label"].to_numpy())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("criterion", CRITERIA)
 @settings(max_examples=4)
 @given(
@@ -48,6 +49,7 @@ def test_the_limit_holds_at_the_cost_of_the_linear_programme(criterion, method, 
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("criterion", CRITERIA)
 def test_a_saved_rule_nearly_holds_on_new_tasks(criterion, tmp_path):
     labels = labelled(tasks=30_000, groups=2)
@@ -103,6 +105,7 @@ def test_crossed_groups(tmp_path):
     assert keyed(store.labels) == keyed(fair.labels)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("criterion", CRITERIA)
 def test_in_a_store(criterion, tmp_path):
     votes, store = (
