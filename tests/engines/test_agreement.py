@@ -25,9 +25,11 @@ def without_run(summary):
     return {name: value for name, value in summary.items() if name not in ("timings", "engine", "warnings")}
 
 
-@pytest.mark.parametrize(
-    "method", [pytest.param(name, marks=[pytest.mark.portable] * (name in ("la-twopass", "bayes"))) for name in METHODS]
-)
+def marks_of(method):
+    return pytest.mark.portable if method in ("la-twopass", "bayes") else pytest.mark.slow
+
+
+@pytest.mark.parametrize("method", [pytest.param(name, marks=marks_of(name)) for name in METHODS])
 @settings(max_examples=2, phases=[Phase.generate])
 @given(rows=tables, shards=st.sampled_from([2, 1, 3]), seed=st.integers(-5, 5), has_gold=st.booleans())
 def test_any_table_method_and_number_of_shards(spark, method, rows, shards, seed, has_gold):
