@@ -51,6 +51,7 @@ def planning(spark, folder, scale):
     budget = int(100_000 * scale)
     available = pd.DataFrame({"worker": [f"w{number}" for number in range(1000)], "capacity": budget // 200})
     available = available if spark is None else spark.createDataFrame(available)
+    aggregate_and_write(votes, folder).release()  # A cold baseline would flatter the ratio.
     baseline, result = timed(lambda: aggregate_and_write(votes, folder))
     print(f"aggregate: {baseline:.1f} s")
     for name, workers in (("next_votes", None), ("next_votes, naming workers", available)):
@@ -80,6 +81,7 @@ def features(spark, folder, scale):
         other_process.submit(write_features, folder, task_count).result()
     tasks = pq.read_table(folder / "tasks") if spark is None else spark.read.parquet(str(folder / "tasks"))
 
+    aggregate_and_write(votes, folder).release()  # A cold baseline would flatter the ratio.
     baseline, result = timed(lambda: aggregate_and_write(votes, folder))
     result.release()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
