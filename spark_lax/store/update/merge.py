@@ -120,7 +120,8 @@ class Merge:
         taken_back = stored.filter((is_changed & had_label)[tasks.of["stored"]] & was_counted)
         is_known = mask(pc.coalesce(*known_labels.values()).is_valid())
         still_waiting = pa.table({"task": tasks.ids, **known_labels}).filter(is_known & ~gets_label)
-        other_votes = votes.filter(~is_changed[task] & is_decided) if self.keeps_other_votes else votes.slice(0, 0)
+        # An empty slice would not do, as it is pickled with all the rows that it was cut from.
+        other_votes = votes.filter(~is_changed[task] & is_decided & self.keeps_other_votes)
         is_unlabelled = is_changed & ~gets_label
 
         task_counts = MergeCounts(

@@ -77,7 +77,8 @@ class Relabel:
     def run(self, engine: Engine, inputs: Tables, size: int, cache: RunCache) -> tuple[Outcome, Tables]:
         """The inputs are the sides of a `Merge`, with about `size` rows, and the stored `tallies`."""
         sides = {name: parts for name, parts in inputs.items() if name != "tallies"}
-        shard_count = shards_for(size * self.settings.answer_kind.answers.size)
+        # Stored votes are wide rows of text, and Spark copies a cached shard several times when it reads it.
+        shard_count = shards_for(2 * size * self.settings.answer_kind.answers.size)
         by_task = cogroup("task", shard_count, 0, limits.MAX_SHARD_ROWS, **sides)
         merged = cache.persist(by_task.map(self.merge))
         counts = merged.map(lambda shard: shard.counts).reduce(MergeCounts.add) or MergeCounts()
