@@ -2,9 +2,7 @@
 
 import argparse
 import multiprocessing
-import os
 import resource
-import sys
 import tempfile
 import time
 import warnings
@@ -17,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import spark_lax as sl
+from benchmarks.harness import session
 from spark_lax.core.arrays import lists_of
 
 _ROWS_A_FILE = 100_000
@@ -100,14 +99,7 @@ def main():
     parser.add_argument("--scale", type=float, default=1.0, help="of 2M tasks for planning, and 1M for features")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", sl.SparkLaxWarning)
-    spark = None
-    if arguments.engine == "spark":
-        from pyspark.sql import SparkSession
-
-        os.environ["PYSPARK_PYTHON"] = sys.executable
-        settings = {"spark.ui.enabled": "false", "spark.driver.bindAddress": "127.0.0.1", "spark.driver.memory": "2g"}
-        spark = SparkSession.builder.master("local[2]").config(map=settings | {"spark.driver.host": "127.0.0.1"})
-        spark = spark.getOrCreate()
+    spark = session() if arguments.engine == "spark" else None
     with tempfile.TemporaryDirectory() as folder:
         # The first run pays for starting the workers and compiling.
         aggregate_and_write(simulated_votes(spark, Path(folder), 1000, 5), Path(folder)).plan(10)

@@ -37,7 +37,7 @@ def first_rows(parts: Parts[pa.Table], by: Sequence[tuple[str, str]], most: int)
 
 
 def keeping_first(by: Sequence[tuple[str, str]], most: int) -> Callable[[list[pa.Table]], pa.Table]:
-    """A function for `Parts.total` that keeps what `first_rows` would."""
+    """A function for `Parts.reduce` that keeps what `first_rows` would."""
 
     def first(tables: list[pa.Table]) -> pa.Table:
         rows = pa.concat_tables(tables).combine_chunks()

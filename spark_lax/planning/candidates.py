@@ -19,6 +19,7 @@ from spark_lax.planning.state import VotingState
 
 # In one plan. Votes beyond these are better decided once the first have come back.
 MOST_VOTES_PER_TASK = 7
+_SPARE_TASKS = 1000
 _BEST_FIRST = [("priority", "descending"), ("task", "ascending"), ("question", "ascending")]
 
 
@@ -41,9 +42,19 @@ def best_candidates(
     state: VotingState, most: int, confidence: float | None, pairs: Parts[pa.Table] | None
 ) -> Candidates:
     """Tasks that have reached `confidence` are left out. So are, given `pairs`, those that are in no pair."""
+    # Tasks lie in shards by their hash, so a shard seldom has much more than its share of the best.
+    best = _best_of_shards(state, most, confidence, pairs, kept_share=2 * most / max(state.task_count, 1))
+    if pc.any(best.rows["is_last_kept"]).as_py():
+        return _best_of_shards(state, most, confidence, pairs, kept_share=1.0)
+    return best
+
+
+def _best_of_shards(
+    state: VotingState, most: int, confidence: float | None, pairs: Parts[pa.Table] | None, kept_share: float
+) -> Candidates:
     parts = []
     for name, question in state.questions.items():
-        ranker = _Ranker(name, question.kind, question.value, most, confidence)
+        ranker = _Ranker(name, question.kind, question.value, most, confidence, kept_share)
         if state.wanted_tasks is None and pairs is None:
             parts.append(question.labels.map(ranker.of_labels))
             continue
@@ -63,6 +74,8 @@ class _Ranker:
     value: VoteValue
     most: int
     confidence: float | None
+    # About this share of a shard's tasks is kept, and never more than `most`.
+    kept_share: float
 
     def of_labels(self, labels: pa.Table) -> Candidates:
         is_open = ~mask(labels["settled"])
@@ -77,13 +90,16 @@ class _Ranker:
 
         # Rounded, so that the last digits of a sum do not decide among equal tasks.
         priority = self.kind.gains(labels, self.value.for_ranking, 1)[:, 1].astype(np.float32)
-        if counts["open"] > self.most:
-            is_open &= priority >= np.partition(priority[is_open], -self.most)[-self.most]
+        kept = min(self.most, int(self.kept_share * len(labels)) + _SPARE_TASKS)
+        if counts["open"] > kept:
+            is_open &= priority >= np.partition(priority[is_open], -kept)[-kept]
         position = np.flatnonzero(is_open)
         ranked = pa.table({"priority": priority[position], "task": labels["task"].take(position), "row": position})
-        best = keeping_first(_BEST_FIRST[:2], self.most)([ranked])
+        best = keeping_first(_BEST_FIRST[:2], kept)([ranked])
         gains = self.kind.gains(labels.take(best["row"]), self.value, MOST_VOTES_PER_TASK)
-        return Candidates(_rows(self.question, combine_chunks(best["task"]), to_numpy(best["priority"]), gains), counts)
+        is_cut_short = kept < min(self.most, counts["open"])
+        rows = _rows(self.question, combine_chunks(best["task"]), to_numpy(best["priority"]), gains, is_cut_short)
+        return Candidates(rows, counts)
 
     def of_sides(self, needs_pair: bool, group: tuple[int, Sides]) -> Iterator[Candidates]:
         _, sides = group
@@ -112,7 +128,11 @@ class _Ranker:
 
 
 def _rows(
-    question: str, tasks: pa.Array, priority: np.ndarray | None = None, gains: np.ndarray | None = None
+    question: str,
+    tasks: pa.Array,
+    priority: np.ndarray | None = None,
+    gains: np.ndarray | None = None,
+    is_cut_short: bool = False,
 ) -> pa.Table:
     return pa.table(
         {
@@ -120,6 +140,8 @@ def _rows(
             "question": pa.repeat(question, len(tasks)),
             "priority": np.zeros(0) if priority is None else priority.astype(float),
             "gains": lists_of(np.zeros((0, 1)) if gains is None else gains),
+            # If this row is among the best of all, then so may be some that its shard left out.
+            "is_last_kept": (np.arange(len(tasks)) == len(tasks) - 1) & is_cut_short,
         }
     )
 

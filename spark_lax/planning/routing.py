@@ -106,7 +106,8 @@ class Router:
         roster.reset()
         self.roster = roster
         keys = ["task", "question"] if state.columns.question else ["task"]
-        self._barred = _workers_by_task(state.answers, tasks.select(keys), roster.names)
+        answers = state.answers_on(tasks["task"].unique())
+        self._barred = _workers_by_task(answers, tasks.select(keys), roster.names)
         self._asked: list[int] = []
         self._allowed = None
         if availability.pairs is not None:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_lax.core.arrays import mask
 from spark_lax.core.counts import AGREED, VOTES, Counts, WorkerCounts
 from spark_lax.core.shard import Shard
 from spark_lax.core.value_of_votes import VoteValue
@@ -43,8 +44,8 @@ class VotingState:
     questions: Mapping[str, QuestionState]
     # A task counts once for each question on which it has a label.
     task_count: int
-    # `question`, `task` and `worker` of every answer, whether or not it counted.
-    answers: Parts[pa.Table]
+    # Gives `question`, `task` and `worker` of the answers on at least these tasks, whether or not they counted.
+    answers_on: Callable[[pa.Array], Parts[pa.Table]]
     # `worker`, `votes` and `quality`. A worker may have several rows.
     workers: Parts[pa.Table]
     # Tasks that should have a label, in the column `task`. None if all that are known have one.
@@ -58,28 +59,31 @@ class VotingState:
 
 def state_of_run(run: Run) -> VotingState:
     votes = run.votes
-    if run.vote_summary.rejected.total():
-        answers = votes.parts().map(_who_answered_what)
-    else:
-        # The shards then hold every answer, so the source need not be read again.
-        answers = united([fit.shards.map_shards(partial(_voters, name), None) for name, fit in run.fits.items()])
     wanted = []
     if run.tasks and not run.tasks.is_votes:
         wanted.append(run.tasks.rows().map(lambda rows: pa.table({"task": rows[KEY]})))
     if run.vote_summary.tasks_without_votes:
+        answers = votes.parts().map(_who_answered_what)
         wanted.append(answers.map(lambda rows: pa.table({"task": rows["task"].unique()})))
     return VotingState(
         engine=votes.engine,
         columns=votes.columns,
         questions={question: _question_state(fitted) for question, fitted in run.fits.items()},
         task_count=run.vote_summary.tasks,
-        answers=answers,
+        answers_on=partial(_answers_on, run),
         workers=united([_worker_records(run, question) for question in run.fits]),
         wanted_tasks=united(wanted) if wanted else None,
         tasks=run.tasks,
         is_barred=frozenset(votes.options.counting.exclude).__contains__,
         forecasts_ties=any(map(_would_tie, run.fits.values())),
     )
+
+
+def _answers_on(run: Run, tasks: pa.Array) -> Parts[pa.Table]:
+    if run.vote_summary.rejected.total():
+        return run.votes.parts().map(_who_answered_what)
+    # The shards hold every answer, so the source need not be read again.
+    return united([fit.shards.map_shards(partial(_voters, name, tasks), None) for name, fit in run.fits.items()])
 
 
 def _would_tie(fitted: Fitted[Any]) -> bool:
@@ -106,9 +110,11 @@ def _who_answered_what(rows: pa.Table) -> pa.Table:
     return answers.filter(pc.is_valid(null_if_blank(answers["task"])))
 
 
-def _voters(question: str, shard: Shard, _: WorkerCounts) -> pa.Table:
-    tasks = shard.tasks.take(np.repeat(np.arange(len(shard.tasks)), shard.sizes))
-    workers = shard.workers.take(shard.worker)
+def _voters(question: str, wanted: pa.Array, shard: Shard, _: WorkerCounts) -> pa.Table:
+    task = np.repeat(np.arange(len(shard.tasks)), shard.sizes)
+    is_wanted = mask(pc.is_in(shard.tasks, wanted))[task]
+    tasks = shard.tasks.take(task[is_wanted])
+    workers = shard.workers.take(shard.worker[is_wanted])
     return pa.table({"question": pa.repeat(question, len(tasks)), "task": tasks, "worker": workers})
 
 

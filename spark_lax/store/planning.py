@@ -67,7 +67,7 @@ def state_of_store(snapshot: Snapshot, tasks: Any, keep: Any, names_workers: boo
         columns=columns,
         questions=questions,
         task_count=snapshot.state.tasks,
-        answers=answers,
+        answers_on=lambda _: answers,
         workers=united([table.parts(["worker", "votes", "quality"]) for table in workers.values()]),
         wanted_tasks=united(wanted) if wanted else None,
         tasks=task_table,

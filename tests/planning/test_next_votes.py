@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import spark_lax as sl
 from spark_lax.core import value_of_votes
 from spark_lax.core.value_of_votes import VoteValue
+from spark_lax.planning import candidates
 from tests.frames import assert_close, crowd, frame, keyed, on, records
 
 pytestmark = pytest.mark.filterwarnings("ignore::spark_lax.BudgetWarning")
@@ -195,3 +196,21 @@ def test_a_forecast_from_one_vote_a_task_names_the_method_that_can_keep_it():
     with pytest.warns(sl.ReliabilityWarning, match="mostly makes a tie.*la-confusion"):
         sl.aggregate(votes).plan(50)
     assert sl.aggregate(votes, method="la-confusion").plan(50).summary["warnings"] == []
+
+
+@pytest.mark.parametrize("share", [0.0, 0.3])
+def test_a_shard_that_keeps_only_its_share_of_the_best_changes_no_plan(monkeypatch, share):
+    result = sl.aggregate(sl.simulate(tasks=2000, workers=20).votes, shards=8)
+    expected = result.next_votes(100)
+    best_of_shards = candidates._best_of_shards
+    tried = []
+
+    def keeping_few(*arguments, kept_share):
+        tried.append(kept_share)
+        return best_of_shards(*arguments, kept_share=kept_share if kept_share == 1 else share)
+
+    monkeypatch.setattr(candidates, "_SPARE_TASKS", 3)
+    monkeypatch.setattr(candidates, "_best_of_shards", keeping_few)
+    pd.testing.assert_frame_equal(result.next_votes(100), expected)
+    # Three tasks from each shard cannot be the best hundred, so that search is repeated.
+    assert len(tried) == (1 if share else 2)
