@@ -1,6 +1,6 @@
 """Learns from the features what the votes say, and gives each task's prediction to its shard as a prior.
 
-The features are shuffled once, and summed as they arrive. They are read once more, for the predictions.
+The features are shuffled once and read twice: for their sums, and for the predictions.
 """
 
 import math
@@ -57,10 +57,8 @@ def fit_with_features(
     """`fitted` knows nothing of the features. It is kept as it is, unless they predict held-out votes."""
     shards = fitted.shards
     learner = LEARNERS[fitted.kind.name](fitted.labeller)
-    joined = _examples(learner, shards, fitted.solution.deciding_counts, tasks)
-    addressed = joined.flat_map(partial(_moments_and_examples, _SAMPLED_TASKS / shards.summary.tasks))
-    moments_by_shard, examples = shards.cache.persist_apart(addressed, 2)
-    moments = moments_by_shard.reduce(add_moments, fan_in=4)
+    examples = shards.cache.persist(_examples(learner, shards, fitted.solution.deciding_counts, tasks))
+    moments = examples.map(partial(moments_of, _SAMPLED_TASKS / shards.summary.tasks)).reduce(add_moments, fan_in=4)
     if moments is None:
         raise InputError("No task that has a vote has features. Check their columns, and how the tasks are spelled.")
 
@@ -109,10 +107,6 @@ def _examples(
     features = tasks.rows(tasks.features).map(partial(vector_rows, [column.name for column in tasks.features]))
     shard_count = max(math.ceil(shards.summary.tasks / _TASKS_PER_SHARD), 1)
     return cogroup("task", shard_count, votes=votes, features=features).flat_map(partial(examples_of, model=model))
-
-
-def _moments_and_examples(sampled_share: float, examples: Examples) -> list[tuple[int, Any]]:
-    return [(0, moments_of(sampled_share, examples)), (1, examples)]
 
 
 def _target_rows(learner: FeatureLearner, shard: Shard, counts: WorkerCounts) -> pa.Table:
