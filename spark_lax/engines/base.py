@@ -234,8 +234,12 @@ class Compute(ABC):
         """The numbers below `count`, as parts that are worked on in parallel."""
 
     @abstractmethod
-    def cache(self, scratch: PathLike | None = None) -> RunCache:
-        """A new cache for one run. Given `scratch`, Spark keeps the parts as files in that folder."""
+    def cache(self, scratch: PathLike | None = None, *, on_disk: bool = False) -> RunCache:
+        """A new cache for one run. Given `scratch`, Spark keeps the parts as files in that folder.
+
+        With `on_disk`, Spark keeps them on the executors' own disks. That is for many large parts, which would leave
+        the JVM's heap too fragmented to copy one.
+        """
 
     @abstractmethod
     def semi_join(self, table: Table, keys: Table, size: int | None = None) -> Table:

@@ -77,5 +77,5 @@ class StoreHandle:
 
     @contextmanager
     def workspace(self, before: Snapshot) -> Iterator[Workspace]:
-        with scratch_folder(before, self.scratch) as folder, self.engine.cache(folder) as cache:
+        with scratch_folder(before, self.scratch) as folder, self.engine.cache(folder, on_disk=True) as cache:
             yield Workspace(cache, folder)

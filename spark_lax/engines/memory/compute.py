@@ -27,7 +27,7 @@ class MemoryCompute(Compute):
     def numbers(self, count: int) -> Parts[int]:
         return MemoryParts.of(range(count))
 
-    def cache(self, scratch: PathLike | None = None) -> RunCache:
+    def cache(self, scratch: PathLike | None = None, *, on_disk: bool = False) -> RunCache:
         return MemoryCache()
 
     def semi_join(self, table: Table, keys: Table, size: int | None = None) -> Table:

@@ -19,8 +19,9 @@ from spark_lax.engines.spark.shared_paths import NOT_SHARED, if_marker_is_seen, 
 class SparkCache(RunCache):
     """Keeps parts in Spark's cache."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_disk: bool = False) -> None:
         super().__init__()
+        self._level = StorageLevel.DISK_ONLY if on_disk else StorageLevel.MEMORY_AND_DISK_DESER
         self._cached: list[DataFrame] = []
 
     def persist(self, parts: Parts[Part]) -> Parts[Part]:
@@ -41,7 +42,7 @@ class SparkCache(RunCache):
         assert isinstance(parts, SparkParts)
         cells = parts.cells(slots)
         try:
-            self._cached.append(cells.persist(StorageLevel.MEMORY_AND_DISK_DESER))
+            self._cached.append(cells.persist(self._level))
         except PySparkException:
             self.warnings[:] = [
                 "This session refuses to cache, so every pass reads and shuffles the votes again. "

@@ -59,9 +59,9 @@ class SparkCompute(Compute):
         width = min(count, _MOST_PARTITIONS)
         return SparkParts(self.session.range(count, numPartitions=width), _ids, width)
 
-    def cache(self, scratch: PathLike | None = None) -> SparkCache:
+    def cache(self, scratch: PathLike | None = None, *, on_disk: bool = False) -> SparkCache:
         if scratch is None:
-            return SparkCache()
+            return SparkCache(on_disk)
         folder = self.engine.locate(scratch)
         self.engine.require_shared(folder, "scratch folder")
         return ScratchCache(self.session, folder)
