@@ -4,6 +4,7 @@ import pytest
 
 import spark_lax as sl
 from spark_lax import limits
+from spark_lax.engines.spark.scan_plan import count_reads_rows
 from tests.frames import crowd, frame, in_order
 from tests.spark_metrics import cached_tables, stages_during
 
@@ -63,3 +64,22 @@ def test_predict_sends_no_vote_through_python(votes):
     assert plan.count("MapInArrow") == 1  # It carries the weights from the driver.
     assert "task" not in next(line for line in plan.splitlines() if "MapInArrow" in line)
     assert "HashAggregate" in plan
+
+
+@pytest.mark.slow
+@pytest.mark.delta
+def test_a_delta_table_is_counted_from_its_log_and_not_cached_before_the_shuffle(spark, votes, tmp_path):
+    votes.write.format("delta").save(str(tmp_path / "votes"))
+    table = spark.read.format("delta").load(str(tmp_path / "votes"))
+    assert not count_reads_rows(table)
+    assert count_reads_rows(table.where("task <> worker"))
+    with stages_during(spark) as stages:
+        sl.aggregate(table).release()
+    (reading,) = [stage for stage in stages if stage["read"] >= ROWS]
+    assert reading["shuffle_bytes"] > ROWS
+
+
+@pytest.mark.iceberg
+def test_an_iceberg_table_is_counted_from_its_manifests(spark, votes):
+    votes.writeTo("lake.db.counted_votes").create()
+    assert not count_reads_rows(spark.table("lake.db.counted_votes"))

@@ -16,7 +16,8 @@ from spark_lax.engines.memory.compute import collected
 from spark_lax.engines.memory.engine import MemoryEngine
 from spark_lax.engines.spark.cache import ScratchCache, SparkCache
 from spark_lax.engines.spark.frames import SparkTable, as_frame
-from spark_lax.engines.spark.parts import Batches, SparkParts
+from spark_lax.engines.spark.parts import SparkParts
+from spark_lax.engines.spark.python_worker import Batches
 from spark_lax.engines.spark.result_frames import computed_table, result_frame
 from spark_lax.engines.spark.session import is_classic
 from spark_lax.engines.tables import Computed

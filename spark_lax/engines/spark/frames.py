@@ -14,7 +14,8 @@ from spark_lax.engines.base import Engine, Parts, Table
 from spark_lax.engines.memory.arrow_frames import in_plain_type
 from spark_lax.engines.spark.catalog import quoted
 from spark_lax.engines.spark.parquet_scan import plan_direct_scan
-from spark_lax.engines.spark.parts import Batches, SparkParts
+from spark_lax.engines.spark.parts import SparkParts
+from spark_lax.engines.spark.python_worker import Batches
 from spark_lax.engines.spark.scan_plan import count_reads_rows
 from spark_lax.engines.tables import Derived
 from spark_lax.steps import log

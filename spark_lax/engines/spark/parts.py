@@ -6,9 +6,7 @@ These cells live only as long as one run. Nothing that users store is pickled.
 from __future__ import annotations
 
 import pickle
-import sys
 import uuid
-import zipimport
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -25,9 +23,9 @@ from pyspark.sql import types as T
 
 from spark_lax.core.placement import shard_of
 from spark_lax.engines.base import FAN_IN, Other, Part, Parts, folded
+from spark_lax.engines.spark.python_worker import Batches, run_task
 from spark_lax.errors import InputError
 
-Batches = Iterable[pa.RecordBatch]
 CELLS = T.StructType([T.StructField("slot", T.LongType()), T.StructField("contents", T.BinaryType())])
 _ARROW_CELLS = pa.schema({"slot": pa.int64(), "contents": pa.binary()})
 
@@ -88,14 +86,15 @@ class SparkParts(Parts[Part]):
 
     def rows(self, schema: T.StructType) -> DataFrame:
         """The parts as a DataFrame. They must be record batches of that schema."""
-        return self.frame.mapInArrow(self.read, schema)  # type: ignore[arg-type]
+        return self.frame.mapInArrow(partial(run_task, self.read), schema)  # type: ignore[arg-type]
 
     def cells(self, slots: np.ndarray | None = None) -> DataFrame:
         """One row for each part. With `slots`, the parts are (address, piece), and a row gets its address's slot."""
         if self.read is unpickle_cells and slots is None:
             return self.frame
         # The id keeps Spark from answering with the cache of an earlier run, whose source may have changed.
-        return self.frame.mapInArrow(partial(_pickle_cells, uuid.uuid4().hex, self.read, slots), CELLS)
+        pickle_cells = partial(_pickle_cells, uuid.uuid4().hex, self.read, slots)
+        return self.frame.mapInArrow(partial(run_task, pickle_cells), CELLS)
 
 
 @dataclass(frozen=True)
@@ -124,16 +123,6 @@ def _collect(cells: DataFrame) -> list[Any]:
     return parts
 
 
-def _forget_archives() -> None:
-    """Drops Python's importers of zip files, which come back on demand.
-
-    Before each task, Spark makes every one of them read its archive's whole directory again.
-    """
-    for path, importer in list(sys.path_importer_cache.items()):
-        if isinstance(importer, zipimport.zipimporter):
-            del sys.path_importer_cache[path]
-
-
 def _pickle_cells(
     run_id: str, read: Callable[[Batches], Iterable[Any]], slots: np.ndarray | None, batches: Batches
 ) -> Iterator[pa.RecordBatch]:
@@ -149,7 +138,6 @@ def _pickle_cells(
         # Raised here, it would be retried and then reach the user inside a Java stack trace.
         yield cell(0, error)
     deque(batches, 0)  # Spark can fail a task whose input was not read to its end.
-    _forget_archives()
 
 
 def _gather_by_address(gather: Callable[[int, Iterator[Any]], Iterable[Other]], batches: Batches) -> Iterator[Other]:

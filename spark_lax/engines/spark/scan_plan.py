@@ -57,7 +57,9 @@ def count_reads_rows(frame: DataFrame) -> bool:
     if plan.nodeName() != "LogicalRelation":
         return False
     relation = plan.relation()
-    return _class_of(relation) != "HadoopFsRelation" or relation.fileFormat().toString() in _TEXT_FORMATS
+    # Delta's relation is of an anonymous subclass.
+    is_of_files = "HadoopFsRelation" in (_class_of(relation), relation.getClass().getSuperclass().getSimpleName())
+    return not is_of_files or relation.fileFormat().toString() in _TEXT_FORMATS
 
 
 def is_on_large_parquet(frame: DataFrame) -> bool:
