@@ -230,3 +230,14 @@ def test_what_a_minority_marked_must_be_likely_with_its_class_too():
     assert spans_kept(["a", "a", None, None, None]) == 1
     assert spans_kept(["a", "b", None, None, None]) == 0
     assert spans_kept(["a", "b", "c", None, None]) == 1
+
+
+def test_a_span_that_two_of_many_marked_must_be_likely_with_its_edges_too():
+    def spans_kept(ends):
+        votes = one_task(*(spans((0, end, "firm")) if end else [] for end in ends))
+        return len(merged(votes, method="majority", min_confidence=0.25))
+
+    assert spans_kept([9, 9, None, None, None]) == 1
+    assert spans_kept([9, 10, None, None, None]) == 0
+    assert spans_kept([9, 10, None]) == 1
+    assert spans_kept([9, 10, 11, None, None, None, None]) == 1

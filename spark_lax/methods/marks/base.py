@@ -71,9 +71,10 @@ class MarkMethod(Method, ABC):
     def decide(self, shard: MarkShard, counts: WorkerCounts) -> Decision:
         believed = self.believe(shard, counts)
         task = shard.candidates.task
-        # What most voters marked is kept even if they differ on its class. What few marked must be likely with it.
+        # What most voters marked is kept even if they differ on its details. What few marked must be likely with them.
         is_minority = 2 * believed.votes < shard.voters[task]
-        is_kept = believed.confidence * np.where(is_minority, believed.label_confidence, 1) > self.min_confidence
+        details = believed.label_confidence * self._edge_confidence(shard, counts, believed)
+        is_kept = believed.confidence * np.where(is_minority, details, 1) > self.min_confidence
         is_kept &= ~_is_beaten(shard.rivals, believed.confidence, is_kept)
 
         task_count = len(shard.tasks)
@@ -93,14 +94,32 @@ class MarkMethod(Method, ABC):
         """Every candidate as an object, whatever gold says."""
         marks = shard.vote_marks
         of_mark = shard.candidates.of_mark
-        portion = shard.portions[marks.owner]
-        weights = self.position_weights(shard, counts)[shard.worker[marks.owner]] * portion
-        lower, upper = weighted_medians(of_mark, marks.edges, np.ceil(weights * _WEIGHT_UNITS).astype(np.int64))
+        lower, upper = weighted_medians(of_mark, marks.edges, self._edge_weights(shard, counts))
         # A span ends where some worker ended it, as the middle of two ends may lie within a word.
-        edges = lower if marks.edges.shape[1] == 2 else (lower + upper) / 2
+        edges = lower if _are_spans(marks) else (lower + upper) / 2
         label, label_confidence = self.choose_classes(shard, counts)
-        votes = np.ceil(np.bincount(of_mark, portion) - 1e-3).astype(np.int64)
+        votes = np.ceil(np.bincount(of_mark, shard.portions[marks.owner]) - 1e-3).astype(np.int64)
         return Objects(Marks(shard.candidates.task, edges, label), self.chances(shard, counts), label_confidence, votes)
+
+    def _edge_confidence(self, shard: MarkShard, counts: WorkerCounts, believed: Objects) -> np.ndarray:
+        """For a span that two workers marked, the share of their weight behind its edges. Otherwise 1.
+
+        A median can outvote a wrong edge among three marks, but not among two. A box need not be exact.
+        """
+        marks = shard.vote_marks
+        if not _are_spans(marks):
+            return np.ones(len(believed.votes))
+        of_mark = shard.candidates.of_mark
+        weights = self._edge_weights(shard, counts)
+        is_chosen = (marks.edges == believed.marks.edges[of_mark]).all(axis=1)
+        share = np.bincount(of_mark, weights * is_chosen) / np.bincount(of_mark, weights)
+        return np.where(believed.votes == 2, share, 1)
+
+    def _edge_weights(self, shard: MarkShard, counts: WorkerCounts) -> np.ndarray:
+        """For each mark. They are whole numbers, so that their sums are exact."""
+        vote = shard.vote_marks.owner
+        weights = self.position_weights(shard, counts)[shard.worker[vote]] * shard.portions[vote]
+        return np.ceil(weights * _WEIGHT_UNITS).astype(np.int64)
 
     def count(self, shard: MarkShard, counts: WorkerCounts) -> Counts:
         """The workers' cells, if what the method believes holds. On gold tasks, gold is believed instead."""
@@ -169,6 +188,10 @@ def match_gold(shard: MarkShard) -> tuple[Marks, np.ndarray]:
         matched = pairs.where(match_greedily(pairs.left, pairs.right, pairs.iou))
         candidate[matched.left] = matched.right
     return gold, candidate
+
+
+def _are_spans(marks: Marks) -> bool:
+    return bool(marks.edges.shape[1] == 2)
 
 
 def _is_beaten(rivals: np.ndarray, chances: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
