@@ -12,7 +12,7 @@ from spark_lax.core.vote import Decision
 _GRID = np.array(list(product(np.arange(-12, 9) * np.log(2) / 3, (0.0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.45, 0.6))))
 GRID_SIZE = len(_GRID)
 # The prior's standard deviations: of the logarithm of the scale, and of the doubt.
-_SPREAD = np.array([0.5, 0.1])
+_SPREAD = np.array([0.7, 0.15])
 
 
 @dataclass(frozen=True)
