@@ -22,7 +22,7 @@ def gaps(workers, tasks=20_000, seed=0):
         return abs(positive[group == 1].mean() - positive[group == 0].mean())
 
     def voted(method, groups):
-        labels = labels_of(method, [shard.within(shard.vocabulary.including([], groups))])
+        labels = labels_of(method, [shard.with_vocabulary(shard.vocabulary.including([], groups))])
         return gap(labels[np.arange(tasks).astype(str)].to_numpy() == "1")
 
     return {"truth": gap(truth), "majority": voted(Majority(tie_label=1), []), "bayes": voted(Bayes(), ["0", "1"])}

@@ -53,7 +53,7 @@ def shards_of(votes, seed=0, shards=1, gold=None):
     shuffled = shuffle_votes(opened.table, opened.rows, shard_count=shards, seed=seed, cache=cache, gold=gold)
     summary = shuffled[NO_QUESTION].summary
     vocabulary = Vocabulary(()).including([*summary.class_votes, *summary.gold_classes])
-    return [shard.within(vocabulary) for _, shard in shuffled[NO_QUESTION].shards.run()]
+    return [shard.with_vocabulary(vocabulary) for _, shard in shuffled[NO_QUESTION].shards.run()]
 
 
 def labels_of(method, shards, fit=None):

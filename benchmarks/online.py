@@ -27,7 +27,9 @@ def replay(batches, seed=0):
         agrees = (kept["label"] == kept["task"].map(counted)).groupby(kept["worker"]).agg(["size", "sum"])
         prior = tally(pa.array(agrees.index, pa.string()), list(agrees.to_numpy(float).T)) if len(kept) else None
         classes |= set(batch["label"])
-        shards = [shard.within(shard.vocabulary.including(classes)) for shard in shards_of(votes[touched], seed)]
+        shards = [
+            shard.with_vocabulary(shard.vocabulary.including(classes)) for shard in shards_of(votes[touched], seed)
+        ]
         fit = LaTwoPass().fit(PassesInMemory(shards), prior)
         counted |= labels_of(LaOnePass(), shards, fit).to_dict()
         labels |= labels_of(LaTwoPass(), shards, fit).to_dict()

@@ -8,11 +8,11 @@ UNIT = float(2**32)
 _GRID = float(2**16)
 
 
-def fixed(weights: np.ndarray) -> np.ndarray:
+def to_fixed_point(weights: np.ndarray) -> np.ndarray:
     """In fixed point. Divide by UNIT to go back."""
     return np.rint(weights * UNIT).astype(np.int64)
 
 
-def on_grid(counts: np.ndarray) -> np.ndarray:
-    """Rounded to multiples of 2**-16."""
+def quantise(counts: np.ndarray) -> np.ndarray:
+    """Rounded to multiples of 2**-16, so that sums are exact in any order."""
     return np.rint(counts * _GRID) / _GRID

@@ -95,10 +95,10 @@ class GoldHidden:
         add: Callable[[list[Value]], Value],
     ) -> Value:
         fold = self.fold
-        return self.passes.gather(lambda shard, counts: function(shard.hiding(fold), counts), given, add)
+        return self.passes.gather(lambda shard, counts: function(shard.without_gold(fold), counts), given, add)
 
     def total(
         self, statistic: Statistic, given: SummedCounts | None = None, plus: SummedCounts | None = None
     ) -> SummedCounts:
         fold = self.fold
-        return self.passes.total(lambda shard, counts: statistic(shard.hiding(fold), counts), given, plus)
+        return self.passes.total(lambda shard, counts: statistic(shard.without_gold(fold), counts), given, plus)

@@ -22,7 +22,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax.core.arrays import NONE, last_of_runs
-from spark_lax.core.exact import on_grid
+from spark_lax.core.exact import quantise
 from spark_lax.core.ties import class_marks, tie_priority
 
 FOLDS = 2
@@ -82,7 +82,7 @@ class Shard:
     # fix their labels and count toward the workers' scores, but nothing may be calibrated or measured on them.
     corrected: np.ndarray | None = None
 
-    def within(self, vocabulary: Vocabulary) -> Self:
+    def with_vocabulary(self, vocabulary: Vocabulary) -> Self:
         """The same votes, coded in a vocabulary that holds all of this shard's classes."""
         if vocabulary.classes == self.vocabulary.classes:
             return replace(self, vocabulary=vocabulary)
@@ -122,13 +122,13 @@ class Shard:
         starts = np.concatenate([[0], np.cumsum(self.voters)])
         return replace(self, starts=starts, worker=self.worker[kept], label=self.label[kept], share=None)
 
-    def shared(self, values: np.ndarray) -> np.ndarray:
+    def times_share(self, values: np.ndarray) -> np.ndarray:
         """A value per vote, times its share, and rounded so that it still sums exactly (`core.exact`)."""
         if self.share is None:
             return values
         if values.dtype == np.int64:
             return np.rint(values * self.share).astype(np.int64)
-        return on_grid(values * self.share)
+        return quantise(values * self.share)
 
     @property
     def is_corrected(self) -> np.ndarray:
@@ -146,7 +146,7 @@ class Shard:
         """The positions of the gold tasks in one fold."""
         return np.flatnonzero((self.sampled_gold != NONE) & self.in_fold(fold))
 
-    def hiding(self, fold: int | None) -> Self:
+    def without_gold(self, fold: int | None) -> Self:
         """Without the gold labels of the tasks in one fold, or in all, and without any correction."""
         is_hidden = True if fold is None else self.in_fold(fold)
         return replace(self, gold=np.where(is_hidden, NONE, self.sampled_gold).astype(self.gold.dtype), corrected=None)
@@ -208,5 +208,5 @@ class Shard:
 
     def per_worker(self, values: np.ndarray | None = None) -> np.ndarray:
         """Each worker's sum of a value per vote, or their number of votes."""
-        values = self.share if values is None else self.shared(values)
+        values = self.share if values is None else self.times_share(values)
         return np.bincount(self.worker, values, len(self.workers)).astype(np.float64)

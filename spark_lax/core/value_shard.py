@@ -18,7 +18,7 @@ class ValueShard(Shard):
 
     answers: pa.Array
 
-    def within(self, vocabulary: Vocabulary) -> Self:
+    def with_vocabulary(self, vocabulary: Vocabulary) -> Self:
         return replace(self, vocabulary=vocabulary)
 
     @property
@@ -60,7 +60,7 @@ class ValueShard(Shard):
         return np.add.reduceat(values, self.starts[:-1])
 
 
-def opened(shard: Shard, answers: pa.Array | None = None) -> ValueShard:
+def as_value_shard(shard: Shard, answers: pa.Array | None = None) -> ValueShard:
     """The shard as a `ValueShard`. By default its answers are its classes."""
     answers = pa.array(shard.vocabulary.classes, pa.string()) if answers is None else answers
     return ValueShard(**{field.name: getattr(shard, field.name) for field in fields(Shard)}, answers=answers)

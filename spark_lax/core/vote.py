@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lax.core.arrays import index_in, map_entries
-from spark_lax.core.exact import UNIT, fixed
+from spark_lax.core.exact import UNIT, to_fixed_point
 from spark_lax.core.shard import NONE, CandidateLabels, Shard
 from spark_lax.core.ties import class_marks, tie_priority
 
@@ -113,11 +113,11 @@ def vote_weights(shard: Shard, weights: Weights) -> np.ndarray:
 
 def voted_scores(shard: Shard, weights: WorkerWeights) -> np.ndarray:
     """Each voted option's sum of its voters' weights, in fixed point."""
-    weight_of_vote = shard.shared(fixed(weights.per_worker)[shard.worker])
+    weight_of_vote = shard.times_share(to_fixed_point(weights.per_worker)[shard.worker])
     scores = np.add.reduceat(weight_of_vote, shard.option_starts[:-1])
     if weights.per_class is None:
         return scores
-    return scores + fixed(weights.per_class)[shard.voted.label]
+    return scores + to_fixed_point(weights.per_class)[shard.voted.label]
 
 
 def answer_cells(shard: Shard) -> np.ndarray:
@@ -131,12 +131,12 @@ def answer_cells(shard: Shard) -> np.ndarray:
 def class_scores(shard: Shard, weights: AnswerWeights) -> np.ndarray:
     """log P(truth) + Σ log P(answer | truth) over a task's votes, as [truth, task] in fixed point."""
     cells = answer_cells(shard)
-    scores = fixed(weights.per_class)[:, shard.group_slot]
+    scores = to_fixed_point(weights.per_class)[:, shard.group_slot]
     if shard.priors is not None:
         has_prior, priors = task_priors(shard)
-        scores[:, has_prior] = fixed(np.log(np.maximum(priors[:, has_prior], SMALLEST_PRIOR)))
+        scores[:, has_prior] = to_fixed_point(np.log(np.maximum(priors[:, has_prior], SMALLEST_PRIOR)))
     for truth, table in enumerate(weights.per_answer):
-        scores[truth] += np.add.reduceat(shard.shared(fixed(table).ravel()[cells]), shard.starts[:-1])
+        scores[truth] += np.add.reduceat(shard.times_share(to_fixed_point(table).ravel()[cells]), shard.starts[:-1])
     return scores
 
 

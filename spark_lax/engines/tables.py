@@ -148,7 +148,7 @@ def rows_where(table: Table, inputs: Sequence[str], keep: Callable[[pa.Table], A
     return Derived(table, all_of(table), inputs, change, keeps_rows=False)
 
 
-def presented(table: Table, shown: Mapping[str, Column | str], is_sorted: bool = True) -> Table:
+def with_user_names(table: Table, shown: Mapping[str, Column | str], is_sorted: bool = True) -> Table:
     """Our columns under the user's names. Text is turned back into the type of a user's column."""
     columns = {}
     for ours, theirs in shown.items():

@@ -9,7 +9,7 @@ import numpy as np
 
 from spark_lax.core.arrays import NONE, to_numpy
 from spark_lax.core.counts import WorkerCounts
-from spark_lax.core.exact import on_grid
+from spark_lax.core.exact import quantise
 from spark_lax.core.passes import GoldHidden, Passes
 from spark_lax.core.probabilities import probabilities
 from spark_lax.core.shard import Shard
@@ -50,7 +50,7 @@ class Predictor:
 
     def _classes(self, shard: Shard, counts: WorkerCounts) -> Predictions:
         classes = shard.vocabulary.class_count
-        decision = self.labeller.method.decide(shard.hiding(None), counts)
+        decision = self.labeller.method.decide(shard.without_gold(None), counts)
         options = decision.options
         of_option, of_other = probabilities(decision, classes, self.labeller.calibration)
 
@@ -58,12 +58,12 @@ class Predictor:
             predicted = of_other.copy()
             is_this_class = options.label == label
             predicted[options.task[is_this_class]] = of_option[is_this_class]
-            return Outcome(on_grid(predicted), (shard.gold == label).astype(float))
+            return Outcome(quantise(predicted), (shard.gold == label).astype(float))
 
         return Predictions(map(outcome, range(classes)), 1 - np.maximum.reduceat(of_option, options.starts[:-1]))
 
     def _numbers(self, shard: ValueShard, counts: WorkerCounts) -> Predictions:
-        labels = self.labeller.kind.labels(self.labeller, shard.hiding(None), counts, ["label"])
+        labels = self.labeller.kind.labels(self.labeller, shard.without_gold(None), counts, ["label"])
         predicted = np.asarray(labels["label"], float)
         values = to_numpy(shard.answers)
         gold = np.where(shard.gold != NONE, values[shard.gold] - self.origin, 0)

@@ -74,7 +74,7 @@ class Learner:
         """The totals that it needs in order to decide, besides the sum of the workers' rows."""
         return {}
 
-    def widened(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
+    def extend_vocabulary(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
         """The same counts, laid out for a vocabulary with more classes or groups."""
         return counts
 

@@ -40,7 +40,7 @@ def votes_on(task: str, kind: Kind[Any], method: Method, label: Column, shard: S
     votes = np.flatnonzero(shard.task == index_in(pa.array([task]), shard.tasks)[0])
     weights = np.zeros(0)
     if len(votes):
-        weights = shard.shared(method.vote_weights(shard, counts))[votes]
+        weights = shard.times_share(method.vote_weights(shard, counts))[votes]
     answers = kind.vote_answers(label, shard, votes)
     return pa.table({"worker": shard.workers.take(shard.worker[votes]), "label": answers, "weight": weights})
 

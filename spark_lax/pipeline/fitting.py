@@ -20,7 +20,7 @@ from spark_lax.kinds.base import Fitted, Kind, parse_answers
 from spark_lax.methods.agreeing import TooManyAnswersError, alpha_of
 from spark_lax.methods.base import AnyMethod, Method
 from spark_lax.methods.selection.selection import FitOptions, Solution
-from spark_lax.pipeline.priors import widened
+from spark_lax.pipeline.priors import extend_vocabulary
 from spark_lax.pipeline.run import Run
 from spark_lax.sharding.corrections import correction_rows, gold_and_corrections
 from spark_lax.sharding.known_column import CORRECTION
@@ -72,7 +72,7 @@ def fit_votes(
         with steps.step("fit", f"Learning the workers' qualities with {method_name}"):
             for question, shards in sharded.questions.items():
                 prior = priors.get(question)
-                prior_counts = widened(prior, shards.vocabulary, votes.engine).counts if prior else None
+                prior_counts = extend_vocabulary(prior, shards.vocabulary, votes.engine).counts if prior else None
                 fits[question] = fit_question(kind, shards, columns, FitOptions(candidates, prior_counts, calibrate))
         if tasks and tasks.features:
             with steps.step("features", "Learning from the features"):

@@ -13,7 +13,7 @@ from spark_lax.core.vote import Weights
 from spark_lax.formats.model import ModelState
 from spark_lax.kinds.classes.labels import shown_columns, typed_classes
 from spark_lax.methods.classes.base import VotingMethod
-from spark_lax.pipeline.priors import widened
+from spark_lax.pipeline.priors import extend_vocabulary
 from spark_lax.sharding.opening import Votes
 from spark_lax.votes.hints import too_many_classes
 
@@ -36,7 +36,7 @@ def predict_natively(state: ModelState, votes: Votes) -> Any:
         classes = _classes_in(counted)
     if len(classes) > limits.MAX_CLASSES:
         raise too_many_classes(classes)
-    state = widened(state, state.vocabulary.including(classes), votes.engine)
+    state = extend_vocabulary(state, state.vocabulary.including(classes), votes.engine)
     label = votes.columns.label
     typed_classes(state.vocabulary.classes, label)
 
@@ -46,7 +46,7 @@ def predict_natively(state: ModelState, votes: Votes) -> Any:
     labels = native_vote.native_labels(
         counted, weights, newcomer, state.vocabulary, state.calibration, spark_type(label), seed=state.seed
     )
-    return expressions.presented_frame(labels, shown_columns(votes.columns))
+    return expressions.frame_with_user_names(labels, shown_columns(votes.columns))
 
 
 def _classes_in(rows: Any) -> list[str]:

@@ -12,7 +12,7 @@ from spark_lax.features.fitting import apply_features
 from spark_lax.formats.model import ModelState
 from spark_lax.kinds.base import Labeller, parse_answers
 from spark_lax.pipeline.native_prediction import can_predict_natively, predict_natively
-from spark_lax.pipeline.priors import widened
+from spark_lax.pipeline.priors import extend_vocabulary
 from spark_lax.pipeline.run import shown_labels
 from spark_lax.sharding.opening import Votes
 from spark_lax.sharding.questions import all_questions
@@ -75,7 +75,7 @@ def _label_question(state: ModelState, shards: VoteShards, columns: VoteColumns,
         has_groups=columns.group is not None,
         is_prediction=True,
     )
-    counts = widened(state, shards.vocabulary, shards.engine).counts
+    counts = extend_vocabulary(state, shards.vocabulary, shards.engine).counts
     if state.features and tasks and tasks.features:
         labeller, shards = apply_features(state, labeller, shards, counts, tasks)
     return shown_labels(labeller.table(shards, counts), labeller, columns)

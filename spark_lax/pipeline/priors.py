@@ -38,7 +38,7 @@ def require_continuable(state: ModelState, method: Method) -> None:
         raise InputError(f"{method.name} cannot continue from a {earlier.name} model. {advice}.")
 
 
-def widened(state: ModelState, vocabulary: Vocabulary, engine: Engine) -> ModelState:
+def extend_vocabulary(state: ModelState, vocabulary: Vocabulary, engine: Engine) -> ModelState:
     """The model, laid out for more classes or groups, and within that engine's reach."""
     counts = gathered(state.counts) if engine.name == "memory" else state.counts
     if isinstance(counts, Counts):
@@ -48,5 +48,5 @@ def widened(state: ModelState, vocabulary: Vocabulary, engine: Engine) -> ModelS
             limit = method_limits.worker_limit(state.method, vocabulary)
             if limit is not None and counts.size > limit:
                 raise method_limits.too_large(state.method, vocabulary)
-            counts = state.method.widened(counts, state.vocabulary, vocabulary)
+            counts = state.method.extend_vocabulary(counts, state.vocabulary, vocabulary)
     return replace(state, counts=counts, vocabulary=vocabulary)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax.engines.base import Parts, RunCache, Table, united
-from spark_lax.engines.tables import of_rows, presented
+from spark_lax.engines.tables import of_rows, with_user_names
 from spark_lax.errors import InputError
 from spark_lax.formats.model import ModelState, QuestionStates
 from spark_lax.kinds.base import Fitted, Kind, Labeller
@@ -178,7 +178,7 @@ def shown_labels(labels: Table, labeller: Labeller[Any], columns: VoteColumns, i
     hidden = set(labeller.kind.hidden_columns)
     if not labeller.has_gold:
         hidden.add("gold")
-    labels = presented(labels, {name: name for name in labels.names if name not in hidden})
+    labels = with_user_names(labels, {name: name for name in labels.names if name not in hidden})
     user_columns: dict[str, Column] = {"task": columns.task, "label": labels.column("label").named(columns.label.name)}
     if columns.group:
         user_columns["group"] = columns.group

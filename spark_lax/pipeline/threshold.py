@@ -8,7 +8,7 @@ import numpy as np
 
 from spark_lax.core.arrays import mask, to_numpy
 from spark_lax.core.counts import Counts, Totals, WorkerCounts, add_totals, only_totals
-from spark_lax.core.exact import on_grid
+from spark_lax.core.exact import quantise
 from spark_lax.core.intervals import share_interval, wilson
 from spark_lax.core.shard import Shard
 from spark_lax.errors import InputError, ReliabilityWarning
@@ -130,12 +130,12 @@ def _bins_of_held_out_gold(fitted: Fitted[Any]) -> Totals:
 def _bin_labels(labeller: Labeller[Any], shard: Shard, counts: WorkerCounts) -> Counts:
     labels = labeller.rows(["confidence", "gold", "corrected"], shard, counts)
     confidence = to_numpy(labels["confidence"])[~mask(labels["gold"]) & ~mask(labels["corrected"])]
-    return _binned(confidence, on_grid(confidence))
+    return _binned(confidence, quantise(confidence))
 
 
 def _bin_fold(labeller: Labeller[Any], fold: int, shard: Shard, counts: WorkerCounts) -> Counts:
     hidden = shard.gold_in_fold(fold)
-    decided = labeller.rows(["label", "confidence"], shard.hiding(fold), counts).take(hidden)
+    decided = labeller.rows(["label", "confidence"], shard.without_gold(fold), counts).take(hidden)
     gold = labeller.rows(["label"], shard, counts)["label"].take(hidden)
     as_text = partial(labeller.kind.answers.texts, like=gold.type)
     is_right = labeller.kind.are_right(as_text(decided["label"]), as_text(gold))

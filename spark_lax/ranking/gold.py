@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from spark_lax import limits
-from spark_lax.core.exact import on_grid
+from spark_lax.core.exact import quantise
 from spark_lax.core.sampling import is_unlike_a_random_sample
 from spark_lax.ranking.comparisons import Comparisons, Passes, sparse_sums
 from spark_lax.ranking.intervals import Uncertainty
@@ -164,8 +164,8 @@ def _cells_of(items: int, workers: int, comparisons: Comparisons) -> _Cells:
         other=pair % items,
         has_votes=votes > 0,
         has_gold=golds > 0,
-        verdict=on_grid(np.bincount(cell, won * ~is_gold, len(cells)) / np.maximum(votes, 1)),
-        gold=on_grid(np.bincount(cell, won * is_gold, len(cells)) / np.maximum(golds, 1)),
+        verdict=quantise(np.bincount(cell, won * ~is_gold, len(cells)) / np.maximum(votes, 1)),
+        gold=quantise(np.bincount(cell, won * is_gold, len(cells)) / np.maximum(golds, 1)),
     )
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from scipy import sparse
 from scipy.special import chdtrc
 
-from spark_lax.core.exact import on_grid
+from spark_lax.core.exact import quantise
 from spark_lax.core.intervals import Z_95, wilson
 from spark_lax.ranking.bradley_terry import Point, Terms, derivatives, terms
 from spark_lax.ranking.comparisons import Comparisons, Passes, sparse_sums
@@ -150,4 +150,4 @@ def _contradictions(votes: Comparisons, items: int, workers: int) -> np.ndarray:
     in_both = combinations > 0
     differ = 1 - verdicts[in_both].prod(axis=1).sum(axis=1) / combinations[in_both]
     worker = cells[in_both] % workers
-    return np.array([np.bincount(worker, minlength=workers), np.bincount(worker, on_grid(differ), workers)], float)
+    return np.array([np.bincount(worker, minlength=workers), np.bincount(worker, quantise(differ), workers)], float)

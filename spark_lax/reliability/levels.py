@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from spark_lax import limits
-from spark_lax.core.value_shard import opened
+from spark_lax.core.value_shard import as_value_shard
 from spark_lax.errors import InputError
 from spark_lax.kinds.base import Kind, parse_answers
 from spark_lax.kinds.numbers import parsing
@@ -50,7 +50,9 @@ def kind_of_level(level: str, settings: dict[str, Any]) -> Kind[Any]:
 
 def parse_votes(shards: VoteShards, kind: Kind[Any], label: Column) -> ParsedVotes:
     if kind.answers.is_class:
-        return ParsedVotes(replace(shards, parts=shards.parts.map(lambda part: (part[0], opened(part[1])))), None, [])
+        return ParsedVotes(
+            replace(shards, parts=shards.parts.map(lambda part: (part[0], as_value_shard(part[1])))), None, []
+        )
     if kind.name != "ordinal":
         shards, parser = parse_answers(kind, shards, label)
         return ParsedVotes(shards, None, parser.notes, kind.distances)

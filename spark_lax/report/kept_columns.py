@@ -20,7 +20,7 @@ def with_kept_columns(page: Page, tasks: TaskTable | None) -> Page:
     rows = zip(*(cell_texts(column).to_pylist() for column in values.values()), strict=True)
     cells_by_task = dict(zip(listed, rows, strict=True))
 
-    def widened(card: Card) -> Card:
+    def with_kept_columns(card: Card) -> Card:
         if not _lists_tasks(card):
             return card
         return replace(
@@ -31,7 +31,9 @@ def with_kept_columns(page: Page, tasks: TaskTable | None) -> Page:
             wide=True,
         )
 
-    return replace(page, sections=[(title, [widened(card) for card in cards]) for title, cards in page.sections])
+    return replace(
+        page, sections=[(title, [with_kept_columns(card) for card in cards]) for title, cards in page.sections]
+    )
 
 
 def _lists_tasks(card: Card) -> bool:

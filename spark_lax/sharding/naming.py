@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_lax.engines.base import Parts, Table
-from spark_lax.engines.tables import Computed, presented
+from spark_lax.engines.tables import Computed, with_user_names
 from spark_lax.votes.columns import Column
 from spark_lax.votes.keys import key_values
 from spark_lax.votes.names import unused_name
@@ -21,7 +21,7 @@ def under_user_names(table: Table, user_columns: Mapping[str, Column], is_sorted
     user_columns = {ours: column for ours, column in user_columns.items() if ours in table.names}
     names_in_use = [name for column in user_columns.values() for name in column.source_names]
     shown = {name: user_columns.get(name) or unused_name(name, names_in_use) for name in table.names}
-    renamed = presented(table, shown, is_sorted)
+    renamed = with_user_names(table, shown, is_sorted)
     keys = [column for column in user_columns.values() if column.parts]
     return _with_key_split(renamed, keys[0], is_sorted) if keys else renamed
 

@@ -159,7 +159,7 @@ def _with_rows_of_table(
     vocabulary: Vocabulary, table: SummedCounts | None, most_votes: int | None, addressed: tuple[int, Shard]
 ) -> Iterator[_ShardWithCounts]:
     address, shard = addressed
-    for piece in _pieces_of(shard.within(vocabulary), most_votes):
+    for piece in _pieces_of(shard.with_vocabulary(vocabulary), most_votes):
         yield _ShardWithCounts(address, piece, counts_of_workers(piece, table))
 
 
@@ -182,4 +182,4 @@ def _with_rows_of_replies(
     for piece in pieces:
         if isinstance(piece, Reply):
             rows[piece.positions] = piece.rows
-    yield _ShardWithCounts(address, shard.within(no_workers.vocabulary), replace(no_workers, rows=rows))
+    yield _ShardWithCounts(address, shard.with_vocabulary(no_workers.vocabulary), replace(no_workers, rows=rows))

@@ -142,7 +142,7 @@ class _Packer:
             counts = None
             if self.first_pass and 0 < len(shard.workers) <= self.most_workers:
                 # On a copy, so that the arrays that the statistic caches are not held with the shard.
-                counts = self.first_pass(shard.within(shard.vocabulary), counts_of_workers(shard, None))
+                counts = self.first_pass(shard.with_vocabulary(shard.vocabulary), counts_of_workers(shard, None))
             yield _PackedShard(question, address, shard), {question: _Sums(summary, counts)}
 
     def add_sums(self, parts: list[dict[str, _Sums]]) -> dict[str, _Sums]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from spark_lax.core.arrays import Array
 from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.grouping import cogroup
-from spark_lax.engines.tables import Computed, all_of, of_parts, presented, with_columns
+from spark_lax.engines.tables import Computed, all_of, of_parts, with_columns, with_user_names
 from spark_lax.fairness.apply import apply_rule
 from spark_lax.fairness.columns import ScoreColumns
 from spark_lax.formats.store_state import ONLY_QUESTION
@@ -121,7 +121,7 @@ def as_shown(snapshot: Snapshot, rows: Table, shown: Mapping[str, Column | str])
         # Rows that an earlier version wrote lack these.
         layout = all_of(rows) | {name: Column(name, pa.bool_()) for name in flags}
         rows = with_columns(rows, layout, flags, lambda part: {name: part[name].fill_null(False) for name in flags})
-    return presented(rows, shown)
+    return with_user_names(rows, shown)
 
 
 def _task_and_question(rows: pa.Table) -> dict[str, Array]:

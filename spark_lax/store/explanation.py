@@ -13,7 +13,7 @@ from spark_lax.core.shard import Vocabulary
 from spark_lax.engines.base import Table
 from spark_lax.engines.distributed_counts import count_parts
 from spark_lax.engines.grouping import cogroup
-from spark_lax.engines.tables import of_rows, presented
+from spark_lax.engines.tables import of_rows, with_user_names
 from spark_lax.errors import InputError
 from spark_lax.formats.store_state import ONLY_QUESTION
 from spark_lax.kinds.classes.kind import Classes
@@ -123,7 +123,7 @@ def _with_weights(snapshot: Snapshot, question: str, votes: pa.Table) -> pa.Tabl
     method = snapshot.settings.aggregator
     vocabulary = Vocabulary(tuple(state.by_question()[question].classes))
     shard, _ = pack(votes.select(["task", "worker", "label"]), text_keys)
-    shard = shard.within(vocabulary)
+    shard = shard.with_vocabulary(vocabulary)
 
     stored = snapshot.tallies()
     cells = stored.parts(stored.names).map(partial(of_question, question, "worker"))
@@ -142,4 +142,4 @@ def _as_table(snapshot: Snapshot, rows: pa.Table) -> Table:
 def _as_frame(snapshot: Snapshot, table: Table, user_columns: dict[str, Column]) -> Any:
     user_names = [column.name for column in user_columns.values()]
     shown = {name: user_columns.get(name) or unused_name(name, user_names) for name in table.names}
-    return snapshot.engine.frame(presented(table, shown, is_sorted=False))
+    return snapshot.engine.frame(with_user_names(table, shown, is_sorted=False))

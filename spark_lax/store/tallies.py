@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from spark_lax.core.arrays import Array, combine_chunks, index_in, mask, summed_by, to_numpy
 from spark_lax.core.counts import Counts, SummedCounts, tally
-from spark_lax.core.exact import on_grid
+from spark_lax.core.exact import quantise
 from spark_lax.core.hashing import text_keys
 from spark_lax.core.shard import Vocabulary
 from spark_lax.core.tallies import tally_rows
@@ -59,7 +59,7 @@ def shard_count(state: StoreState, new_votes: int = 0) -> int:
 
 
 def decayed(share: float, tallies: pa.Table) -> pa.Table:
-    return with_column(tallies, "weight", pa.array(on_grid(to_numpy(tallies["weight"]) * share)))
+    return with_column(tallies, "weight", pa.array(quantise(to_numpy(tallies["weight"]) * share)))
 
 
 def add_up(*parts: pa.Table) -> pa.Table:
@@ -91,9 +91,9 @@ def negated_tallies(votes: pa.Table, labels: pa.Table, decay: float, age: int) -
         return no_rows("tallies")
     shard, _ = pack(with_known_labels(votes), text_keys)
     labels = labels.take(index_in(shard.tasks, labels["task"]))
-    shard = shard.within(shard.vocabulary.including(labels["counted"].unique().to_pylist()))
+    shard = shard.with_vocabulary(shard.vocabulary.including(labels["counted"].unique().to_pylist()))
     counted_label = index_in(labels["counted"], pa.array(shard.vocabulary.classes))
-    weight = on_grid(decay ** (age - to_numpy(labels["age"])))
+    weight = quantise(decay ** (age - to_numpy(labels["age"])))
     rows = tally_rows(shard, counted_label, weight)
     return pa.table({name: pc.negate(rows[name]) if name in _SUMS else rows[name] for name in rows.column_names})
 
@@ -137,7 +137,7 @@ def worker_counts(
     assert isinstance(counts, Counts)
     # The method wants the classes' shares in tasks, and the tallies count votes.
     votes_per_task = max(state.votes, 1) / max(state.tasks, 1)
-    return replace(counts, totals=counts.totals | {"classes": on_grid(counts.totals["classes"] / votes_per_task)})
+    return replace(counts, totals=counts.totals | {"classes": quantise(counts.totals["classes"] / votes_per_task)})
 
 
 def _agreement_counts(tallies: pa.Table) -> Counts:

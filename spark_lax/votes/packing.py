@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from spark_lax import limits
 from spark_lax.core.arrays import NONE, index_in
-from spark_lax.core.exact import on_grid
+from spark_lax.core.exact import quantise
 from spark_lax.core.shard import Shard, Vocabulary
-from spark_lax.core.value_shard import opened
+from spark_lax.core.value_shard import as_value_shard
 from spark_lax.votes.blanks import BLANK_REASONS
 from spark_lax.votes.coding import CodedColumn, encode
 from spark_lax.votes.counting import PLAIN, TOO_FEW, Counting
@@ -103,7 +103,7 @@ def pack(
         corrected_tasks=int(np.count_nonzero(shard.is_corrected)),
         corrections_without_votes=known_answers.corrections_without_votes,
     )
-    return (opened(shard, answers) if is_open else shard), summary
+    return (as_value_shard(shard, answers) if is_open else shard), summary
 
 
 def _select_votes(
@@ -138,7 +138,7 @@ def _summarise_votes(shard: Shard, rows: np.ndarray | None, is_open: bool) -> Vo
         summary = VoteSummary(tasks=len(shard.tasks), gold_tasks=gold_tasks, shard_workers=len(shard.workers))
     else:
         # On a copy, so that the arrays that this caches are not held with the shard.
-        summary = summary_of(shard.within(shard.vocabulary).with_whole_votes())
+        summary = summary_of(shard.with_vocabulary(shard.vocabulary).with_whole_votes())
     summary.votes = len(shard.label) if rows is None else int(rows.sum())
     if rows is not None and not is_open:
         classes = shard.vocabulary.classes
@@ -148,9 +148,9 @@ def _summarise_votes(shard: Shard, rows: np.ndarray | None, is_open: bool) -> Vo
 
 
 def _shares(shard: Shard, rows: np.ndarray) -> np.ndarray:
-    """Each entry's share of its worker's answers on its task: on the grid, and summing to exactly 1."""
+    """Each entry's share of its worker's answers on its task: quantised, and summing to exactly 1."""
     _, first, pair = np.unique(shard.task * len(shard.workers) + shard.worker, return_index=True, return_inverse=True)
-    shares = np.maximum(on_grid(rows / np.bincount(pair, rows)[pair]), 2.0**-16)
+    shares = np.maximum(quantise(rows / np.bincount(pair, rows)[pair]), 2.0**-16)
     shares[first] += np.maximum(1 - np.bincount(pair, shares), 2.0**-16 - shares[first])
     return shares
 

@@ -38,7 +38,7 @@ class VoteRows:
     counting: Counting = PLAIN
     answers: AnswerFormat = ONE_CLASS
     # Says of workers whether a store has excluded them.
-    bars: Callable[[Array], np.ndarray] | None = None
+    is_barred: Callable[[Array], np.ndarray] | None = None
 
     def __post_init__(self) -> None:
         if self.columns.time:
@@ -50,7 +50,7 @@ class VoteRows:
     def made(self) -> list[Column]:
         """The columns of the rows that it gives."""
         roles = list(self.columns.present)
-        leaves_rows_out = self.counting.abstain or self.counting.exclude or self.columns.question or self.bars
+        leaves_rows_out = self.counting.abstain or self.counting.exclude or self.columns.question or self.is_barred
         if (leaves_rows_out or self.answers.to_checked_text) and "left_out" not in roles:
             roles.append("left_out")
         return [Column(role, _OTHER_TYPES.get(role, pa.string())) for role in roles]
@@ -87,7 +87,7 @@ class VoteRows:
             if self.answers.waived_reason:
                 from_reader = pc.if_else(pc.equal(from_reader, self.answers.waived_reason), no_reason, from_reader)
             reasons.append(from_reader)
-        if self.counting.exclude or self.bars:
+        if self.counting.exclude or self.is_barred:
             reasons.append(pc.if_else(self._is_excluded(values["worker"]), EXCLUDED, no_reason))
         if self.columns.question:
             reasons.append(pc.if_else(is_blank(values["question"]), BLANK_QUESTION, no_reason))
@@ -98,8 +98,8 @@ class VoteRows:
         return pc.coalesce(*reasons)
 
     def _is_excluded(self, workers: Array) -> Array | np.ndarray:
-        if self.bars:
-            return self.bars(workers)
+        if self.is_barred:
+            return self.is_barred(workers)
         excluded = pa.array(self.counting.exclude, pa.string())
         return pc.is_in(workers, spelled_like(excluded, (self.like or self.columns).worker))
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from spark_lax import limits
 from spark_lax.core.arrays import index_in
-from spark_lax.core.exact import on_grid
+from spark_lax.core.exact import quantise
 from spark_lax.core.shard import NONE, Shard
 from spark_lax.votes.counting import ABSTAINED
 
@@ -97,7 +97,7 @@ def _pairs(shard: Shard, votes: np.ndarray, task_sizes: np.ndarray) -> VoteSumma
     paired = task_sizes > 1
     votes = votes[paired]
     return VoteSummary(
-        matching_pairs=float(on_grid(votes * (votes - 1) / (task_sizes[paired] - 1)).sum()),
+        matching_pairs=float(quantise(votes * (votes - 1) / (task_sizes[paired] - 1)).sum()),
         paired_votes=_named(shard.vocabulary.classes, np.bincount(shard.voted.label[paired], votes)),
     )
 

@@ -50,7 +50,7 @@ def test_bayes_learns_a_matrix_and_a_prior_for_each_group():
     fair, harsh = np.array([[0.85, 0.15], [0.15, 0.85]]), np.array([[0.4, 0.6], [0.1, 0.9]])
     matrices = np.array([[fair, harsh]] + 6 * [[fair, fair]])
     (shard,) = shards_of(votes_from(matrices[:, group], truth, random, group=group))
-    shard, method = shard.within(shard.vocabulary.including([], ["0", "1"])), METHODS["bayes"]()
+    shard, method = shard.with_vocabulary(shard.vocabulary.including([], ["0", "1"])), METHODS["bayes"]()
     known = counts_of_workers(shard, method.fit(PassesInMemory([shard]), None).counts)
     assert method.confusion(known)[:, :2] == pytest.approx(matrices, abs=0.04)
     assert method.class_prior(known)[:2, 1] == pytest.approx([0.2, 0.7], abs=0.02)

@@ -95,8 +95,8 @@ def counted_rows(rows: DataFrame, seed: int) -> DataFrame:
     return rows.where(unusable_reason(rows).isNull()).withColumn("place", place).where("place = 1").drop("place")
 
 
-def presented_frame(rows: DataFrame, shown: Mapping[str, columns.Column | str]) -> DataFrame:
-    """`engines.tables.presented`, without a trip to Python."""
+def frame_with_user_names(rows: DataFrame, shown: Mapping[str, columns.Column | str]) -> DataFrame:
+    """`engines.tables.with_user_names`, without a trip to Python."""
 
     def value(ours: str, theirs: columns.Column | str) -> Column:
         if isinstance(theirs, str):

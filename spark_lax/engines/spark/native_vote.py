@@ -11,7 +11,7 @@ from pyspark.sql import types as T
 from spark_lax import limits
 from spark_lax.core.arrays import lists_of
 from spark_lax.core.counts import Counts, SummedCounts
-from spark_lax.core.exact import UNIT, fixed
+from spark_lax.core.exact import UNIT, to_fixed_point
 from spark_lax.core.probabilities import LOWEST_LOGIT, UNCALIBRATED, Calibration
 from spark_lax.core.shard import NONE, Vocabulary
 from spark_lax.core.vote import SMALLEST_PRIOR, UNVOTED_MARGIN, AnswerWeights, Weights, WorkerWeights
@@ -38,8 +38,8 @@ def weights_frame(
 
 def _flat_weights(weights: Weights, vocabulary: Vocabulary) -> np.ndarray:
     if isinstance(weights, WorkerWeights):
-        return fixed(weights.per_worker)[:, None]
-    table = fixed(weights.per_answer).transpose(1, 2, 3, 0)
+        return to_fixed_point(weights.per_worker)[:, None]
+    table = to_fixed_point(weights.per_answer).transpose(1, 2, 3, 0)
     return table.reshape(len(table), vocabulary.group_slots * vocabulary.class_count**2)
 
 
@@ -80,7 +80,7 @@ def _voted_options(
     """For one weight a worker: a row for each task and each class that got a vote."""
     score = F.sum(F.col("weights")[0])
     if weights.per_class is not None:
-        per_class = dict(zip(vocabulary.classes, fixed(weights.per_class).tolist(), strict=True))
+        per_class = dict(zip(vocabulary.classes, to_fixed_point(weights.per_class).tolist(), strict=True))
         score = score + constant(per_class, "map<string,long>")[F.col("label")]
     return weighted.groupBy("task", "label").agg(
         score.alias("score"), F.count("*").alias("votes"), *(F.first(name, True).alias(name) for name in carried)
@@ -105,7 +105,7 @@ def _all_options(weighted: DataFrame, weights: AnswerWeights, vocabulary: Vocabu
         F.count_if(F.col("answer") == F.col("label")).alias("votes"),
         *(F.first(name, True).alias(name) for name in carried),
     )
-    base = constant(fixed(weights.per_class).T.ravel().tolist(), "array<long>")[slot * count + F.col("pos")]
+    base = constant(to_fixed_point(weights.per_class).T.ravel().tolist(), "array<long>")[slot * count + F.col("pos")]
     if "prior" in carried:
         base = F.when(F.col("prior").isNull(), base).otherwise(_log_prior(classes, count))
     return options.withColumn("score", F.col("score") + base)

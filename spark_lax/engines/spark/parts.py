@@ -86,7 +86,7 @@ class SparkParts(Parts[Part]):
 
     def rows(self, schema: T.StructType) -> DataFrame:
         """The parts as a DataFrame. They must be record batches of that schema."""
-        return self.frame.mapInArrow(partial(run_task, self.read), schema)  # type: ignore[arg-type]
+        return self.frame.mapInArrow(partial(run_task, self.read), schema)
 
     def cells(self, slots: np.ndarray | None = None) -> DataFrame:
         """One row for each part. With `slots`, the parts are (address, piece), and a row gets its address's slot."""

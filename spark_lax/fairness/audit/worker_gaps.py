@@ -7,7 +7,7 @@ from spark_lax.core.arrays import combine_chunks, last_of_runs, only_where, sort
 from spark_lax.core.intervals import wilson
 from spark_lax.engines.base import Engine, Parts, Table
 from spark_lax.engines.grouping import Sides, cogroup
-from spark_lax.engines.tables import Computed, presented
+from spark_lax.engines.tables import Computed, with_user_names
 from spark_lax.fairness.gaps import simultaneous_z
 from spark_lax.votes.columns import Column
 from spark_lax.votes.names import unused_name
@@ -41,7 +41,7 @@ def worker_gaps_table(engine: Engine, counts: Parts[pa.Table], worker: Column, g
     shown["worker"] = worker
     for name in ("highest_group", "lowest_group"):
         shown[name] = group.named(unused_name(name, [worker.name]))
-    return presented(rows, shown)
+    return with_user_names(rows, shown)
 
 
 def gaps_of_workers(counts: pa.Table) -> pa.Table:

@@ -9,7 +9,7 @@ from spark_lax.core.counts import Counts, SummedCounts, WorkerCounts
 from spark_lax.core.shard import Vocabulary
 from spark_lax.engines.base import Engine, Table
 from spark_lax.engines.distributed_counts import count_parts
-from spark_lax.engines.tables import Computed, presented
+from spark_lax.engines.tables import Computed, with_user_names
 from spark_lax.errors import InputError
 from spark_lax.methods.classes.base import VotingMethod
 from spark_lax.methods.classes.confusion import ConfusionMethod, worker_cells
@@ -58,4 +58,4 @@ def confusion_table(
         shown[name] = columns.label.named(unused_name(name, user_names))
     for name in ("probability", "votes"):
         shown[name] = unused_name(name, user_names)
-    return presented(Computed(engine, _COLUMNS, lambda _: count_parts(engine, counts).flat_map(to_rows)), shown)
+    return with_user_names(Computed(engine, _COLUMNS, lambda _: count_parts(engine, counts).flat_map(to_rows)), shown)

@@ -77,14 +77,14 @@ def label_rows(
     @cache
     def votes_for_label() -> np.ndarray:
         agrees = shard.label == label[shard.task]
-        return np.add.reduceat(shard.shared(agrees.astype(float)), shard.starts[:-1])
+        return np.add.reduceat(shard.times_share(agrees.astype(float)), shard.starts[:-1])
 
     def is_overruled() -> np.ndarray:
         most_votes = np.maximum.reduceat(shard.option_support, shard.voted.starts[:-1])
         return ~is_gold & (votes_for_label() < most_votes)
 
     def without_gold() -> pa.Array:
-        by_votes_alone = _probability_maps(shard.hiding(None), decision, *chances(), classes)
+        by_votes_alone = _probability_maps(shard.without_gold(None), decision, *chances(), classes)
         return take_or_null(by_votes_alone, np.where(shard.sampled_gold != NONE, np.arange(len(label)), NONE))
 
     makers: dict[str, Callable[[], pa.Array | np.ndarray]] = {

@@ -7,7 +7,7 @@ from spark_lax.kinds.base import Description, Fitted
 from spark_lax.methods.classes.base import VotingMethod
 from spark_lax.methods.classes.la_onepass import LaOnePass
 from spark_lax.methods.selection.cross_validation import FEWEST_GOLD_TASKS
-from spark_lax.methods.selection.panel_detection import Survey
+from spark_lax.methods.selection.panel_detection import VotePattern
 from spark_lax.wording import listed
 
 # These count a family of near copies no higher than its votes.
@@ -20,7 +20,7 @@ _GOLD_TO_CALIBRATE = 50
 def describe_fit(fitted: Fitted[VotingMethod]) -> Description:
     solution = fitted.solution
     method = solution.method.name
-    families = _families_of_copies(solution.survey)
+    families = _families_of_copies(solution.pattern)
     description = Description(
         {
             "calibration": asdict(solution.calibration) if solution.evidence else None,
@@ -84,7 +84,7 @@ def _follows_one_of_two(fitted: Fitted[VotingMethod]) -> bool:
     return is_scan and is_pair and not has_other_evidence and (fitted.krippendorff_alpha or 0) < 1
 
 
-def _families_of_copies(survey: Survey) -> list[list[str]]:
-    if not survey.is_dense:
+def _families_of_copies(pattern: VotePattern) -> list[list[str]]:
+    if not pattern.is_dense:
         return []
-    return [sorted(survey.members[member] for member in family) for family in survey.families]
+    return [sorted(pattern.members[member] for member in family) for family in pattern.families]

@@ -22,7 +22,7 @@ from spark_lax.core.intervals import wilson
 from spark_lax.core.tallies import PEER_UNIT
 from spark_lax.engines.base import Parts, Table
 from spark_lax.engines.grouping import Sides, cogroup, shards_for
-from spark_lax.engines.tables import Computed, presented
+from spark_lax.engines.tables import Computed, with_user_names
 from spark_lax.kinds.classes import accuracy
 from spark_lax.kinds.classes.accuracy import Agreement, Evidence, Yardstick
 from spark_lax.methods.classes.peer_review import REVIEW_COLUMNS
@@ -136,7 +136,7 @@ def worker_rows(
 def workers_table(workers: Table, worker: Column, label: Column) -> Table:
     """Under the user's name and types."""
     shown: dict[str, Column | str] = {name: unused_name(name, [worker.name]) for name in workers.names}
-    return presented(workers, shown | {"worker": worker, "top_answer": label.named(str(shown["top_answer"]))})
+    return with_user_names(workers, shown | {"worker": worker, "top_answer": label.named(str(shown["top_answer"]))})
 
 
 def _by_answer(class_shares: _ClassShares, tallies: pa.Table) -> pa.Table:

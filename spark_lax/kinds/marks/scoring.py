@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_lax.core.arrays import combine_chunks
-from spark_lax.core.exact import UNIT, fixed
+from spark_lax.core.exact import UNIT, to_fixed_point
 from spark_lax.core.overlap import Overlaps, find_overlaps, match_greedily
 from spark_lax.kinds.marks.reading import as_marks
 from spark_lax.kinds.marks.shapes import Shape
@@ -46,7 +46,7 @@ def mark_sums(shape: Shape, pairs: pa.Table, usual_iou: float) -> Counter[Any]:
     sums["exact"] = int(np.count_nonzero(f1_by_owner(labelled, true, len(pairs), usual_iou) == 1))
     sums["strictly"] = len(match_marks(labelled, true, shape.strict_iou).iou)
     sums["loosely"] = len(loosely.iou)
-    sums["iou"] = int(fixed(loosely.iou).sum())
+    sums["iou"] = int(to_fixed_point(loosely.iou).sum())
     for what, labels in zip(_BY_CLASS, (labelled.label[matched.left], labelled.label, true.label), strict=True):
         for name, count in zip(class_names, np.bincount(labels, minlength=len(class_names)).tolist(), strict=True):
             sums[what, name] = count

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from spark_lax import limits
 from spark_lax.core.arrays import NONE, Array, combine_chunks, take_or_null, to_numpy
 from spark_lax.core.counts import WorkerCounts
-from spark_lax.core.exact import UNIT, fixed
+from spark_lax.core.exact import UNIT, to_fixed_point
 from spark_lax.core.value_of_votes import VoteValue, gains_of_many_parts
 from spark_lax.core.value_shard import ValueShard
 from spark_lax.core.words import levenshtein, split_words
@@ -100,7 +100,12 @@ class Text(Kind[TextMethod]):
 
     def score_sums(self, pairs: pa.Table) -> Counter[Any]:
         edits, words = _edits_and_words(pairs["label"], pairs["truth"])
-        sums = {"exact": edits == 0, "edits": edits, "words": words, "error": fixed(edits / np.maximum(words, 1))}
+        sums = {
+            "exact": edits == 0,
+            "edits": edits,
+            "words": words,
+            "error": to_fixed_point(edits / np.maximum(words, 1)),
+        }
         return Counter({name: int(values.sum()) for name, values in sums.items()})
 
     def scores(self, sums: Counter[Any], tasks: int) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spark_lax.core.counts import CELLS, Counts, WorkerCounts, tally
-from spark_lax.core.exact import on_grid
+from spark_lax.core.exact import quantise
 from spark_lax.core.probabilities import Calibration
 from spark_lax.core.shard import NONE, Shard, Vocabulary
 from spark_lax.core.vote import WorkerWeights, vote
@@ -60,7 +60,7 @@ class Bwa(Iterative):
     def total_shapes(self, vocabulary: Vocabulary) -> dict[str, tuple[int, ...]]:
         return {"classes": (vocabulary.class_count,), "first_error": ()}
 
-    def widened(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
+    def extend_vocabulary(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
         if "classes" not in counts.totals:
             return counts
         classes = np.zeros(new.class_count)
@@ -73,7 +73,7 @@ def _counts(shard: Shard, of_option: np.ndarray, **totals: np.ndarray) -> Counts
     options = shard.voted
     squared_norm = np.where(shard.gold == NONE, np.add.reduceat(belief**2, options.starts[:-1]), 1.0)
     # |z − vote|², where a vote is a one-hot vector.
-    squared_error = on_grid(squared_norm[options.task] - 2 * belief + 1)
+    squared_error = quantise(squared_norm[options.task] - 2 * belief + 1)
     columns = [shard.per_worker(), sum_by_worker(shard, belief), sum_by_worker(shard, squared_error)]
     classes = np.bincount(options.label, belief, shard.vocabulary.class_count)
     return tally(shard.workers, columns, classes=classes, **totals)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spark_lax.core.counts import CELLS, Counts, WorkerCounts, tally
-from spark_lax.core.exact import UNIT, on_grid
+from spark_lax.core.exact import UNIT, quantise
 from spark_lax.core.probabilities import Calibration
 from spark_lax.core.shard import NONE, Shard, Vocabulary
 from spark_lax.core.vote import AnswerWeights, answer_cells, class_scores
@@ -53,7 +53,7 @@ class ConfusionMethod(Iterative):
     def total_shapes(self, vocabulary: Vocabulary) -> dict[str, tuple[int, ...]]:
         return {"classes": shape_of(vocabulary)[:2]}
 
-    def widened(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
+    def extend_vocabulary(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
         classes = [new.classes.index(text) for text in old.classes]
         slots = [*(new.groups.index(text) for text in old.groups), len(new.groups)]
         positions = np.arange(np.prod(shape_of(new))).reshape(shape_of(new))[np.ix_(slots, classes, classes)]
@@ -99,14 +99,16 @@ def confusion_counts(shard: Shard, belief: np.ndarray) -> Counts:
     """`belief` is P(truth), as [truth, task]."""
     slots, classes, _ = shape_of(shard.vocabulary)
     workers = len(shard.workers)
-    belief = on_grid(belief)
+    belief = quantise(belief)
     gold = np.flatnonzero(shard.gold != NONE)
     belief[:, gold] = np.arange(classes)[:, None] == shard.gold[gold]
 
     positions = answer_cells(shard)
     cells = np.empty((workers, slots, classes, classes))
     for truth in range(classes):
-        summed = np.bincount(positions, shard.shared(np.repeat(belief[truth], shard.sizes)), workers * slots * classes)
+        summed = np.bincount(
+            positions, shard.times_share(np.repeat(belief[truth], shard.sizes)), workers * slots * classes
+        )
         cells[:, :, truth] = summed.reshape(workers, slots, classes)
     agreed = np.trace(cells, axis1=2, axis2=3).sum(axis=1)
     tasks = np.column_stack([np.bincount(shard.group_slot, of_class, slots) for of_class in belief])

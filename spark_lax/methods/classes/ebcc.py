@@ -6,7 +6,7 @@ import numpy as np
 
 from spark_lax.core.arrays import NONE
 from spark_lax.core.counts import CELLS, Counts, WorkerCounts, tally
-from spark_lax.core.exact import UNIT, fixed, on_grid
+from spark_lax.core.exact import UNIT, quantise, to_fixed_point
 from spark_lax.core.hashing import hash_longs
 from spark_lax.core.shard import Shard, Vocabulary
 from spark_lax.core.special import expected_log
@@ -57,7 +57,7 @@ class Ebcc(ConfusionMethod):
 
     def decide(self, shard: Shard, counts: WorkerCounts) -> Decision:
         of_class = sum(self._odds(shard, counts).transpose(1, 0, 2))
-        scores = fixed(np.log(np.maximum(of_class, 1e-200)))
+        scores = to_fixed_point(np.log(np.maximum(of_class, 1e-200)))
         return decide(shard, every_class(shard), scores.T.ravel(), sharpness=1.0)
 
     def predict(self, shard: Shard, counts: WorkerCounts) -> Decision:
@@ -73,10 +73,12 @@ class Ebcc(ConfusionMethod):
         classes = vocabulary.class_count
         return super().total_shapes(vocabulary) | {"subtypes": (classes, self.subtypes), "shares": (classes,)}
 
-    def widened(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
+    def extend_vocabulary(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
         width = CELLS + old.class_count**2
         confusion_totals = counts.totals | {"workers": counts.totals["workers"][:width]}
-        confusion = super().widened(Counts(counts.workers, counts.rows[:, :width], confusion_totals), old, new)
+        confusion = super().extend_vocabulary(
+            Counts(counts.workers, counts.rows[:, :width], confusion_totals), old, new
+        )
 
         old_classes = [new.classes.index(text) for text in old.classes]
         subtype_cells = np.zeros((counts.size, new.class_count, self.subtypes, new.class_count))
@@ -104,12 +106,12 @@ class Ebcc(ConfusionMethod):
         log_prior[is_new] = log_prior[np.where(is_new, np.inf, class_size).argmin()]
 
         answer_prior = _answer_prior(counts.vocabulary.class_count)[:, None]
-        log_answer = fixed(expected_log(self._subtype_cells(counts.rows, counts.vocabulary) + answer_prior))
+        log_answer = to_fixed_point(expected_log(self._subtype_cells(counts.rows, counts.vocabulary) + answer_prior))
         # For each truth and subtype, a flattened [worker, answer] table.
         tables = log_answer.transpose(1, 2, 0, 3).reshape(log_prior.size, -1)
         cells = answer_cells(shard)
-        scores = np.array([np.add.reduceat(shard.shared(table[cells]), shard.starts[:-1]) for table in tables])
-        scores += fixed(log_prior).reshape(-1, 1)
+        scores = np.array([np.add.reduceat(shard.times_share(table[cells]), shard.starts[:-1]) for table in tables])
+        scores += to_fixed_point(log_prior).reshape(-1, 1)
         return np.exp((scores - scores.max(axis=0)) / UNIT).reshape(*log_prior.shape, -1)
 
     def _counts(self, shard: Shard, belief: np.ndarray) -> Counts:
@@ -121,12 +123,12 @@ class Ebcc(ConfusionMethod):
         within_class = belief[shard.gold[gold], :, gold] + 1e-12
         belief[:, :, gold] = 0
         belief[shard.gold[gold], :, gold] = normalised(within_class)
-        belief = on_grid(belief)
+        belief = quantise(belief)
 
         confusion = confusion_counts(shard, belief.sum(axis=1))
         cells = answer_cells(shard)
         by_subtype = [
-            np.bincount(cells, shard.shared(np.repeat(of_subtype, shard.sizes)), workers * classes)
+            np.bincount(cells, shard.times_share(np.repeat(of_subtype, shard.sizes)), workers * classes)
             for of_subtype in belief.reshape(-1, len(shard.tasks))
         ]
         subtype_cells = np.array(by_subtype).reshape(-1, workers, classes).transpose(1, 0, 2).reshape(workers, -1)
@@ -135,7 +137,7 @@ class Ebcc(ConfusionMethod):
             [confusion.rows, subtype_cells],
             classes=confusion.totals["classes"],
             subtypes=belief.sum(axis=2),
-            shares=on_grid(_shares(shard)).sum(axis=1),
+            shares=quantise(_shares(shard)).sum(axis=1),
         )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spark_lax.core.counts import CELLS, Counts, WorkerCounts, tally
-from spark_lax.core.exact import fixed, on_grid
+from spark_lax.core.exact import quantise, to_fixed_point
 from spark_lax.core.probabilities import Calibration, probabilities
 from spark_lax.core.shard import Shard, Vocabulary
 from spark_lax.core.vote import Decision, WorkerWeights, decide
@@ -67,7 +67,7 @@ def _log_wrong_classes(vocabulary: Vocabulary) -> float:
 
 
 def _vote(shard: Shard, ability: np.ndarray, ease: np.ndarray) -> Decision:
-    weights = shard.shared(fixed(ability * ease[shard.task] + _log_wrong_classes(shard.vocabulary)))
+    weights = shard.times_share(to_fixed_point(ability * ease[shard.task] + _log_wrong_classes(shard.vocabulary)))
     return decide(shard, shard.voted, np.add.reduceat(weights, shard.option_starts[:-1]), 1.0)
 
 
@@ -85,7 +85,7 @@ def _ability_and_ease(shard: Shard, counts: WorkerCounts) -> tuple[np.ndarray, n
     """Each vote's ability, and each task's ease, which a few Newton steps fit with the abilities held fixed."""
 
     def sum_by_task(values: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(shard.shared(on_grid(values)), shard.starts[:-1])
+        return np.add.reduceat(shard.times_share(quantise(values)), shard.starts[:-1])
 
     ability = _ability(counts)[shard.worker]
     log_ease = np.zeros(len(shard.tasks))
@@ -106,6 +106,6 @@ def _counts(shard: Shard, belief: np.ndarray, ability: np.ndarray, ease: np.ndar
     # A floor on the variance keeps a step from overshooting where the curve is flat.
     curvature = np.maximum(variance, np.abs(residual) / 2) * ease_of_vote**2
     # `_ability` divides these, which completes the Newton step.
-    numerator = shard.per_worker(on_grid(curvature * ability + residual * ease_of_vote))
-    denominator = shard.per_worker(on_grid(curvature))
+    numerator = shard.per_worker(quantise(curvature * ability + residual * ease_of_vote))
+    denominator = shard.per_worker(quantise(curvature))
     return tally(shard.workers, [shard.per_worker(), sum_by_worker(shard, belief), numerator, denominator])

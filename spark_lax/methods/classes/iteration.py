@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spark_lax.core.counts import AGREED, VOTES, Counts, SummedCounts, WorkerCounts
-from spark_lax.core.exact import on_grid
+from spark_lax.core.exact import quantise
 from spark_lax.core.passes import Passes
 from spark_lax.core.shard import NONE, Shard
 from spark_lax.methods.base import Fit, setting
@@ -69,7 +69,7 @@ def vote_shares(shard: Shard) -> np.ndarray:
 def belief_with_gold(shard: Shard, of_option: np.ndarray) -> np.ndarray:
     """Beliefs in the voted options, made certain for gold tasks and fit to be summed exactly."""
     gold = shard.gold[shard.voted.task]
-    return np.where(gold == NONE, on_grid(of_option), shard.voted.label == gold)
+    return np.where(gold == NONE, quantise(of_option), shard.voted.label == gold)
 
 
 def sum_by_worker(shard: Shard, of_option: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from spark_lax.core.counts import AGREED, VOTES, WorkerCounts
-from spark_lax.core.exact import fixed
+from spark_lax.core.exact import to_fixed_point
 from spark_lax.core.shard import NONE, Shard
 from spark_lax.core.value_shard import spans
 from spark_lax.core.vote import Decision, WorkerWeights, decide, voted_scores
@@ -63,4 +63,4 @@ def _leave_one_out_scores(
     rows[:, AGREED] -= has_won[option_of_vote]
     weights = method.weights(replace(counts, rows=np.maximum(rows, 0)))
     assert isinstance(weights, WorkerWeights)
-    return np.add.reduceat(fixed(weights.per_worker), np.cumsum(sizes) - sizes)
+    return np.add.reduceat(to_fixed_point(weights.per_worker), np.cumsum(sizes) - sizes)

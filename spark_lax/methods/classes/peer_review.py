@@ -14,7 +14,7 @@ import numpy as np
 
 from spark_lax.core.arrays import NONE
 from spark_lax.core.counts import Counts, SummedCounts, Totals, WorkerCounts, tally
-from spark_lax.core.exact import on_grid
+from spark_lax.core.exact import quantise
 from spark_lax.core.passes import Passes
 from spark_lax.core.shard import Shard
 
@@ -69,7 +69,7 @@ def skill_of_peers(
 def _pair_leads(shard: Shard, class_count: int) -> np.ndarray:
     """For each option: the share of the task's other votes that agree with one of its votes, less 1 / K."""
     others = shard.sizes[shard.voted.task] - 1
-    return on_grid((shard.option_votes - 1) / np.maximum(others, 1) - 1 / class_count) * (others > 0)
+    return quantise((shard.option_votes - 1) / np.maximum(others, 1) - 1 / class_count) * (others > 0)
 
 
 def _pair_counts(shard: Shard, _: WorkerCounts) -> Counts:
@@ -104,7 +104,7 @@ def _vote_weights(shard: Shard, pairs: WorkerCounts, skill: float, class_count: 
     lead_here = np.repeat(_pair_leads(shard, class_count), shard.option_votes)
     vote_skill = (evidence[shard.worker] - lead_here * per_lead[shard.worker]) / precision[shard.worker]
     vote_skill = np.clip(vote_skill, -0.5 / (class_count - 1), _HIGHEST_SKILL)
-    return on_grid(np.log1p(class_count * vote_skill / (1 - vote_skill)))
+    return quantise(np.log1p(class_count * vote_skill / (1 - vote_skill)))
 
 
 def _review(shard: Shard, weights: np.ndarray, prior: np.ndarray) -> _Review:
@@ -126,7 +126,7 @@ def _review(shard: Shard, weights: np.ndarray, prior: np.ndarray) -> _Review:
     total = answer_odds + sum_over_other_classes(1)
     sum_of_squares = (answer_odds**2 + sum_over_other_classes(2)) / total**2
     information = np.clip((class_count * sum_of_squares - 1) / (class_count - 1), 0, 1)
-    return _Review(lead=on_grid(answer_odds / total - 1 / class_count), information=on_grid(information))
+    return _Review(lead=quantise(answer_odds / total - 1 / class_count), information=quantise(information))
 
 
 def _review_counts(shard: Shard, pairs: WorkerCounts) -> Counts:
@@ -137,7 +137,7 @@ def _review_counts(shard: Shard, pairs: WorkerCounts) -> Counts:
     prior = _class_prior(pairs.totals, skill)
     review = _review(shard, _vote_weights(shard, pairs, skill, class_count), prior)
     # What the same answer would score on a task picked at random.
-    blind_lead = on_grid(prior - 1 / class_count)[shard.label]
+    blind_lead = quantise(prior - 1 / class_count)[shard.label]
 
     is_reviewed = np.repeat((shard.sizes > 1) & (shard.sampled_gold == NONE), shard.sizes)
     on_gold = np.flatnonzero(np.repeat(shard.sampled_gold != NONE, shard.sizes))
@@ -146,7 +146,7 @@ def _review_counts(shard: Shard, pairs: WorkerCounts) -> Counts:
 
     def columns() -> Iterator[np.ndarray]:
         yield shard.per_worker(is_reviewed)
-        for values in (review.lead, review.information, on_grid(review.information**2), blind_lead):
+        for values in (review.lead, review.information, quantise(review.information**2), blind_lead):
             yield shard.per_worker(values * is_reviewed)
         for values in (None, is_right, blind_lead[on_gold]):
             yield sum_on_gold(weights=values)
@@ -155,7 +155,7 @@ def _review_counts(shard: Shard, pairs: WorkerCounts) -> Counts:
         shard.workers,
         list(columns()),
         paired_tasks=float(np.sum(shard.sizes > 1)),
-        **_sums_on_gold(shard, review, on_gold, on_grid(is_right - 1 / class_count)),
+        **_sums_on_gold(shard, review, on_gold, quantise(is_right - 1 / class_count)),
     )
 
 
@@ -169,5 +169,5 @@ def _sums_on_gold(shard: Shard, review: _Review, votes: np.ndarray, true_lead: n
     return {
         "gold_size": np.array([leads.shape[1], len(votes), review.information[votes].sum()]),
         "gold_leads": leads.sum(axis=1),
-        "gold_products": on_grid(leads[:, None] * leads[None]).sum(axis=2),
+        "gold_products": quantise(leads[:, None] * leads[None]).sum(axis=2),
     }

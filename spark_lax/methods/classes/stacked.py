@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from spark_lax.core.arrays import NONE, index_in
 from spark_lax.core.counts import AGREED, VOTES, Counts, SummedCounts, WorkerCounts
-from spark_lax.core.exact import UNIT, fixed
+from spark_lax.core.exact import UNIT, to_fixed_point
 from spark_lax.core.logit import fit_logit
 from spark_lax.core.passes import GoldHidden, Passes
 from spark_lax.core.probabilities import UNCALIBRATED
@@ -64,20 +64,20 @@ class Stacked(LaConfusion):
         require_number("ridge", self.ridge, 0.001, 1e9)
 
     def fit(self, passes: Passes, prior: SummedCounts | None) -> Fit:
-        survey = detect_panel(passes)
-        members = survey.members
+        pattern = detect_panel(passes)
+        members = pattern.members
         base = self._gold_free(passes)
         counts = base.counts
         assert isinstance(counts, Counts)
         classes = counts.totals["classes"].shape[1]
-        overlap = 1.0 if survey.is_panel else 0.3
+        overlap = 1.0 if pattern.is_panel else 0.3
 
         # The coefficients are those of the methods, then a bias for each class, then a term for each member.
         # They start at the method that `auto` would choose without gold.
         start = np.zeros(_METHODS + classes + len(members))
-        if survey.has_copies:
+        if pattern.has_copies:
             start[:_METHODS] = (TIE_BREAK, 0, 2)
-        elif survey.has_rules:
+        elif pattern.has_rules:
             start[:_METHODS] = (0, 0, 2)
         else:
             start[:_METHODS] = (1, 0, 0)
@@ -103,7 +103,7 @@ class Stacked(LaConfusion):
         combined = sum(scores[..., method] * totals["coefficients"][method] for method in range(_METHODS))
         member_terms = _by_class(shard, WorkerWeights(counts.rows[:, _MEMBER_TERM], sharpness=1.0))
         logits = combined + totals["bias"] + member_terms
-        return decide(shard, every_class(shard), fixed(logits).ravel(), sharpness=1.0)
+        return decide(shard, every_class(shard), to_fixed_point(logits).ravel(), sharpness=1.0)
 
     def predict(self, shard: Shard, counts: WorkerCounts) -> Decision:
         return self.decide(shard, counts)
@@ -126,8 +126,8 @@ class Stacked(LaConfusion):
             "overlap": (),
         }
 
-    def widened(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
-        wide = super().widened(self.as_prior(counts)[1], old, new)
+    def extend_vocabulary(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
+        wide = super().extend_vocabulary(self.as_prior(counts)[1], old, new)
         bias = np.zeros(new.class_count)
         bias[[new.classes.index(text) for text in old.classes]] = counts.totals["bias"]
         totals = counts.totals | wide.totals | {"bias": bias, "workers": np.append(wide.totals["workers"], [0, 0])}

@@ -8,7 +8,7 @@ import numpy as np
 
 from spark_lax.core.arrays import NONE, last_of_runs
 from spark_lax.core.counts import CELLS, Counts, WorkerCounts, tally
-from spark_lax.core.exact import on_grid
+from spark_lax.core.exact import quantise
 from spark_lax.core.overlap import Regions, find_overlaps, iou, match_greedily
 from spark_lax.core.shard import Vocabulary
 from spark_lax.core.ties import class_marks, tie_priority
@@ -159,7 +159,7 @@ class MarkMethod(Method, ABC):
             by_vote(compared * (marks.label == believed.marks.label[of_mark])),
             by_vote(compared * (1 - iou(marks.edges, believed.marks.edges[of_mark]))),
         ]
-        return tally(shard.workers, [shard.per_worker(on_grid(column)) for column in columns])
+        return tally(shard.workers, [shard.per_worker(quantise(column)) for column in columns])
 
 
 def heaviest_classes(shard: MarkShard, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -168,7 +168,7 @@ def heaviest_classes(shard: MarkShard, weights: np.ndarray) -> tuple[np.ndarray,
     class_count = max(len(shard.class_names), 1)
     options, option = np.unique(shard.candidates.of_mark * class_count + marks.label, return_inverse=True)
     candidate, label = np.divmod(options, class_count)
-    summed = np.bincount(option, on_grid(weights * shard.portions)[marks.owner]).astype(float)
+    summed = np.bincount(option, quantise(weights * shard.portions)[marks.owner]).astype(float)
     priority = tie_priority(shard.keys[shard.candidates.task[candidate]], class_marks(shard.class_names)[label])
     order = np.lexsort((priority, summed, candidate))
     return candidate[order], label[order], summed[order]

@@ -12,7 +12,7 @@ import pyarrow as pa
 from spark_lax import limits
 from spark_lax.core.arrays import NONE
 from spark_lax.core.counts import CELLS, Counts, SummedCounts, WorkerCounts, add, tally
-from spark_lax.core.exact import on_grid
+from spark_lax.core.exact import quantise
 from spark_lax.core.intervals import t_95
 from spark_lax.core.passes import Passes
 from spark_lax.core.shard import Vocabulary
@@ -137,13 +137,13 @@ class NumberMethod(Method, ABC):
         is_compared = freedom > 1e-9
         residual = np.clip(average.residual, -_LARGEST_RESIDUAL, _LARGEST_RESIDUAL) * is_compared
         of_votes = [is_compared, (residual + bias) * is_compared, residual**2, freedom, average.is_outlier]
-        cells = [on_grid(shard.per_worker(values.astype(float))) for values in of_votes]
+        cells = [quantise(shard.per_worker(values.astype(float))) for values in of_votes]
         votes = shard.per_worker()
         in_units = np.clip(scale.distance(average.mean, scale.centre), -1e4, 1e4)
         new_counts = tally(
             shard.workers,
             [votes, votes - cells[-1], *cells, np.zeros(len(votes))],
-            moments=on_grid(np.array([len(in_units), in_units.sum(), in_units @ in_units])),
+            moments=quantise(np.array([len(in_units), in_units.sum(), in_units @ in_units])),
             gold_tasks=np.sum(shard.sampled_gold != NONE),
         )
         seen = average.values[~average.is_outlier]
@@ -219,7 +219,7 @@ def close_pairs(method: NumberMethod, shard: ValueShard, counts: WorkerCounts) -
     average = method.average(shard, counts)
     offset = (average.values - average.median[shard.task]) / average.unit[shard.task]
     # One rising sequence, in which the tasks lie too far apart for their votes to be close.
-    position = 4 * _LARGEST_RESIDUAL * shard.task + on_grid(np.clip(offset, -_LARGEST_RESIDUAL, _LARGEST_RESIDUAL))
+    position = 4 * _LARGEST_RESIDUAL * shard.task + quantise(np.clip(offset, -_LARGEST_RESIDUAL, _LARGEST_RESIDUAL))
     close_votes_above = np.searchsorted(position, position + 1) - np.arange(len(position)) - 1
     return 2 * shard.per_task(close_votes_above) / np.maximum(shard.sizes * (shard.sizes - 1.0), 1)
 

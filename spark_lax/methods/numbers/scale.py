@@ -9,7 +9,7 @@ import numpy as np
 from spark_lax.core import outliers
 from spark_lax.core.arrays import to_numpy
 from spark_lax.core.counts import Counts, Totals, WorkerCounts, only_totals
-from spark_lax.core.exact import on_grid
+from spark_lax.core.exact import quantise
 from spark_lax.core.passes import Passes
 from spark_lax.core.value_shard import ValueShard
 from spark_lax.methods.numbers.ranks import Ranks
@@ -107,7 +107,7 @@ def _magnitudes(scale: Scale, shard: ValueShard, _: WorkerCounts) -> Counts:
     scatter = values[shard.starts[1:] - 1 - quarter] - values[shard.starts[:-1] + quarter]
     is_usable = (scatter > 0) & (middle != 0)
     terms = [np.ones(is_usable.sum()), np.log2(np.abs(middle[is_usable])), np.log2(scatter[is_usable])]
-    products = np.array([[on_grid(one * other).sum() for one in terms] for other in terms])
+    products = np.array([[quantise(one * other).sum() for one in terms] for other in terms])
     return only_totals(**outliers.magnitudes(values, relative), products=products)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from spark_lax import limits
 from spark_lax.core.arrays import NONE, last_of_runs
 from spark_lax.core.counts import CELLS, Counts, WorkerCounts, tally
-from spark_lax.core.exact import on_grid
+from spark_lax.core.exact import quantise
 from spark_lax.core.shard import Vocabulary
 from spark_lax.core.ties import class_marks, tie_priority
 from spark_lax.methods.base import Method
@@ -88,14 +88,14 @@ class PathMethod(Method, ABC):
             fork_chance = above[level.parent][level.fork]
             # Gold that ends above this level does not say which of the finer choices is right.
             is_judged = (gold == NONE) | (names[gold, depth] != NONE)
-            of_votes = on_grid(np.column_stack([fork_chance, chance]) * is_judged[:, None])[level.option]
+            of_votes = quantise(np.column_stack([fork_chance, chance]) * is_judged[:, None])[level.option]
             choices[level.vote] += of_votes[:, 0]
             right[level.vote] += of_votes[:, 1]
-            by_depth[depth] = on_grid(of_votes * shard.portions[level.vote, None]).sum(axis=0)
+            by_depth[depth] = quantise(of_votes * shard.portions[level.vote, None]).sum(axis=0)
             mistakes += _pairs_of_mistakes(shard, level, chance, fork_chance)
             above = chance
         depths = (shard.names != NONE).sum(axis=1)[shard.label].astype(float)
-        columns = [np.ones(vote_count), on_grid(right / np.maximum(choices, 1)), choices, right, depths]
+        columns = [np.ones(vote_count), quantise(right / np.maximum(choices, 1)), choices, right, depths]
         return tally(
             shard.workers, [shard.per_worker(column) for column in columns], by_depth=by_depth, mistakes=mistakes
         )
@@ -116,4 +116,4 @@ def _pairs_of_mistakes(shard: PathShard, level: Level, chance: np.ndarray, fork_
     others = np.bincount(level.fork, votes)[level.fork] - votes
     wrong_pairs = chance * others * np.maximum(others - 1, 0)
     alike_pairs = np.maximum(fork_chance - chance, 0) * votes * np.maximum(votes - 1, 0)
-    return on_grid(np.array([wrong_pairs, alike_pairs])).sum(axis=1)
+    return quantise(np.array([wrong_pairs, alike_pairs])).sum(axis=1)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import logit
 
 from spark_lax.core.counts import SummedCounts, WorkerCounts
-from spark_lax.core.exact import on_grid
+from spark_lax.core.exact import quantise
 from spark_lax.core.passes import Passes
 from spark_lax.methods.base import Fit
 from spark_lax.methods.paths.base import CHOICES, RIGHT, PathMethod
@@ -47,7 +47,7 @@ class WeightedPaths(PathMethod):
             portion = shard.portions[level.vote]
             weights = _weights_at(depth, counts)[shard.worker[level.vote]]
             votes = np.bincount(level.fork[level.option], portion)
-            scores = np.bincount(level.option, on_grid(weights * portion)) / (1 + _OVERLAP * (votes - 1))[level.fork]
+            scores = np.bincount(level.option, quantise(weights * portion)) / (1 + _OVERLAP * (votes - 1))[level.fork]
             highest = np.zeros(len(level.parent))
             np.maximum.at(highest, level.fork, scores)
             odds = np.exp(scores - highest[level.fork])

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from spark_lax.core.exact import on_grid
+from spark_lax.core.exact import quantise
 from spark_lax.core.probabilities import Calibration, probabilities
 from spark_lax.core.vote import Decision
 
@@ -36,6 +36,6 @@ def losses(decision: Decision, right: np.ndarray, classes: int, start: Calibrati
     def loss(stretch: float, doubt: float) -> float:
         tried = replace(start, scale=start.scale * np.exp(stretch), doubt=doubt)
         confidence = probabilities(decision, classes, tried)[0][decision.winner]
-        return on_grid(-np.log(np.maximum(np.where(right, confidence, 1 - confidence), 1e-9))).sum()
+        return quantise(-np.log(np.maximum(np.where(right, confidence, 1 - confidence), 1e-9))).sum()
 
     return np.array([loss(*each) for each in _GRID])

@@ -70,7 +70,7 @@ def cross_validate(
 
 def _score_fold(method: VotingMethod, start: Calibration, fold: int, shard: Shard, counts: WorkerCounts) -> Counts:
     hidden = shard.gold_in_fold(fold)
-    decision = method.decide(shard.hiding(fold), counts).of_tasks(hidden)
+    decision = method.decide(shard.without_gold(fold), counts).of_tasks(hidden)
     is_right = decision.label == shard.gold[hidden]
     return only_totals(
         tasks=len(hidden),

@@ -8,7 +8,7 @@ import numpy as np
 
 from spark_lax.core.arrays import NONE
 from spark_lax.core.counts import Counts, SummedCounts, WorkerCounts, only_totals
-from spark_lax.core.exact import on_grid
+from spark_lax.core.exact import quantise
 from spark_lax.core.passes import Passes
 from spark_lax.core.shard import Shard
 from spark_lax.errors import ReliabilityWarning
@@ -63,10 +63,10 @@ def find_skewed_gold(
 
 def _moments(agreement: TaskAgreement, shard: Shard, counts: WorkerCounts) -> Counts:
     is_paired = shard.voters > 1
-    values = on_grid(agreement(shard, counts)[is_paired])
+    values = quantise(agreement(shard, counts)[is_paired])
     is_gold = (shard.sampled_gold != NONE)[is_paired].astype(int)
     return only_totals(
         tasks=np.bincount(is_gold, minlength=2),
         sum=np.bincount(is_gold, values, 2),
-        squares=np.bincount(is_gold, on_grid(values**2), 2),
+        squares=np.bincount(is_gold, quantise(values**2), 2),
     )

@@ -25,7 +25,7 @@ _MAX_PANEL_WITHOUT_COPIES = 20
 
 
 @dataclass(frozen=True)
-class Survey:
+class VotePattern:
     """What the pattern of the votes shows before any fit."""
 
     is_dense: bool = False
@@ -75,7 +75,7 @@ class Survey:
 
 @dataclass(frozen=True)
 class Panel:
-    survey: Survey
+    pattern: VotePattern
     # NaN for a pair of which one never errs, or always does, on the tasks that they share.
     error_correlation: np.ndarray
     effective_votes: float | None
@@ -83,10 +83,10 @@ class Panel:
     by_gold: bool
 
 
-def detect_panel(passes: Passes) -> Survey:
-    if "survey" not in passes.memo:
-        passes.memo["survey"] = _survey(passes)
-    return passes.memo["survey"]
+def detect_panel(passes: Passes) -> VotePattern:
+    if "pattern" not in passes.memo:
+        passes.memo["pattern"] = _measure_pattern(passes)
+    return passes.memo["pattern"]
 
 
 def measure_panel(passes: Passes, gold_tasks: int) -> Panel:
@@ -94,15 +94,15 @@ def measure_panel(passes: Passes, gold_tasks: int) -> Panel:
 
     In that majority a family of near copies counts once. It cannot show the mistakes that nearly all members share.
     """
-    survey = detect_panel(passes)
+    pattern = detect_panel(passes)
     by_gold = gold_tasks >= _MIN_TASKS
-    if len(survey.members) < 2:
-        return Panel(survey, error_correlation=np.zeros((0, 0)), effective_votes=None, by_gold=by_gold)
+    if len(pattern.members) < 2:
+        return Panel(pattern, error_correlation=np.zeros((0, 0)), effective_votes=None, by_gold=by_gold)
     # The last weight is that of the workers who are no members.
-    weights = np.ones(len(survey.members) + 1)
-    for family in survey.families:
+    weights = np.ones(len(pattern.members) + 1)
+    for family in pattern.families:
         weights[family] = 1 / len(family)
-    sums = passes.total(partial(_error_counts, survey.members, None if by_gold else weights)).totals
+    sums = passes.total(partial(_error_counts, pattern.members, None if by_gold else weights)).totals
 
     # The phi coefficient of each pair's errors, on the tasks that they share.
     shared = sums["shared"]
@@ -112,7 +112,7 @@ def measure_panel(passes: Passes, gold_tasks: int) -> Panel:
     variance_product = variance * variance.T
     correlation = covariance / np.sqrt(np.where(variance_product > 0, variance_product, np.nan))
     # Copies that never differ from the reference have no mistakes to compare, and are one vote all the same.
-    correlation[survey.near_copies & np.isnan(correlation)] = 1.0
+    correlation[pattern.near_copies & np.isnan(correlation)] = 1.0
 
     is_measured = ~np.isnan(correlation) & ~np.eye(len(shared), dtype=bool)
     mean_correlation = 0.0
@@ -123,7 +123,7 @@ def measure_panel(passes: Passes, gold_tasks: int) -> Panel:
         votes_per_task = float(sums["votes"] / sums["tasks"])
         # Kish's effective sample size.
         effective_votes = votes_per_task / (1 + (votes_per_task - 1) * mean_correlation)
-    return Panel(survey, error_correlation=correlation, effective_votes=effective_votes, by_gold=by_gold)
+    return Panel(pattern, error_correlation=correlation, effective_votes=effective_votes, by_gold=by_gold)
 
 
 def answers_of(shard: Shard, members: tuple[str, ...]) -> np.ndarray:
@@ -136,10 +136,10 @@ def answers_of(shard: Shard, members: tuple[str, ...]) -> np.ndarray:
     return answers
 
 
-def _survey(passes: Passes) -> Survey:
+def _measure_pattern(passes: Passes) -> VotePattern:
     counts = passes.total(_answers_by_worker)
     if not isinstance(counts, Counts):  # So many workers are no panel.
-        return Survey()
+        return VotePattern()
     votes = counts.rows[:, VOTES]
     tasks = float(counts.totals["tasks"])
     mean, mean_square = counts.rows[:, CELLS:].T / votes
@@ -153,7 +153,7 @@ def _survey(passes: Passes) -> Survey:
         pairs = passes.total(partial(_pair_counts, members)).totals
         shared = pairs["shared"]
         agreed = pairs["agreed"]
-    return Survey(
+    return VotePattern(
         is_dense=bool(votes.sum() >= DENSE * tasks * len(votes)),
         one_sided=float(votes[is_rule].sum() / votes.sum()),
         members=members,

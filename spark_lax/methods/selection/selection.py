@@ -12,7 +12,7 @@ from spark_lax.methods.classes.base import VotingMethod
 from spark_lax.methods.selection.calibration import Evidence
 from spark_lax.methods.selection.cross_validation import FEWEST_GOLD_TASKS, HeldOutScore, choose, cross_validate
 from spark_lax.methods.selection.gold_sample import SkewedGold, find_skewed_gold
-from spark_lax.methods.selection.panel_detection import Panel, Survey, detect_panel, measure_panel
+from spark_lax.methods.selection.panel_detection import Panel, VotePattern, detect_panel, measure_panel
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class FitOptions(Generic[AnyMethod]):
     prior: SummedCounts | None = None
     calibrate: bool = True
     gold_tasks: int = 0
-    # False where the numbers of votes, tasks and workers show that this is no panel, which saves the survey.
+    # False where the numbers of votes, tasks and workers show that this is no panel, which saves a pass.
     may_be_dense: bool = True
     has_groups: bool = False
     # A store's gold adds up over its batches, so any amount is used, together with what the earlier batches showed.
@@ -40,7 +40,7 @@ class Solution(Generic[AnyMethod]):
     held_out_scores: Sequence[HeldOutScore] = ()
     # The evidence that gold gave for the calibration, if it was used.
     evidence: Evidence | None = None
-    survey: Survey = field(default_factory=Survey)
+    pattern: VotePattern = field(default_factory=VotePattern)
     panel: Panel | None = None
     # Why `auto` chose this method.
     reason: str | None = None
@@ -55,13 +55,13 @@ class Solution(Generic[AnyMethod]):
 def solve(options: FitOptions[VotingMethod], passes: Passes) -> Solution[VotingMethod]:
     candidates = options.candidates
     is_auto = len(candidates) > 1
-    survey = detect_panel(passes) if is_auto or options.may_be_dense else Survey()
-    method, reason = _choose_without_gold(candidates, survey) if is_auto else (candidates[0], None)
+    pattern = detect_panel(passes) if is_auto or options.may_be_dense else VotePattern()
+    method, reason = _choose_without_gold(candidates, pattern) if is_auto else (candidates[0], None)
 
     def starting_calibration(candidate: VotingMethod) -> Calibration:
         if options.earlier:
             return options.earlier.start
-        return candidate.tempered(survey.is_panel, options.has_groups)
+        return candidate.tempered(pattern.is_panel, options.has_groups)
 
     evidence = options.earlier
     scores: list[HeldOutScore] = []
@@ -86,25 +86,25 @@ def solve(options: FitOptions[VotingMethod], passes: Passes) -> Solution[VotingM
         calibration = starting_calibration(method)
     else:
         calibration = UNCALIBRATED
-    panel = measure_panel(passes, options.gold_tasks) if survey.is_dense and not options.is_batch else None
+    panel = measure_panel(passes, options.gold_tasks) if pattern.is_dense and not options.is_batch else None
     return Solution(
         method=method,
         fit=method.fit(passes, options.prior),
         calibration=calibration,
         held_out_scores=scores,
         evidence=evidence,
-        survey=survey,
+        pattern=pattern,
         panel=panel,
         reason=reason,
         skewed_gold=find_skewed_gold(passes) if options.gold_tasks and not options.is_batch else None,
     )
 
 
-def _choose_without_gold(candidates: Sequence[VotingMethod], survey: Survey) -> tuple[VotingMethod, str]:
+def _choose_without_gold(candidates: Sequence[VotingMethod], pattern: VotePattern) -> tuple[VotingMethod, str]:
     by_name = {method.name: method for method in candidates}
-    if survey.has_rules:
-        share = f"{survey.one_sided:.0%} of the votes"
+    if pattern.has_rules:
+        share = f"{pattern.one_sided:.0%} of the votes"
         return by_name["majority"], f"{share} are from workers who only ever say one class, which no method can weigh"
-    if survey.has_copies:
+    if pattern.has_copies:
         return by_name["panel"], "some of the panel are near copies, whose agreement other methods would take for skill"
     return by_name["la-confusion"], "no near copies and no one-class rules were found"

@@ -10,7 +10,7 @@ import numpy as np
 
 from spark_lax import limits
 from spark_lax.core.counts import Counts, WorkerCounts, tally
-from spark_lax.core.exact import on_grid
+from spark_lax.core.exact import quantise
 from spark_lax.core.shard import Vocabulary
 from spark_lax.core.ties import class_marks, tie_priority
 from spark_lax.core.value_shard import ValueShard
@@ -83,7 +83,7 @@ class SetMethod(Method, ABC):
             "fitted_classes": (),
         }
 
-    def widened(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
+    def extend_vocabulary(self, counts: Counts, old: Vocabulary, new: Vocabulary) -> Counts:
         shapes = self.total_shapes(new)
         wide = {name: np.zeros(shapes[name]) for name in ("classes", "by_class", "alone")}
         for name, total in wide.items():
@@ -126,17 +126,17 @@ def expected_counts(ticked: TickedShard, beliefs: Iterator[Belief]) -> Counts:
     ticks_by_class = np.bincount(ticked.label, portion, class_count)
     answer_sizes = np.bincount(ticked.vote, minlength=len(shard.label)).astype(float)
     votes = shard.per_worker()
-    hits = on_grid(shard.per_worker(np.bincount(ticked.vote, tick_is_right, len(shard.label))))
-    true = on_grid(shard.per_worker(true_classes[shard.task]))
-    ticks = on_grid(shard.per_worker(answer_sizes))
+    hits = quantise(shard.per_worker(np.bincount(ticked.vote, tick_is_right, len(shard.label))))
+    true = quantise(shard.per_worker(true_classes[shard.task]))
+    ticks = quantise(shard.per_worker(answer_sizes))
     mistakes = true + ticks - 2 * hits
     return tally(
         shard.workers,
-        [votes, on_grid(votes - mistakes / class_count), hits, true, ticks],
-        classes=on_grid(tasks_with_class),
-        by_class=on_grid(np.column_stack([right_ticks_by_class, votes_on_class, ticks_by_class])),
-        alone=on_grid(np.bincount(ticked.label, portion * (answer_sizes[ticked.vote] == 1), class_count)),
-        sizes=on_grid(sizes),
+        [votes, quantise(votes - mistakes / class_count), hits, true, ticks],
+        classes=quantise(tasks_with_class),
+        by_class=quantise(np.column_stack([right_ticks_by_class, votes_on_class, ticks_by_class])),
+        alone=quantise(np.bincount(ticked.label, portion * (answer_sizes[ticked.vote] == 1), class_count)),
+        sizes=quantise(sizes),
         answer_sizes=_size_histogram(answer_sizes),
         # Divided by the votes, this is the number of classes that the counts were made with.
         fitted_classes=votes.sum() * class_count,

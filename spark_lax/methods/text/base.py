@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from spark_lax.core.arrays import NONE, last_of_runs, lists_of_sizes
 from spark_lax.core.counts import CELLS, Counts, WorkerCounts, tally
-from spark_lax.core.exact import fixed, on_grid
+from spark_lax.core.exact import quantise, to_fixed_point
 from spark_lax.core.shard import Vocabulary
 from spark_lax.methods.base import Method
 from spark_lax.methods.text.alignment import TextShard, word_distances
@@ -85,7 +85,7 @@ def count_errors(shard: TextShard, errors: np.ndarray) -> Counts:
         errors[is_gold] = word_distances(shard.words.keys_by_text(), shard.label[is_gold], gold[is_gold])
     is_compared = is_gold | (shard.voters[shard.task] > 1)
     columns = [np.ones(len(errors)), 1 - errors, is_compared * 1.0, errors * is_compared]
-    return tally(shard.workers, [shard.per_worker(on_grid(column)) for column in columns])
+    return tally(shard.workers, [shard.per_worker(quantise(column)) for column in columns])
 
 
 def vote_in_columns(shard: TextShard, weights: np.ndarray) -> ColumnVote:
@@ -114,7 +114,7 @@ def errors_in_columns(shard: TextShard, outcome: ColumnVote) -> np.ndarray:
 
 def _in_units(shard: TextShard, weights: np.ndarray) -> np.ndarray:
     """Whole numbers, so that a tie is a tie whatever the order of the sum."""
-    return np.maximum(fixed(weights * shard.portions), 1)
+    return np.maximum(to_fixed_point(weights * shard.portions), 1)
 
 
 def _heaviest(

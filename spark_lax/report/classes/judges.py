@@ -14,13 +14,13 @@ def gather_judges(panel: Panel | None, workers: Table) -> Rows:
     """The members' rows of `workers`, the best first. Each has in `adds_little` the reason why it does, or None."""
     if panel is None or panel.effective_votes is None:
         return []
-    members = panel.survey.members
+    members = panel.pattern.members
     member_ids = pa.array(members)
     of_members = workers.parts(workers.names).map(lambda rows: rows.filter(pc.is_in(rows["worker"], member_ids)))
     judges = sorted(to_rows(of_members.reduce(pa.concat_tables)), key=_best_first)
     useful: list[str] = []
     for judge in judges:
-        is_copy_of = panel.survey.near_copies[:, members.index(judge["worker"])]
+        is_copy_of = panel.pattern.near_copies[:, members.index(judge["worker"])]
         originals = [name for name in useful if is_copy_of[members.index(name)]]
         if originals:
             judge["adds_little"] = f"a near copy of {originals[0][:60]}"

@@ -86,8 +86,8 @@ def confusion(facts: ConfusionFacts, ax: Axes | None = None) -> Axes:
 
 def panel(judges: Panel, ax: Axes | None = None) -> Axes:
     ax = styled(ax)
-    members = judges.survey.members
-    in_families = [member for family in judges.survey.families for member in family]
+    members = judges.pattern.members
+    in_families = [member for family in judges.pattern.families for member in family]
     order = list(dict.fromkeys([*in_families, *range(len(members))]))[:_SHOWN_MEMBERS]
     edges = np.arange(len(order) + 1) - 0.5
     correlation = np.ma.masked_invalid(judges.error_correlation[np.ix_(order, order)])

@@ -18,11 +18,11 @@ from spark_lax.store.erasure.plan import Erasure
 from spark_lax.store.log.attempt import Attempt
 from spark_lax.store.question_keys import MARK, keyed, question_in, with_column
 from spark_lax.store.snapshot import Snapshot
-from spark_lax.store.update.relabel import Outcome, Tables, with_questions
+from spark_lax.store.update.relabel import BatchOutcome, Tables, with_questions
 
 
 def rewrite_store(
-    erasure: Erasure, before: Snapshot, attempt: Attempt, outcome: Outcome, tables: Tables, cache: RunCache
+    erasure: Erasure, before: Snapshot, attempt: Attempt, outcome: BatchOutcome, tables: Tables, cache: RunCache
 ) -> Tables:
     """All current rows of the store, given the `tables` of the tasks that were decided again."""
     attempt.manifest.redacted = _lines_to_redact(erasure, before)
@@ -52,7 +52,12 @@ def _without_erased_workers(erasure: Erasure, rows: pa.Table) -> pa.Table:
 
 
 def _rewrite_without_votes(
-    erasure: Erasure, before: Snapshot, attempt: Attempt, outcome: Outcome, labels: Parts[pa.Table], cache: RunCache
+    erasure: Erasure,
+    before: Snapshot,
+    attempt: Attempt,
+    outcome: BatchOutcome,
+    labels: Parts[pa.Table],
+    cache: RunCache,
 ) -> Tables:
     """No task can be decided again. The workers leave the tallies, and a task whose class is lost loses its label."""
     stored = before.tallies()

@@ -20,7 +20,7 @@ from spark_lax.kinds.base import Fitted, Kind, Labeller, parse_answers
 from spark_lax.methods.agreeing import TooManyAnswersError, alpha_of
 from spark_lax.methods.selection.selection import FitOptions
 from spark_lax.pipeline.fitting import fit_question
-from spark_lax.pipeline.priors import widened
+from spark_lax.pipeline.priors import extend_vocabulary
 from spark_lax.pipeline.summary import describe_question
 from spark_lax.sharding.shards import VoteShards
 from spark_lax.store import tallies
@@ -101,7 +101,7 @@ class ModelFitter:
         """The shards with their answers as values, and the model's counts for their classes."""
         assert model.kind
         shards, _ = parse_answers(model.kind, shards, self.columns.label)
-        return shards, widened(model, shards.vocabulary, self.engine).counts
+        return shards, extend_vocabulary(model, shards.vocabulary, self.engine).counts
 
     def _fit(self, shards: VoteShards) -> Fitted[Any]:
         columns = replace(self.columns, task=Column("task"), question=None)

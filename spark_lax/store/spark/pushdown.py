@@ -6,7 +6,7 @@ import pyarrow as pa
 from pyspark.sql import functions as F
 
 from spark_lax.engines.base import Table
-from spark_lax.engines.spark.expressions import column, presented_frame
+from spark_lax.engines.spark.expressions import column, frame_with_user_names
 from spark_lax.engines.spark.frames import native_frame, spark_type
 from spark_lax.store.question_keys import MARK
 from spark_lax.votes.columns import Column
@@ -23,7 +23,7 @@ def shown_natively(rows: Table, shown: Mapping[str, Column | str]) -> Table | No
     # Rows that an earlier version wrote lack these.
     if flags := [name for name in ("gold", "corrected") if name in shown]:
         frame = frame.fillna(False, flags)
-    return rows.engine.table(presented_frame(frame, shown), "labels")
+    return rows.engine.table(frame_with_user_names(frame, shown), "labels")
 
 
 def rows_from(source: Table, times: Column, start: int) -> Table | None:

@@ -29,7 +29,7 @@ from spark_lax.store.snapshot import Snapshot
 from spark_lax.store.update import sampling
 from spark_lax.store.update.intake import range_of
 from spark_lax.store.update.merge import LABEL_INPUTS, Merge
-from spark_lax.store.update.relabel import Outcome, Relabel, Tables
+from spark_lax.store.update.relabel import BatchOutcome, Relabel, Tables
 from spark_lax.store.update.replay import Replay
 from spark_lax.store.update.request import BatchRequest
 from spark_lax.votes.columns import Column
@@ -46,9 +46,9 @@ class Batch:
     # The rule that the store's `fair_sums` go by.
     summed_rule: FairRule | None
 
-    def apply(self) -> Outcome:
+    def apply(self) -> BatchOutcome:
         """Writes the batch's tables into the attempt's folder. Nothing is committed yet."""
-        outcome = Outcome(self.before.state)
+        outcome = BatchOutcome(self.before.state)
         tables: Tables = {}
         if self._may_change_tasks():
             with self.steps.step("merge", "Finding the stored votes on these tasks"):
@@ -134,7 +134,7 @@ class Batch:
         distinct = rows.map(lambda part: pa.table({"task": part["task"].unique()}))
         return of_parts(self.before.engine, [Column("task")], distinct)
 
-    def _relabel(self, inputs: Tables, size: int) -> tuple[Outcome, Tables]:
+    def _relabel(self, inputs: Tables, size: int) -> tuple[BatchOutcome, Tables]:
         relabel = self._make_relabel()
         engine = self.before.engine
         rows = size * self.settings.answer_kind.answers.size + self.before.state.tally_rows
@@ -144,7 +144,7 @@ class Batch:
         pieces = united([parts.map(partial(_send_to_one_task, name)) for name, parts in inputs.items()])
         results = pieces.shuffle(1, partial(_relabel_in_one_task, relabel, list(inputs), size))
         outcomes, *tables = self.cache.persist_apart(results, 1 + len(TABLES))
-        outcome = outcomes.reduce_sums(itemgetter(0)) or Outcome(self.before.state)
+        outcome = outcomes.reduce_sums(itemgetter(0)) or BatchOutcome(self.before.state)
         return outcome, {name: parts for name, parts in zip(TABLES, tables, strict=True) if name in outcome.table_names}
 
     def _make_relabel(self) -> Relabel:
@@ -194,7 +194,7 @@ class Batch:
         votes = rows.map(lambda shard: shard["votes"].filter(~is_barred(shard["votes"]["worker"])))
         return sampling.renew(sampling.EMPTY, votes, rows.map(itemgetter("labels")))
 
-    def _write(self, outcome: Outcome, tables: Tables) -> None:
+    def _write(self, outcome: BatchOutcome, tables: Tables) -> None:
         if "labels" in tables:
             outcome.state = replace(outcome.state, columns=columns_to_json(self.request.intake.columns))
         if self.request.erasure:
@@ -215,7 +215,7 @@ class Batch:
         with ThreadPoolExecutor(len(TABLES) if engine.name == "spark" else 1) as pool:
             list(pool.map(self.attempt.write, tables, typed_tables))
 
-    def _add_segment(self, outcome: Outcome, tables: Tables) -> Tables:
+    def _add_segment(self, outcome: BatchOutcome, tables: Tables) -> Tables:
         """Lists the batch's segment in the state. Some earlier ones are compacted into it, so that they stay few."""
         before = self.before
         if self.request.decides_all:

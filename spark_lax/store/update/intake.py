@@ -75,7 +75,7 @@ class IntakeTotals:
 
 
 @dataclass(frozen=True)
-class Intake:
+class CheckedBatch:
     # See `rows.batch_rows`.
     rows: Parts[pa.Table]
     # The store's names and types after this batch.
@@ -101,7 +101,7 @@ class BatchReader:
     keeps_votes: bool
     kind: Kind[Any]
 
-    def read(self, votes: Table, gold: Table | None, corrections: Table | None, cache: RunCache) -> Intake:
+    def read(self, votes: Table, gold: Table | None, corrections: Table | None, cache: RunCache) -> CheckedBatch:
         inputs = [*self.vote_rows.columns.inputs, *(self.feed.inputs if self.feed else [])]
         if self.deleted_col:
             inputs.append(self.deleted_col)
@@ -112,7 +112,7 @@ class BatchReader:
         if known := [self._read_known_labels(table, what) for what, table in given.items() if table is not None]:
             gold_rows, gold_totals = cache.persist_and_reduce(united(known), IntakeTotals.add)
         totals = IntakeTotals.add([part for part in (vote_totals, gold_totals) if part])
-        return Intake(rows=rows, columns=self._stored_columns, totals=totals, gold=gold_rows, feed=self.feed)
+        return CheckedBatch(rows=rows, columns=self._stored_columns, totals=totals, gold=gold_rows, feed=self.feed)
 
     def _read_known_labels(self, table: Table, what: str) -> Parts[tuple[pa.Table, IntakeTotals]]:
         rows = known_rows(table, what, self._stored_columns, self.kind.answers)

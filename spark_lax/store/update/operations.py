@@ -41,7 +41,7 @@ from spark_lax.store.update import window
 from spark_lax.store.update.anonymous import settings_without_ids, with_workers_of_batch
 from spark_lax.store.update.change_feed import Feed
 from spark_lax.store.update.deletions import is_marked_deleted
-from spark_lax.store.update.intake import BatchReader, Fingerprints, Intake
+from spark_lax.store.update.intake import BatchReader, CheckedBatch, Fingerprints
 from spark_lax.store.update.request import BatchRequest
 from spark_lax.store.update.retractions import read_retractions
 from spark_lax.store.update.transaction import Transaction, replayed_summary
@@ -129,7 +129,9 @@ def _table_of_votes(engine: Engine, votes: Any, before: Snapshot, settings: Stor
     return crossed(engine.table(votes, "votes"), settings.group_col)
 
 
-def _read_votes(votes: Table, update: Update, before: Snapshot, settings: StoreSettings, cache: RunCache) -> Intake:
+def _read_votes(
+    votes: Table, update: Update, before: Snapshot, settings: StoreSettings, cache: RunCache
+) -> CheckedBatch:
     has_votes = update.votes is not None
     batch_columns = find_columns(votes, settings) if has_votes else columns_shown(before)
     newest_time = before.state.newest_time
@@ -177,7 +179,9 @@ def rejected_rows(store: StoreHandle, votes: Any) -> Table:
     # These rows have the user's own ids, which do not begin with a question.
     exclusions = replace(latest.exclusions, has_questions=False)
     rows = vote_rows(table, find_columns(table, settings))
-    rows = replace(rows, counting=settings.counting, answers=settings.answer_kind.answers, bars=exclusions.is_barred)
+    rows = replace(
+        rows, counting=settings.counting, answers=settings.answer_kind.answers, is_barred=exclusions.is_barred
+    )
     return rejected_table(table, rows, settings.seed)
 
 
@@ -243,7 +247,7 @@ def revise(
     request = BatchRequest(
         kind=kind,
         batch_id=batch_id,
-        intake=Intake(rows=store.engine.parts([]), columns=columns),
+        intake=CheckedBatch(rows=store.engine.parts([]), columns=columns),
         fingerprints=fingerprints,
         exclusions=exclusions,
         named_workers=named_workers,

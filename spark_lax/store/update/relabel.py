@@ -31,7 +31,7 @@ Tables = dict[str, Parts[pa.Table]]
 
 
 @dataclass
-class Outcome:
+class BatchOutcome:
     """All that a batch leads to, apart from its tables. It is small enough for the driver."""
 
     state: StoreState
@@ -74,7 +74,7 @@ class Relabel:
     # For answers that are not one class. Empty if they are to be fitted again.
     models: Models
 
-    def run(self, engine: Engine, inputs: Tables, size: int, cache: RunCache) -> tuple[Outcome, Tables]:
+    def run(self, engine: Engine, inputs: Tables, size: int, cache: RunCache) -> tuple[BatchOutcome, Tables]:
         """The inputs are the sides of a `Merge`, with about `size` rows, and the stored `tallies`."""
         sides = {name: parts for name, parts in inputs.items() if name != "tallies"}
         # Stored votes are wide rows of text, and Spark copies a cached shard several times when it reads it.
@@ -82,7 +82,7 @@ class Relabel:
         by_task = cogroup("task", shard_count, 0, limits.MAX_SHARD_ROWS, **sides)
         merged = cache.persist(by_task.map(self.merge))
         counts = merged.map(lambda shard: shard.counts).reduce(MergeCounts.add) or MergeCounts()
-        outcome = Outcome(self.state, counts)
+        outcome = BatchOutcome(self.state, counts)
         tables: Tables = {}
 
         # Gold for a task that has no label waits in a table of its own, which is written anew if it may have changed.
@@ -105,7 +105,7 @@ class Relabel:
 
     def _decide(
         self,
-        outcome: Outcome,
+        outcome: BatchOutcome,
         merged: Parts[Merged],
         kept_tallies: Parts[pa.Table] | None,
         engine: Engine,
@@ -202,7 +202,7 @@ class Relabel:
             age=self.merge.age,
         )
 
-    def _summarise(self, outcome: Outcome, fits: list[QuestionFit], totals: TallyTotals) -> None:
+    def _summarise(self, outcome: BatchOutcome, fits: list[QuestionFit], totals: TallyTotals) -> None:
         for fit in fits:
             outcome.tasks += fit.tasks
             outcome.gold_tasks += fit.gold_tasks
@@ -216,7 +216,7 @@ class Relabel:
             for drop in totals.drops:
                 drop["question"], _, drop["worker"] = drop["worker"].partition(MARK)
 
-    def _compare_with_old_labels(self, outcome: Outcome, merged: Parts[Merged], labels: Parts[pa.Table]) -> None:
+    def _compare_with_old_labels(self, outcome: BatchOutcome, merged: Parts[Merged], labels: Parts[pa.Table]) -> None:
         old_labels = merged.map(lambda shard: shard.old_labels)
         as_shown = partial(diff.label_after_rule, self.rule)
         kind = self.settings.answer_kind
@@ -228,7 +228,7 @@ class Relabel:
             outcome.fair_sums = added.union(removed).reduce(fair_sums.add)
 
     def _renew_sample(
-        self, outcome: Outcome, merged: Parts[Merged], labels: Parts[pa.Table], fits: list[QuestionFit]
+        self, outcome: BatchOutcome, merged: Parts[Merged], labels: Parts[pa.Table], fits: list[QuestionFit]
     ) -> None:
         if self.sample is None:
             return

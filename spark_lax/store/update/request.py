@@ -9,14 +9,14 @@ from spark_lax.gates import Gates
 from spark_lax.store.erasure.plan import Erasure
 from spark_lax.store.exclusions import Exclusions
 from spark_lax.store.update.change_feed import FeedMode
-from spark_lax.store.update.intake import Fingerprints, Intake
+from spark_lax.store.update.intake import CheckedBatch, Fingerprints
 
 
 @dataclass(frozen=True)
 class BatchRequest:
     kind: BatchKind
     batch_id: str
-    intake: Intake
+    intake: CheckedBatch
     fingerprints: Fingerprints
     # The workers who are left out from this batch on.
     exclusions: Exclusions

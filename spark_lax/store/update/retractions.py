@@ -11,7 +11,7 @@ from spark_lax.store.contents import columns_shown
 from spark_lax.store.question_keys import keyed
 from spark_lax.store.schema import require_storable
 from spark_lax.store.snapshot import Snapshot
-from spark_lax.store.update.intake import Intake, IntakeTotals, sum_of_hashes, with_extent
+from spark_lax.store.update.intake import CheckedBatch, IntakeTotals, sum_of_hashes, with_extent
 from spark_lax.store.update.rows import NO_BATCH_ROWS, Action, batch_rows
 from spark_lax.votes import names
 from spark_lax.votes.blanks import is_blank
@@ -20,12 +20,12 @@ from spark_lax.votes.keys import key_texts
 from spark_lax.wording import listed
 
 
-def read_retractions(table: Table, before: Snapshot, cache: RunCache) -> Intake:
+def read_retractions(table: Table, before: Snapshot, cache: RunCache) -> CheckedBatch:
     columns = columns_shown(before)
     reader = _Reader(_find_columns(table, columns), columns, list(before.state.questions))
     inputs = [name for column in reader.table_columns.values() for name in column.source_names]
     rows, totals = cache.persist_and_reduce(table.parts(inputs).map(reader), IntakeTotals.add)
-    return Intake(rows=rows, columns=columns, totals=totals or IntakeTotals())
+    return CheckedBatch(rows=rows, columns=columns, totals=totals or IntakeTotals())
 
 
 def _find_columns(table: Table, columns: VoteColumns) -> dict[str, Column]:

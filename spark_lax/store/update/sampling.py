@@ -60,7 +60,7 @@ def estimate_stale_labels(sample: pa.Table, fits: list[QuestionFit], store_tasks
         if fit.question:
             rows = with_column(rows, "task", id_in(rows["task"]))
         shard, _ = pack(rows.select(_VOTE), partial(task_keys, seed=seed))
-        shard = shard.within(fit.fitted.shards.vocabulary)
+        shard = shard.with_vocabulary(fit.fitted.shards.vocabulary)
         if is_whole_store:
             new_counts = method.counts_for_deciding(method.fit(PassesInMemory([shard]), None))
             decision = method.decide(shard, counts_of_workers(shard, new_counts))

@@ -18,7 +18,7 @@ from spark_lax.store.update import fair_refit, window
 from spark_lax.store.update.batch import Batch
 from spark_lax.store.update.fair_refit import TrackedRule
 from spark_lax.store.update.intake import Fingerprints
-from spark_lax.store.update.relabel import Outcome
+from spark_lax.store.update.relabel import BatchOutcome
 from spark_lax.store.update.request import BatchRequest
 from spark_lax.votes.counting import EXCLUDED
 from spark_lax.votes.repeats import REPEAT
@@ -64,7 +64,7 @@ class Transaction:
         announce(warnings)
         return summary
 
-    def _record_batch(self, attempt: Attempt, request: BatchRequest, outcome: Outcome) -> None:
+    def _record_batch(self, attempt: Attempt, request: BatchRequest, outcome: BatchOutcome) -> None:
         """Puts the batch itself in the state: its number, its exclusions, and where the next one goes on reading."""
         state = request.exclusions.saved_in(outcome.state)
         end = window.window_end(state.newest_time, request.intake.totals.newest_times, request.intake.columns.time)
@@ -85,7 +85,7 @@ class Transaction:
             )
 
     def _update_fairness(
-        self, attempt: Attempt, request: BatchRequest, outcome: Outcome, tracked_rule: TrackedRule | None
+        self, attempt: Attempt, request: BatchRequest, outcome: BatchOutcome, tracked_rule: TrackedRule | None
     ) -> None:
         """Keeps the fair rule if it still holds after the batch, and otherwise fits a new one."""
         before = self.before
@@ -103,7 +103,7 @@ class Transaction:
             changes = diff.changes_between(before, attempt.preview(state))
             outcome.labels_changed = diff.count_flips(changes.parts(changes.names))
 
-    def _warnings(self, request: BatchRequest, outcome: Outcome) -> list[SparkLaxWarning]:
+    def _warnings(self, request: BatchRequest, outcome: BatchOutcome) -> list[SparkLaxWarning]:
         counts = outcome.counts
         intake = request.intake
         texts = []
@@ -134,7 +134,7 @@ class Transaction:
             *map(ReliabilityWarning, about_fairness),
         ]
 
-    def _summary(self, request: BatchRequest, outcome: Outcome, warnings: list[SparkLaxWarning]) -> BatchSummary:
+    def _summary(self, request: BatchRequest, outcome: BatchOutcome, warnings: list[SparkLaxWarning]) -> BatchSummary:
         counts = outcome.counts
         totals = request.intake.totals
         state = outcome.state
@@ -181,7 +181,7 @@ class Transaction:
             summary["named_workers"] = request.exclusions.without_erased(request.named_workers)
         return summary
 
-    def _check_gates(self, request: BatchRequest, outcome: Outcome, summary: BatchSummary) -> None:
+    def _check_gates(self, request: BatchRequest, outcome: BatchOutcome, summary: BatchSummary) -> None:
         if request.gates is None or not summary["rows_in"]:
             return
         if request.gates.max_gap is not None:
