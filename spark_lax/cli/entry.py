@@ -1,5 +1,7 @@
 """Runs a command, and turns what goes wrong into one message and an exit status."""
 
+import atexit
+import gc
 import re
 import sys
 import traceback
@@ -17,6 +19,8 @@ FAILED = 1
 BAD_INPUT = 2
 GATE_BREACHED = 3
 INTERRUPTED = 130
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main(argv: Sequence[str] | None = None, required: Sequence[str] = ()) -> int:
@@ -39,8 +43,16 @@ def main(argv: Sequence[str] | None = None, required: Sequence[str] = ()) -> int
 
 def run(argv: Sequence[str] | None = None, required: Sequence[str] = ()) -> None:
     """Exits only on failure, because a Databricks task takes any exit for one."""
+    _collect_garbage_seldom()
     if status := main(argv, required):
         sys.exit(status)
+
+
+def _collect_garbage_seldom() -> None:
+    """On a small file, a fifth of the time went to collections that visit the imported modules and free nothing."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # The collections at exit skip what is frozen.
+    atexit.register(gc.freeze)
 
 
 def _execute(arguments: Arguments) -> None:
