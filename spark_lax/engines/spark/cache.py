@@ -21,7 +21,7 @@ class SparkCache(RunCache):
 
     def __init__(self, on_disk: bool = False) -> None:
         super().__init__()
-        self._level = StorageLevel.DISK_ONLY if on_disk else StorageLevel.MEMORY_AND_DISK_DESER
+        self._on_disk = on_disk
         self._cached: list[DataFrame] = []
 
     def persist(self, parts: Parts[Part]) -> Parts[Part]:
@@ -41,8 +41,10 @@ class SparkCache(RunCache):
         """Returns the kept cells and, if it is known, the most partitions that they are in."""
         assert isinstance(parts, SparkParts)
         cells = parts.cells(slots)
+        # What a single task made is too little to fragment the heap.
+        level = StorageLevel.DISK_ONLY if self._on_disk and parts.width != 1 else StorageLevel.MEMORY_AND_DISK_DESER
         try:
-            self._cached.append(cells.persist(self._level))
+            self._cached.append(cells.persist(level))
         except PySparkException:
             self.warnings[:] = [
                 "This session refuses to cache, so every pass reads and shuffles the votes again. "
