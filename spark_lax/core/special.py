@@ -3,6 +3,16 @@
 import numpy as np
 
 
+def logit(chance: np.ndarray) -> np.ndarray:
+    """The log odds, which are infinite at 0 and at 1."""
+    with np.errstate(divide="ignore"):
+        return np.log(chance / (1 - chance))
+
+
+def expit(log_odds: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -log_odds))
+
+
 def digamma(x: np.ndarray) -> np.ndarray:
     """To about 1e-9, for positive numbers: six steps of the recurrence, and then the asymptotic series."""
     far = x + 6

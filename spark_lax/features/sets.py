@@ -8,6 +8,7 @@ import numpy as np
 
 from spark_lax.core.counts import WorkerCounts
 from spark_lax.core.feature_model import LinearScores, Predictor
+from spark_lax.core.special import logit
 from spark_lax.core.value_shard import ValueShard
 from spark_lax.features.learner import Choice, FeatureLearner, prior_matrix
 from spark_lax.features.linear import regressions
@@ -15,7 +16,6 @@ from spark_lax.features.moments import Examples, Moments, covariances
 from spark_lax.kinds.base import Fitted
 from spark_lax.methods.base import Method
 from spark_lax.methods.sets.blocks import Block, TickedShard
-from spark_lax.methods.sets.rates import logit
 from spark_lax.methods.sets.weighted import WeightedSets
 
 _WEIGHTS = 2.0 ** np.arange(-2, 4.5, 0.5)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
 
 from spark_lax.core.counts import SummedCounts, WorkerCounts
 from spark_lax.core.passes import Passes
+from spark_lax.core.special import expit, logit
 from spark_lax.methods.base import Fit
 from spark_lax.methods.marks.base import (
     CANDIDATES,

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
 
 from spark_lax.core.counts import SummedCounts, WorkerCounts
 from spark_lax.core.exact import quantise
 from spark_lax.core.passes import Passes
+from spark_lax.core.special import logit
 from spark_lax.methods.base import Fit
 from spark_lax.methods.paths.base import CHOICES, RIGHT, PathMethod
 from spark_lax.methods.paths.majority import PathMajority

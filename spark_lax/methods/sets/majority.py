@@ -8,11 +8,11 @@ import numpy as np
 from spark_lax import limits
 from spark_lax.core.counts import SummedCounts, WorkerCounts
 from spark_lax.core.passes import Passes
+from spark_lax.core.special import logit
 from spark_lax.core.value_shard import ValueShard
 from spark_lax.methods.base import Fit
 from spark_lax.methods.sets.base import SetMethod, counts_by_shares
 from spark_lax.methods.sets.blocks import Block, TickedShard
-from spark_lax.methods.sets.rates import logit
 
 # Keeps the logit of a class that all or none ticked finite.
 _SMALLEST_SHARE = 1e-12

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_lax.core.counts import CELLS, VOTES, WorkerCounts
+from spark_lax.core.special import logit
 
 # How firmly a worker's rates, and a class's, are held at the crowd's, in votes.
 _WORKER_STRENGTH = 4.0
@@ -36,10 +37,6 @@ def class_frequencies(counts: WorkerCounts) -> np.ndarray:
     tasks = counts.totals["sizes"].sum()
     usual = (tasks_with_class.sum() + 1) / (tasks * len(tasks_with_class) + 2)
     return (tasks_with_class + _WORKER_STRENGTH * usual) / (tasks + _WORKER_STRENGTH)
-
-
-def logit(chances: np.ndarray) -> np.ndarray:
-    return np.log(chances / (1 - chances))
 
 
 def _shrunk(cells: np.ndarray, decisions: np.ndarray, toward: np.ndarray, strength: float) -> np.ndarray:

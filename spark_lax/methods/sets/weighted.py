@@ -11,12 +11,13 @@ from spark_lax.core import subsets
 from spark_lax.core.counts import VOTES, Counts, SummedCounts, Totals, WorkerCounts
 from spark_lax.core.passes import Passes
 from spark_lax.core.shard import Vocabulary
+from spark_lax.core.special import logit
 from spark_lax.core.value_shard import ValueShard
 from spark_lax.methods.base import Fit
 from spark_lax.methods.sets.base import Belief, SetMethod, counts_by_shares, expected_counts
 from spark_lax.methods.sets.blocks import NUMBERS_AT_ONCE, Block, TickedShard
 from spark_lax.methods.sets.exclusive import SetDistribution, exclusive_classes
-from spark_lax.methods.sets.rates import CLASS_STRENGTH, Rates, class_frequencies, logit, rates_of
+from spark_lax.methods.sets.rates import CLASS_STRENGTH, Rates, class_frequencies, rates_of
 
 _PASSES = 5
 # How much of its evidence a vote shares with each other vote on its task.
