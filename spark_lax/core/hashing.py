@@ -56,10 +56,10 @@ def hash_texts(texts: pa.Array, seed: np.ndarray) -> np.ndarray:
 def _words_of(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """The eight bytes that start at each position, and the position of each text."""
     _, offset_buffer, text_buffer = texts.buffers()
-    offsets = np.frombuffer(offset_buffer, np.int32)[texts.offset :][: len(texts) + 1].astype(np.int64)
+    offsets = np.frombuffer(offset_buffer, np.int32)[texts.offset :][: len(texts) + 1]
     text = np.frombuffer(text_buffer or b"", np.uint8)[offsets[0] : offsets[-1]]
     padded = np.concatenate([text, np.zeros(8, np.uint8)])
-    offsets = offsets - offsets[0]
+    offsets = np.subtract(offsets, offsets[0], dtype=np.int64)
     return np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,)), offsets
 
 

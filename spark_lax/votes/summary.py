@@ -94,11 +94,11 @@ def without_workers(workers: pa.Array, shard: Shard) -> VoteSummary:
 
 
 def _pairs(shard: Shard, votes: np.ndarray, task_sizes: np.ndarray) -> VoteSummary:
-    paired = task_sizes > 1
-    votes = votes[paired]
+    # A task's only vote is in no pair.
+    votes = np.where(task_sizes > 1, votes, 0.0)
     return VoteSummary(
-        matching_pairs=float(quantise(votes * (votes - 1) / (task_sizes[paired] - 1)).sum()),
-        paired_votes=_named(shard.vocabulary.classes, np.bincount(shard.voted.label[paired], votes)),
+        matching_pairs=float(quantise(votes * (votes - 1) / np.maximum(task_sizes - 1, 1)).sum()),
+        paired_votes=_named(shard.vocabulary.classes, np.bincount(shard.voted.label, votes)),
     )
 
 
