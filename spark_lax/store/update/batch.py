@@ -192,7 +192,7 @@ class Batch:
         is_barred = before.exclusions.is_barred
         rows = self.cache.persist(segments.compact(before, before.segments))
         votes = rows.map(lambda shard: shard["votes"].filter(~is_barred(shard["votes"]["worker"])))
-        return sampling.renew(sampling.EMPTY, votes, rows.map(itemgetter("labels")))
+        return sampling.renew(sampling.EMPTY, votes.map(sampling.draw_lots), rows.map(itemgetter("labels")))
 
     def _write(self, outcome: BatchOutcome, tables: Tables) -> None:
         if "labels" in tables:

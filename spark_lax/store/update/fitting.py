@@ -39,6 +39,9 @@ from spark_lax.votes.answers import ONE_CLASS
 from spark_lax.votes.columns import VoteColumns
 from spark_lax.votes.hints import too_many_classes
 
+# A label row is as large as several votes, and Spark copies a cached shard several times when it reads it.
+_VOTES_PER_LABEL_ROW = 5
+
 
 @dataclass(frozen=True)
 class Fitter:
@@ -120,7 +123,7 @@ def _labels_and_tallies(question: str, fitted: Fitted[VotingMethod]) -> Parts[tu
     )
     # The two methods may cut the tasks into different shards.
     counted = tallied.map(lambda pair: pair[0])
-    by_task = cogroup("task", shards_for(shards.summary.tasks), labels=labels, counted=counted)
+    by_task = cogroup("task", shards_for(_VOTES_PER_LABEL_ROW * shards.summary.tasks), labels=labels, counted=counted)
     label_pairs = by_task.map(lambda shard: (_with_counted_label(question, shard), no_rows("tallies")))
     return label_pairs.union(tallied.map(lambda pair: (no_rows("labels"), pair[1])))
 

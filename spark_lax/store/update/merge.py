@@ -43,6 +43,13 @@ class Merged(NamedTuple):
     other_votes: pa.Table
     counts: MergeCounts
 
+    def without_votes(self) -> "Merged":
+        return self._replace(
+            votes=self.votes.schema.empty_table(),
+            uncounted_votes=self.uncounted_votes.schema.empty_table(),
+            other_votes=self.other_votes.schema.empty_table(),
+        )
+
 
 @dataclass(frozen=True)
 class Merge:

@@ -80,8 +80,8 @@ class Relabel:
         # Stored votes are wide rows of text, and Spark copies a cached shard several times when it reads it.
         shard_count = shards_for(2 * size * self.settings.answer_kind.answers.size)
         by_task = cogroup("task", shard_count, 0, limits.MAX_SHARD_ROWS, **sides)
-        merged = cache.persist(by_task.map(self.merge))
-        counts = merged.map(lambda shard: shard.counts).reduce(MergeCounts.add) or MergeCounts()
+        merged, without_votes, drawn = cache.persist_apart(by_task.map(self.merge).flat_map(self._split_by_use), 3)
+        counts = without_votes.map(lambda shard: shard.counts).reduce(MergeCounts.add) or MergeCounts()
         outcome = BatchOutcome(self.state, counts)
         tables: Tables = {}
 
@@ -89,19 +89,29 @@ class Relabel:
         if "gold" in inputs or counts.waiting_gold_used or counts.unlabelled_tasks:
             outcome.state = replace(outcome.state, gold=self.commit if counts.waiting_gold else None)
             if counts.waiting_gold:
-                tables["gold"] = merged.map(lambda shard: shard.waiting_gold)
+                tables["gold"] = without_votes.map(lambda shard: shard.waiting_gold)
 
         if counts.votes_to_decide or counts.unlabelled_tasks:
-            kept_tallies = self._kept_tallies(inputs.get("tallies"), merged, counts, cache)
+            kept_tallies = self._kept_tallies(inputs.get("tallies"), without_votes, counts, cache)
             fits = self._decide(outcome, merged, kept_tallies, engine, cache)
-            segment, totals = self._new_segment(merged, fits, kept_tallies, counts, cache)
+            segment, totals = self._new_segment(merged, without_votes, fits, kept_tallies, counts, cache)
             tables |= segment
             outcome.state = self._state_after(outcome.state, fits, totals, counts)
             self._summarise(outcome, fits, totals)
-            self._compare_with_old_labels(outcome, merged, segment["labels"])
-            self._renew_sample(outcome, merged, segment["labels"], fits)
+            self._compare_with_old_labels(outcome, without_votes, segment["labels"])
+            self._renew_sample(outcome, drawn, segment["labels"], fits)
         outcome.table_names = list(tables)
         return outcome, tables
+
+    def _split_by_use(self, shard: Merged) -> list[tuple[int, Merged | pa.Table]]:
+        """Spark keeps a task's buffers for a while after it ends, so quick passes over all votes would fill the heap.
+
+        Such passes read the shard without its votes, or the few votes that were drawn for the sample.
+        """
+        pieces: list[tuple[int, Merged | pa.Table]] = [(0, shard), (1, shard.without_votes())]
+        if self.sample is not None:
+            pieces.append((2, sampling.draw_lots(shard.votes)))
+        return pieces
 
     def _decide(
         self,
@@ -159,13 +169,14 @@ class Relabel:
     def _new_segment(
         self,
         merged: Parts[Merged],
+        without_votes: Parts[Merged],
         fits: list[QuestionFit],
         kept_tallies: Parts[pa.Table] | None,
         counts: MergeCounts,
         cache: RunCache,
     ) -> tuple[Tables, TallyTotals]:
         # A row with no label hides the task's rows in earlier segments.
-        labels = merged.map(lambda shard: pa.table({"task": shard.unlabelled}))
+        labels = without_votes.map(lambda shard: pa.table({"task": shard.unlabelled}))
         new_tallies = None
         if fits:
             decided = cache.persist(united([fit.rows for fit in fits]))
@@ -228,11 +239,11 @@ class Relabel:
             outcome.fair_sums = added.union(removed).reduce(fair_sums.add)
 
     def _renew_sample(
-        self, outcome: BatchOutcome, merged: Parts[Merged], labels: Parts[pa.Table], fits: list[QuestionFit]
+        self, outcome: BatchOutcome, drawn: Parts[pa.Table], labels: Parts[pa.Table], fits: list[QuestionFit]
     ) -> None:
         if self.sample is None:
             return
-        outcome.sample = sampling.renew(self.sample, merged.map(lambda shard: shard.votes), labels)
+        outcome.sample = sampling.renew(self.sample, drawn, labels)
         outcome.refresh_would_change = 0
         if not self.merge.decides_all:
             outcome.refresh_would_change = sampling.estimate_stale_labels(

@@ -28,9 +28,9 @@ EMPTY = pa.schema({**dict.fromkeys(_VOTE, pa.string()), "lot": pa.int64(), "deci
 _MOST_VOTES = 10_000
 
 
-def renew(sample: pa.Table, votes: Parts[pa.Table], labels: Parts[pa.Table]) -> pa.Table:
-    """The sample after some tasks have got these votes and labels."""
-    new_votes = votes.map(_draw_lots).reduce(_lowest_lots)
+def renew(sample: pa.Table, drawn: Parts[pa.Table], labels: Parts[pa.Table]) -> pa.Table:
+    """The sample after some tasks have got new votes and these labels. `drawn` is `draw_lots` of those votes."""
+    new_votes = drawn.reduce(_lowest_lots)
     if new_votes is None:
         new_votes = EMPTY.drop_columns("decided")
     tasks = pa.concat_arrays([combine_chunks(sample["task"]), combine_chunks(new_votes["task"])]).unique()
@@ -86,7 +86,7 @@ def write_sample(sample: pa.Table, file: Location) -> None:
     file.write_bytes(stream.getvalue().to_pybytes())
 
 
-def _draw_lots(votes: pa.Table) -> pa.Table:
+def draw_lots(votes: pa.Table) -> pa.Table:
     lots = pa.array(text_keys(combine_chunks(votes["task"]), "sample"))
     return _lowest_lots([with_known_labels(votes).select(_VOTE).append_column("lot", lots)])
 
